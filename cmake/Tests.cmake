@@ -1,0 +1,16 @@
+# Each spec/c/*_test.c is one program, which sees the library's internal headers.
+
+# An archive lets each test link only what it uses.
+add_library(graft_internal STATIC $<TARGET_OBJECTS:graft_core>)
+target_include_directories(graft_internal INTERFACE
+                           $<TARGET_PROPERTY:graft_core,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(graft_internal INTERFACE PkgConfig::PROTOBUF_C PkgConfig::LUA m)
+
+file(GLOB c_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/c/*_test.c)
+foreach(source IN LISTS c_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE graft_internal)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/spec)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

@@ -1,0 +1,26 @@
+#include "base/buffer.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { USUAL_TEXT_SIZE = 128 };
+
+void buffer_format(Buffer *buffer, const char *format, ...) {
+  size_t size = USUAL_TEXT_SIZE;
+  while (buffer_reserve(buffer, size + 1)) {
+    size_t room = buffer->capacity - buffer->size;
+    va_list arguments;
+    va_start(arguments, format);
+    size = (size_t)vsnprintf(buffer->data + buffer->size, room, format, arguments);
+    va_end(arguments);
+    if (size < room) {
+      buffer->size += size;
+      return;
+    }
+  }
+}
+
+void buffer_free(Buffer *buffer) {
+  mem_free(buffer->context, buffer->data);
+  *buffer = (Buffer){.context = buffer->context};
+}
