@@ -35,6 +35,8 @@ typedef struct Context {
   atomic_bool cancelled;
   unsigned ticks;
 
+  struct Diagnostic *diagnostics; // The newest of those not yet delivered.
+
   Status status;
   char message[MESSAGE_CAPACITY];
 } Context;

@@ -1,0 +1,45 @@
+#include "base/diagnostics.h"
+
+bool diagnostics_add(Context *context, Diagnostic diagnostic) {
+  Str *strings[] = {&diagnostic.function, &diagnostic.node, &diagnostic.key, &diagnostic.text};
+  size_t size = sizeof diagnostic;
+  for (size_t i = 0; i < COUNT_OF(strings); i++) size += strings[i]->size + 1;
+  Diagnostic *stored = mem_zeroed(context, 1, size);
+  if (!stored) return false;
+
+  char *room = (char *)(stored + 1);
+  for (size_t i = 0; i < COUNT_OF(strings); i++) {
+    if (strings[i]->size) memcpy(room, strings[i]->data, strings[i]->size);
+    strings[i]->data = room;
+    room += strings[i]->size + 1;
+  }
+  diagnostic.next = context->diagnostics;
+  *stored = diagnostic;
+  context->diagnostics = stored;
+  return true;
+}
+
+void diagnostics_withdraw(Context *context, const Diagnostic *mark) {
+  while (context->diagnostics && context->diagnostics != mark) {
+    Diagnostic *newest = context->diagnostics;
+    context->diagnostics = newest->next;
+    mem_free(context, newest);
+  }
+}
+
+void diagnostics_deliver(Context *context, void (*deliver)(void *data, const Diagnostic *),
+                         void *data) {
+  Diagnostic *oldest = NULL;
+  while (context->diagnostics) {
+    Diagnostic *newest = context->diagnostics;
+    context->diagnostics = newest->next;
+    newest->next = oldest;
+    oldest = newest;
+  }
+  while (oldest) {
+    Diagnostic *next = oldest->next;
+    deliver(data, oldest);
+    mem_free(context, oldest);
+    oldest = next;
+  }
+}

@@ -1,0 +1,34 @@
+// One loaded file. A SavedModel has a graph for each of its MetaGraphs; the others have one.
+#pragma once
+
+#include "format/container.h"
+#include "graph/graph.h"
+
+typedef struct Attachment Attachment;
+
+struct Document {
+  Context *context;
+  Container container;
+  VEC(Graph *) graphs;
+  bool may_map_files;
+  // What the host means to save it as, for steps that depend on that. At first the input's kind.
+  ContainerKind target;
+  Attachment *attachments;
+};
+
+Document *document_read(Context *context, OpRegistry *registry, const char *path, bool map);
+// Unless `copy` is set, `bytes` must outlive the document.
+Document *document_from_bytes(Context *context, OpRegistry *registry, Str bytes, const char *name,
+                              bool copy);
+// An empty GraphDef.
+Document *document_new(Context *context, OpRegistry *registry);
+void document_free(Document *document);
+
+// Ties a resource that constants borrow from, such as a checkpoint, to the document's life.
+// On failure it releases the resource at once.
+bool document_attach(Document *document, void *resource, void (*release)(void *resource));
+
+// Each converts to the kind asked for, and warns of variables and MetaGraphs that this leaves out.
+bool document_save(Document *document, const char *path);
+// Release bytes->data with mem_free.
+bool document_to_bytes(Document *document, Str *bytes, ContainerFormat format);

@@ -1,0 +1,58 @@
+// What a node's attributes and its op's definition say about it.
+#pragma once
+
+#include "graph/graph.h"
+
+Str node_device(const Node *node);
+
+// The attribute as the node itself has it; absent when the node omits it.
+Attr node_own_attr(const Node *node, Str name);
+// The same, but an omitted attribute reads as its op's default.
+Attr node_attr(const Node *node, Str name);
+// All of its own attributes, in order of name. NULL on failure.
+NamedAttr *node_attrs(Arena *arena, const Node *node, size_t *count);
+
+// Shorthands for node_attr. An absent attribute, or one of another kind, gives `fallback`, false,
+// an empty string, DT_INVALID or NULL.
+int64_t node_int(const Node *node, const char *name, int64_t fallback);
+bool node_bool(const Node *node, const char *name);
+Str node_string(const Node *node, const char *name);
+DType node_type(const Node *node, const char *name);
+Body *node_function(const Node *node, const char *name);
+
+// Appends each function of the graph that the node names, as its op or anywhere in an attribute.
+bool node_callees(const Node *node, BodyList *callees);
+// The function that runs when the node is a plain call: a PartitionedCall, a
+// StatefulPartitionedCall, or an op named after a function. Otherwise NULL.
+Body *node_call_target(const Node *node);
+
+// How many values an argument of the node's op stands for; -1 when the attributes do not say.
+int64_t node_arg_size(const Node *node, const OpArg *arg);
+// The flat position of the first value of the named input, and how many it has.
+bool node_input_range(const Node *node, const char *arg_name, size_t *first, size_t *count);
+// The first value of the named input, as in node_named_input(shuffle, "seed2").
+Value node_named_input(const Node *node, const char *arg_name);
+// -1 when unknown.
+int64_t node_output_count(const Node *node);
+int64_t node_expected_input_count(const Node *node);
+// DT_INVALID when unknown.
+DType value_dtype(Value value);
+DType node_expected_dtype(const Node *node, size_t input_index);
+
+// The value of a Const that nobody feeds. False for anything else, with no error unless memory runs
+// out.
+bool value_constant(Arena *arena, Tensor *tensor, Value value);
+// The same for an integer constant with one element.
+bool value_constant_int(Value value, int64_t *result);
+
+// An unknown op counts as stateful, as does a call of a stateful function by its name.
+bool node_is_stateful(const Node *node);
+// Stateful, communicating or marked do-not-optimize: never to be folded, merged or dropped unasked.
+bool node_has_effects(const Node *node);
+bool node_is_commutative(const Node *node);
+
+// Diagnostics about a node, which may be NULL. Quote names from the graph with QUOTED().
+PRINTF_LIKE(3) void graph_warn(Graph *graph, const Node *node, const char *format, ...);
+PRINTF_LIKE(3) void graph_note(Graph *graph, const Node *node, const char *format, ...);
+// Records "<node>: <text>" as the error. Returns false.
+PRINTF_LIKE(3) bool node_fail(const Node *node, Status status, const char *format, ...);
