@@ -58,6 +58,7 @@ typedef struct {
   uint32_t input_count, output_count, attr_count;
   unsigned flags;
   ShapeFunction shape_function; // Only a declared op has one.
+  int removed_in;               // The first GraphDef version that may not use the op, or 0.
 } OpDef;
 
 static inline bool op_arg_is_list(const OpArg *arg) {
@@ -67,3 +68,5 @@ static inline bool op_arg_is_list(const OpArg *arg) {
 const OpAttr *op_def_attr(const OpDef *def, Str name);
 // As in spec strings: "int", "string", "type".
 const char *attr_kind_name(AttrKind kind);
+// ATTR_NONE when spec strings have no such kind.
+AttrKind attr_kind_from_name(Str name);

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/suggest.h"
-#include "ops/op_def.h"
+#include "ops/spec.h"
 
 typedef struct OpRegistry OpRegistry;
 
@@ -17,6 +17,15 @@ const OpDef *registry_find(OpRegistry *registry, Str name);
 void registry_suggest(const OpRegistry *registry, Suggestion *suggestion);
 // Grows with each declaration, so that a graph can tell when to look its ops up again.
 size_t registry_version(const OpRegistry *registry);
+
+// Adds an op, or takes the place of the one with that name. Definitions that were found earlier
+// stay valid. The shape function's data must outlive the registry. Fails with STATUS_USAGE.
+const OpDef *registry_declare(OpRegistry *registry, const OpSpec *spec);
+// Declares every op of a checked, binary OpList, or none of them. An op that was known keeps what
+// an OpList cannot say: its shape function and OP_DO_NOT_OPTIMIZE.
+bool registry_declare_list(OpRegistry *registry, Str op_list);
+// The names of all known ops, sorted, in an array that belongs to `arena`. Each ends in a NUL.
+const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *count);
 
 // Decodes a checked OpDef message: an entry of an OpList, or a function's signature.
 const OpDef *op_def_decode(Arena *arena, Str message);
