@@ -17,6 +17,7 @@ typedef struct {
 #define SHAPE_SCALAR ((Shape){.rank = 0})
 
 bool shape_decode(Arena *arena, Shape *shape, Str message);
+bool shape_copy(Arena *arena, Shape *copy, Shape shape);
 // No data on failure.
 Str shape_encode(Arena *arena, Shape shape);
 // Unknown ranks and dimensions equal each other.
@@ -63,3 +64,10 @@ void element_set_int(void *data, DType dtype, int64_t index, int64_t value);
 bool tensor_equal(const Tensor *a, const Tensor *b);
 // "float[2,3] {1, 2, 3, ...}", with at most `limit` elements.
 void tensor_print(Buffer *out, const Tensor *tensor, int64_t limit);
+
+// The bytes that one element takes in a Tensor's `data`.
+size_t element_size(DType dtype);
+// Where element `index` lies, perhaps unaligned.
+const void *tensor_element(const Tensor *tensor, int64_t index);
+// Whether every element is the same as the first, bit for bit.
+bool tensor_is_uniform(const Tensor *tensor);
