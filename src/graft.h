@@ -1,0 +1,393 @@
+// graft rewrites TensorFlow graphs without TensorFlow. This header is its whole C and C++ API.
+//
+// Errors. A call that can fail returns a graft_status, and graft_error() then says why. No call
+// exits or aborts, and a failed one leaves graphs and files as they were.
+//
+// Ownership. A result comes first among the arguments, and is NULL or empty after a failure. What
+// is yours to release says so, and every *_free accepts NULL. Strings and arrays that you pass are
+// copied, unless the call says otherwise. Free an engine last, after all that came from it.
+//
+// Threads. An engine and all that came from it serve one thread at a time; only graft_cancel may
+// come from another. Separate engines share nothing.
+#ifndef GRAFT_H
+#define GRAFT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GRAFT_VERSION "0.1.0"
+
+#ifndef GRAFT_API
+#define GRAFT_API __attribute__((visibility("default")))
+#endif
+
+typedef struct graft_engine graft_engine;     // The ops, steps, limits and memory of one host.
+typedef struct graft_document graft_document; // A loaded GraphDef, MetaGraph or SavedModel.
+typedef struct graft_plan graft_plan;         // Steps and their parameters, ready to run.
+typedef struct graft_graph graft_graph;       // A main body and a library of functions.
+typedef struct graft_body graft_body;         // The main graph or one function.
+typedef struct graft_node graft_node;
+struct lua_State;
+
+typedef enum {
+  GRAFT_OK,
+  GRAFT_DECLINED,  // The step does not apply to this graph.
+  GRAFT_FAILED,    // A step or an edit is at fault.
+  GRAFT_USAGE,     // An unknown name, a bad parameter, or another misuse.
+  GRAFT_BAD_INPUT, // A file is not what it should be.
+  GRAFT_IO,
+  GRAFT_NO_MEMORY,
+  GRAFT_LIMIT, // The time, memory or work limit.
+  GRAFT_CANCELLED
+} graft_status;
+
+// Borrowed bytes. They may hold NULs and need not end in one: print them with "%.*s".
+typedef struct {
+  const char *data;
+  size_t size;
+} graft_str;
+
+// Bytes that are yours to release with graft_buffer_free.
+typedef struct {
+  char *data;
+  size_t size;
+} graft_buffer;
+
+// The version of the library that is linked.
+GRAFT_API const char *graft_version(void);
+
+// ---- Engines ------------------------------------------------------------------------------------
+
+enum {
+  // Rule files get all of Lua, with io, os and C modules, in place of the sandbox.
+  GRAFT_TRUST = 1 << 0,
+  // Input files are mapped instead of read. The process dies if another one cuts such a file short.
+  GRAFT_MAP_FILES = 1 << 1
+};
+
+// Frees `block` when new_size is 0, and otherwise acts as realloc. old_size is 0 for a NULL block.
+typedef void *(*graft_allocator)(void *data, void *block, size_t old_size, size_t new_size);
+
+// These fail only with GRAFT_NO_MEMORY.
+GRAFT_API graft_status graft_engine_new(graft_engine **engine, unsigned flags);
+GRAFT_API graft_status graft_engine_new_with_allocator(graft_engine **engine, unsigned flags,
+                                                       graft_allocator allocate, void *data);
+GRAFT_API void graft_engine_free(graft_engine *engine);
+
+// Why the engine's latest failed call failed. It holds until the next failure.
+GRAFT_API const char *graft_error(const graft_engine *engine);
+// For a callback that fails: `return graft_fail(engine, GRAFT_DECLINED, "no %s here", op);`
+GRAFT_API graft_status graft_fail(graft_engine *engine, graft_status status, const char *format,
+                                  ...) __attribute__((format(printf, 3, 4)));
+GRAFT_API void graft_buffer_free(graft_engine *engine, graft_buffer *buffer);
+
+// How long each run of steps may take, and how much memory it may add. 0 lifts a limit.
+GRAFT_API void graft_set_time_limit(graft_engine *engine, double seconds);
+GRAFT_API void graft_set_memory_limit(graft_engine *engine, size_t bytes);
+// Makes the call under way, or else the next one that does work, fail with GRAFT_CANCELLED.
+// Any thread and any signal handler may call it.
+GRAFT_API void graft_cancel(graft_engine *engine);
+
+typedef enum { GRAFT_WARNING, GRAFT_NOTE } graft_severity;
+
+// The strings last until the callback returns.
+typedef struct {
+  graft_severity severity;
+  const char *message;         // The place and the text, safe to print on a terminal.
+  const char *text;            // The text alone.
+  const char *function, *node; // Empty when they do not apply.
+} graft_diagnostic;
+
+// Diagnostics arrive before the call that caused them returns; without a callback they are dropped.
+// Neither callback may use the engine, except to cancel.
+GRAFT_API void graft_on_diagnostic(graft_engine *engine,
+                                   void (*callback)(void *data, const graft_diagnostic *diagnostic),
+                                   void *data);
+// A long report tells how much of it is `done`, from 0 to 1.
+GRAFT_API void graft_on_progress(graft_engine *engine, void (*callback)(void *data, double done),
+                                 void *data);
+
+// ---- Documents ----------------------------------------------------------------------------------
+
+typedef enum {
+  GRAFT_GRAPH_DEF,
+  GRAFT_GRAPH_DEF_TEXT,
+  GRAFT_META_GRAPH,
+  GRAFT_META_GRAPH_TEXT,
+  GRAFT_SAVED_MODEL,
+  GRAFT_SAVED_MODEL_TEXT
+} graft_format;
+
+// `path` is a file in any graft_format, a SavedModel's folder, or "-" for standard input.
+GRAFT_API graft_status graft_load(graft_document **document, graft_engine *engine,
+                                  const char *path);
+// `name` is what messages call the bytes; it may be NULL.
+GRAFT_API graft_status graft_load_buffer(graft_document **document, graft_engine *engine,
+                                         const void *data, size_t size, const char *name);
+// The same without the copy: the bytes must stay as they are until the document is freed.
+GRAFT_API graft_status graft_load_borrowed(graft_document **document, graft_engine *engine,
+                                           const void *data, size_t size, const char *name);
+// An empty GraphDef.
+GRAFT_API graft_status graft_document_new(graft_document **document, graft_engine *engine);
+GRAFT_API void graft_document_free(graft_document *document);
+// The format it was loaded from.
+GRAFT_API graft_format graft_document_format(const graft_document *document);
+
+// The name picks the format: .pb, .pbtxt, .meta, .meta.pbtxt, or no extension for a SavedModel's
+// folder; "-" is standard output. The path gets all of the document, or keeps what it held.
+GRAFT_API graft_status graft_save(graft_document *document, const char *path);
+GRAFT_API graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
+                                         graft_format format);
+// Says where the document will be saved, for the steps that depend on its format, as `inference`
+// does. Fails at once for a path that graft_save is sure to refuse.
+GRAFT_API graft_status graft_set_destination(graft_document *document, const char *path);
+// Makes "name" or "name:1" of the main graph survive every edit, and marks it as an output.
+GRAFT_API graft_status graft_keep(graft_document *document, const char *name);
+
+// ---- Running steps ------------------------------------------------------------------------------
+//
+// A step is the path of a .lua file, or the name of a pass or a standard rule file. `params` is a
+// list of "key=value" or "step.key=value" strings that ends in NULL, or is NULL itself.
+
+GRAFT_API graft_status graft_run(graft_document *document, const char *step,
+                                 const char *const *params);
+
+// A plan loads its steps once, and can then run on any number of the engine's documents.
+GRAFT_API graft_status graft_plan_new(graft_plan **plan, graft_engine *engine);
+GRAFT_API void graft_plan_free(graft_plan *plan);
+GRAFT_API graft_status graft_plan_add(graft_plan *plan, const char *step);
+// Adds a rule file from memory. `name` is what messages call it.
+GRAFT_API graft_status graft_plan_add_source(graft_plan *plan, const char *name, const char *source,
+                                             size_t size);
+
+enum {
+  GRAFT_EXPLAIN = 1 << 0, // Records where each rule fired, and why its closest misses missed.
+  GRAFT_JSON = 1 << 1,    // A summary or a report is JSON instead of text for people.
+  GRAFT_COLOR = 1 << 2    // Text may hold a terminal's colour codes.
+};
+
+// Runs the steps in order. If one fails or declines, all are undone. `flags` may be GRAFT_EXPLAIN.
+GRAFT_API graft_status graft_plan_run(graft_plan *plan, graft_document *document,
+                                      const char *const *params, unsigned flags);
+// What each step of the latest run changed. `flags` may be GRAFT_JSON or GRAFT_COLOR.
+GRAFT_API graft_status graft_plan_summary(graft_buffer *summary, graft_plan *plan, unsigned flags);
+// The callback hears of each step that has succeeded, and may read or save the document. Any status
+// but GRAFT_OK ends the run as the step's failure would.
+GRAFT_API void graft_plan_on_step(graft_plan *plan,
+                                  graft_status (*callback)(void *data, graft_document *document,
+                                                           const char *step),
+                                  void *data);
+
+// ---- Reports ------------------------------------------------------------------------------------
+
+// Answers as the command of that name does: "census", "check", "check_workers", "diff", "draw",
+// "info", "match", "ops" or "passes". `flags` may be GRAFT_JSON or GRAFT_COLOR. Unless it is NULL,
+// `is_negative` tells whether the report found faults, found differences, or found no match.
+GRAFT_API graft_status graft_report(graft_buffer *answer, bool *is_negative, graft_engine *engine,
+                                    const char *name, graft_document *const *documents,
+                                    size_t document_count, const char *const *params,
+                                    unsigned flags);
+
+// ---- Reading graphs -----------------------------------------------------------------------------
+//
+// Graphs, bodies, nodes and the strings they give belong to their document, and last as long as it.
+// Indexes count from 0, and one that is out of range gives NULL.
+
+// One output of a node. `node` is NULL for no value.
+typedef struct {
+  graft_node *node;
+  int index;
+} graft_value;
+
+// An unknown rank or dimension is -1.
+typedef struct {
+  int rank;
+  const int64_t *dims;
+} graft_shape;
+
+// A SavedModel has a graph for each of its MetaGraphs; other documents have one.
+GRAFT_API graft_graph *graft_document_graph(graft_document *document, size_t index);
+GRAFT_API graft_engine *graft_graph_engine(graft_graph *graph);
+GRAFT_API graft_body *graft_graph_main(graft_graph *graph);
+GRAFT_API graft_body *graft_graph_function(graft_graph *graph, const char *name);
+// Goes from the main graph through the functions, and gives NULL after the last.
+GRAFT_API graft_body *graft_body_next(graft_body *body);
+// Empty for the main graph.
+GRAFT_API graft_str graft_body_name(const graft_body *body);
+GRAFT_API graft_node *graft_body_node(graft_body *body, const char *name);
+// From "name" or "name:1".
+GRAFT_API graft_value graft_body_value(graft_body *body, const char *name);
+// The next node with this op, or with any op for NULL. The loop may edit:
+//   for (size_t at = 0; (node = graft_body_next_node(body, "Relu", &at));)
+GRAFT_API graft_node *graft_body_next_node(graft_body *body, const char *op, size_t *cursor);
+
+// False once the node has been removed, or its addition undone. Edits refuse such a node.
+GRAFT_API bool graft_node_is_live(const graft_node *node);
+GRAFT_API graft_body *graft_node_body(graft_node *node);
+GRAFT_API graft_str graft_node_name(const graft_node *node);
+GRAFT_API const char *graft_node_op(const graft_node *node);
+GRAFT_API graft_str graft_node_device(const graft_node *node);
+GRAFT_API size_t graft_node_input_count(const graft_node *node);
+GRAFT_API graft_value graft_node_input(graft_node *node, size_t index);
+GRAFT_API graft_node *graft_node_control_input(graft_node *node, size_t index);
+// Returns the number of data edges from the node to other nodes, and stores the consumers of the
+// first `capacity` of them.
+GRAFT_API size_t graft_node_consumers(graft_node **consumers, size_t capacity, graft_node *node);
+// Dtypes go by TensorFlow's names, such as "float" and "int64". NULL when unknown.
+GRAFT_API const char *graft_value_dtype(graft_value value);
+
+typedef struct {
+  const char *dtype;
+  graft_shape shape;
+  // `data` holds `count` packed elements, perhaps unaligned; for "string", graft_strs. When that is
+  // fewer than the shape asks for the last one repeats, and when it is none they are all zero.
+  const void *data;
+  size_t count;
+} graft_tensor;
+
+typedef enum {
+  GRAFT_ATTR_STRING,
+  GRAFT_ATTR_INT,
+  GRAFT_ATTR_FLOAT,
+  GRAFT_ATTR_BOOL,
+  GRAFT_ATTR_TYPE,
+  GRAFT_ATTR_SHAPE,
+  GRAFT_ATTR_TENSOR,
+  GRAFT_ATTR_FUNC,
+  GRAFT_ATTR_PLACEHOLDER,
+  GRAFT_ATTR_LIST
+} graft_attr_kind;
+
+// An attribute and its value, which is in the member for its kind.
+typedef struct graft_attr {
+  const char *name; // NULL for an item of a list.
+  graft_attr_kind kind;
+  graft_str string; // Also the name of a function or a placeholder.
+  int64_t integer;
+  double number;
+  bool boolean;
+  const char *dtype;
+  graft_shape shape;
+  graft_tensor tensor;
+  const struct graft_attr *items; // Of a list, or the attributes that a function is given.
+  size_t item_count;
+} graft_attr;
+
+// An attribute that the node omits reads as its op's default, and as NULL when there is none.
+// Release it with graft_attr_free, before its document.
+GRAFT_API graft_status graft_node_attr(graft_attr **attr, graft_node *node, const char *name);
+// All the attributes that the node itself has, as the items of a list. Release it in the same way.
+GRAFT_API graft_status graft_node_attrs(graft_attr **attrs, graft_node *node);
+GRAFT_API void graft_attr_free(graft_attr *attr);
+
+// ---- Editing graphs -----------------------------------------------------------------------------
+//
+// Edits keep ports, control edges, colocation, function results and kept names true. On its own an
+// edit is checked at once. In a transaction or a pass, what a later edit could put right is checked
+// at the end.
+
+// Keeps all the edits that `edit` makes, or none. After a failed edit, only none.
+GRAFT_API graft_status graft_transact(graft_graph *graph,
+                                      graft_status (*edit)(void *data, graft_graph *graph),
+                                      void *data);
+
+// `name` is made unique, and may be NULL. Type and count attributes follow from the inputs.
+GRAFT_API graft_status graft_add_node(graft_node **node, graft_body *body, const char *op,
+                                      const char *name, const graft_value *inputs,
+                                      size_t input_count, const graft_attr *attrs,
+                                      size_t attr_count);
+GRAFT_API graft_status graft_add_constant(graft_value *value, graft_body *body, const char *name,
+                                          const graft_tensor *tensor);
+// Fails while a value of the node is used, or its name is kept.
+GRAFT_API graft_status graft_node_remove(graft_node *node);
+GRAFT_API graft_status graft_node_rename(graft_node *node, const char *name);
+GRAFT_API graft_status graft_node_set_op(graft_node *node, const char *op);
+GRAFT_API graft_status graft_node_set_device(graft_node *node, const char *device);
+GRAFT_API graft_status graft_node_set_attr(graft_node *node, const graft_attr *attr);
+GRAFT_API graft_status graft_node_remove_attr(graft_node *node, const char *name);
+GRAFT_API graft_status graft_node_set_input(graft_node *node, size_t index, graft_value value);
+GRAFT_API graft_status graft_node_add_control_input(graft_node *node, graft_node *producer);
+GRAFT_API graft_status graft_node_remove_control_input(graft_node *node, graft_node *producer);
+// Moves every use of `old`, but those by the replacement's own node.
+GRAFT_API graft_status graft_replace_uses(graft_value old, graft_value replacement);
+// The copy's name is made unique.
+GRAFT_API graft_status graft_clone_function(graft_body **copy, graft_body *function,
+                                            const char *name);
+// `node` may be NULL. A diagnostic is withdrawn with the edits of a step that declines.
+GRAFT_API void graft_diagnose(graft_graph *graph, graft_node *node, graft_severity severity,
+                              const char *text);
+
+// ---- Extending an engine ------------------------------------------------------------------------
+
+typedef enum {
+  GRAFT_PARAM_STRING,
+  GRAFT_PARAM_INTEGER,
+  GRAFT_PARAM_NUMBER,
+  GRAFT_PARAM_BOOLEAN,
+  GRAFT_PARAM_LIST,
+  GRAFT_PARAM_FILE
+} graft_param_type;
+
+typedef struct {
+  const char *name;
+  graft_param_type type;
+  const char *doc;
+  const char *default_text; // As it would follow "name=". Without one, the parameter is required
+  bool is_optional;         // unless this is set.
+  const char *choices;      // Separated by commas; NULL for any value.
+} graft_param_spec;
+
+// A parameter's checked value, in the member for its type.
+typedef struct {
+  bool is_set;
+  graft_str string; // Also a file's bytes.
+  int64_t integer;
+  double number;
+  bool boolean;
+  const graft_str *items;
+  size_t item_count;
+} graft_param;
+
+// Runs in a transaction, with params[i] the value for spec i.
+typedef graft_status (*graft_pass_function)(void *data, graft_graph *graph,
+                                            const graft_param *params);
+
+// Adds a step that plans know by its name, and rule files as graft.passes.NAME.
+GRAFT_API graft_status graft_register_pass(graft_engine *engine, const char *name, const char *doc,
+                                           const graft_param_spec *params, size_t param_count,
+                                           graft_pass_function run, void *data);
+
+enum {
+  GRAFT_OP_STATEFUL = 1 << 0,
+  GRAFT_OP_COMMUTATIVE = 1 << 1,
+  GRAFT_OP_COMMUNICATES = 1 << 3,
+  GRAFT_OP_DO_NOT_OPTIMIZE = 1 << 4
+};
+
+// Declares an op with TensorFlow's spec strings, such as "x: T" and "T: {float, half}". Each list
+// ends in NULL, or is NULL itself.
+GRAFT_API graft_status graft_register_op(graft_engine *engine, const char *name,
+                                         const char *const *inputs, const char *const *outputs,
+                                         const char *const *attrs, unsigned flags);
+// Declares the ops of a Lua file or of an OpList.
+GRAFT_API graft_status graft_load_ops(graft_engine *engine, const char *path);
+
+// Gives rule files a lua_CFunction as graft.host.NAME. Its first upvalue is `data`.
+GRAFT_API graft_status graft_register_function(graft_engine *engine, const char *name,
+                                               int (*function)(struct lua_State *state),
+                                               void *data);
+
+// Opens the Lua module in a state of your own: `luaL_requiref(L, "graft", graft_open_lua, 0)`.
+// The module has an engine of its own, which uses the state's allocator and ends with the state.
+GRAFT_API int graft_open_lua(struct lua_State *state);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
