@@ -1,0 +1,26 @@
+// Turns `key=value` text into checked parameters, for steps and reports alike.
+#pragma once
+
+#include "passes/pass.h"
+
+typedef struct {
+  Str key; // "key", or "step.key" for one step only.
+  Str value;
+  bool is_contents; // For a file parameter: `value` is the bytes, and not a path.
+} Setting;
+
+// As in declarations: "string", "integer" and so on.
+const char *param_type_name(ParamType type);
+
+// These fail with STATUS_USAGE, or with the reason that a file cannot be read. `owner` is the step
+// or report to name in messages. A result lives in `arena` or borrows from the setting.
+bool param_parse(Arena *arena, Str owner, const ParamSpec *spec, Setting setting, Param *param);
+// For a parameter that was not given: its default, no value if it is optional, or else an error.
+bool param_default(Arena *arena, Str owner, const ParamSpec *spec, Param *param);
+// Checks a value that was not parsed from text against the spec's choices.
+bool param_check(Context *context, Str owner, const ParamSpec *spec, const Param *param);
+
+// One Param for each spec; NULL on failure. The last setting of a key wins, and a key without a
+// spec is an error.
+Param *params_parse(Arena *arena, Str owner, const ParamSpec *specs, size_t spec_count,
+                    const Setting *settings, size_t setting_count);
