@@ -1,0 +1,39 @@
+// Shape inference. value_dtype() in graph/node.h gives the types.
+//
+// Answers are worked out when they are asked for, kept with the graph, and right again after any
+// edit or rollback. What they point to lasts as long as the graph. Whatever cannot be shown is
+// unknown; so is everything after an error, which is recorded as usual.
+//
+// Inside a function, the arguments have the shapes that the function declares for them. A call's
+// outputs come from running the inference through its function on the call's own inputs.
+#pragma once
+
+#include "graph/graph.h"
+
+Shape value_shape(Value value);
+// The shape of the variable behind a handle, or of the elements of a tensor list or array.
+Shape value_held_shape(Value handle);
+// The elements of a small int32 or int64 tensor when all of them follow from constants and shapes,
+// as those of Shape(x) may. Otherwise NULL.
+const int64_t *value_known_ints(Value value, size_t *count);
+
+typedef struct {
+  const char *text; // NULL when there is no conflict. It does not name the node.
+  Node *origin;     // The node itself or, for a call, the node within a function that objects.
+} ShapeConflict;
+
+// Why the node cannot accept the shapes of its inputs. Its outputs are then unknown.
+ShapeConflict node_shape_conflict(Node *node);
+
+// Declares the collective ops with their flags and shape functions. An engine does so once.
+bool declare_collective_ops(OpRegistry *registry);
+
+// For the shape function of a declared op. It must neither edit the graph nor ask value_shape().
+// Outputs that it does not set are unknown. It returns false after a conflict or an error.
+Node *shapes_node(const ShapeContext *shapes);
+Shape shapes_input(const ShapeContext *shapes, size_t index);
+// The input's elements read as a shape, in which -1 and what is not known are DIM_UNKNOWN.
+Shape shapes_input_as_shape(ShapeContext *shapes, size_t index);
+void shapes_set_output(ShapeContext *shapes, size_t port, Shape shape);
+// Records the node's conflict, unless it has one. Returns false.
+PRINTF_LIKE(2) bool shapes_conflict(ShapeContext *shapes, const char *format, ...);
