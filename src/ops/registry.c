@@ -11,6 +11,7 @@ struct OpRegistry {
   Context *context;
   Arena arena;
   Map defs; // The declared ops, and those of the table that have been asked for.
+  Map dataset_facts;
   size_t version;
 };
 
@@ -23,6 +24,7 @@ OpRegistry *registry_new(Context *context) {
 void registry_free(OpRegistry *registry) {
   if (!registry) return;
   map_free(registry->context, &registry->defs);
+  map_free(registry->context, &registry->dataset_facts);
   arena_free(&registry->arena);
   mem_free(registry->context, registry);
 }
@@ -101,4 +103,19 @@ const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *coun
   }
   qsort(names, *count, sizeof *names, compare_names);
   return names;
+}
+
+unsigned registry_dataset_facts(const OpRegistry *registry, Str name) {
+  const MapEntry *entry = map_find(&registry->dataset_facts, name);
+  return entry ? (unsigned)entry->number : 0;
+}
+
+bool registry_set_dataset_facts(OpRegistry *registry, Str name, unsigned facts) {
+  MapEntry *entry = map_find(&registry->dataset_facts, name);
+  if (!entry) {
+    Str key = arena_copy(&registry->arena, name);
+    entry = key.data ? map_entry(registry->context, &registry->dataset_facts, key) : NULL;
+  }
+  if (entry) entry->number = facts;
+  return entry != NULL;
 }
