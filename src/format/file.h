@@ -1,0 +1,26 @@
+// Reading whole files, and the small things that all code that touches files needs.
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+typedef struct {
+  Str bytes;
+  bool is_mapped;
+} FileBytes;
+
+// Reads a file or a pipe, or standard input for "-", and refuses one that passes 2 GiB. With `map`,
+// a large file's bytes stay in the file, and the process dies if another one cuts it short.
+bool file_read(Context *context, FileBytes *file, const char *path, bool map);
+// Reads `size` bytes from `offset` in an open regular file. `path` is for messages.
+bool file_read_part(Context *context, int descriptor, const char *path, char *destination,
+                    size_t size, uint64_t offset);
+// Maps the first `size` bytes of an open regular file. False, with no error, where that cannot be.
+bool file_map(FileBytes *file, int descriptor, size_t size);
+// Accepts a zeroed file, and one whose reading failed.
+void file_free(Context *context, FileBytes *file);
+
+// Records "<path>: cannot <action>: <what errno says>". Returns false.
+bool fail_on_file(Context *context, const char *path, const char *action);
+// Records that `name` passes protobuf's limit of 2 GiB. Returns false.
+bool fail_too_large(Context *context, const char *name);

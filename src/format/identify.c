@@ -1,0 +1,121 @@
+#include "format/identify.h"
+
+#include "base/quote.h"
+#include "format/fields.h"
+#include "format/foreign.h"
+#include "format/text/lexer.h"
+#include "format/text/names.h"
+#include "proto/saved_model.pb-c.h"
+
+#define NOT_A_GRAPH "not a GraphDef, MetaGraph or SavedModel"
+
+static const MessageSchema *const schemas[] = {
+    [CONTAINER_GRAPH_DEF] = &tensorflow__graph_def__descriptor,
+    [CONTAINER_META_GRAPH] = &tensorflow__meta_graph_def__descriptor,
+    [CONTAINER_SAVED_MODEL] = &tensorflow__saved_model__descriptor,
+};
+
+const MessageSchema *container_schema(ContainerKind kind) {
+  return schemas[kind];
+}
+
+bool fail_foreign(Context *context, const char *description) {
+  return fail(context, STATUS_BAD_INPUT, NOT_A_GRAPH ": it appears to be %s", description);
+}
+
+// Protobuf reads one message as another without complaint, taking submessages for strings.
+static bool is_really_a_message(Str string) {
+  if (string.size == 0 || (uint8_t)string.data[0] >= ' ') return false;
+  for (WireField field; wire_next(&string, &field);) continue;
+  return string.size == 0;
+}
+
+static Str graph_in(Str message, ContainerKind kind) {
+  if (kind == CONTAINER_SAVED_MODEL) message = wire_get_bytes(message, SAVED_MODEL_META_GRAPH);
+  return kind == CONTAINER_GRAPH_DEF ? message : wire_get_bytes(message, META_GRAPH_GRAPH);
+}
+
+// Whether a message that reads without fault is more than a chance fit. A sound first node settles
+// it, so that any number of unknown fields can stand beside one.
+static bool is_plausible(const Survey *survey, ContainerKind kind) {
+  Str graph = graph_in(survey->message, kind), node = {0};
+  if (kind != CONTAINER_GRAPH_DEF && !graph.data) return false;
+  if (!wire_next_bytes(&graph, GRAPH_NODE, &node))
+    return survey->known_fields > 2 * survey->unknown_fields;
+  Str name = wire_get_bytes(node, NODE_DEF_NAME), op = wire_get_bytes(node, NODE_DEF_OP);
+  if (op.size) return !is_really_a_message(op);
+  return !survey->unknown_fields && !is_really_a_message(name) &&
+         !is_really_a_message(wire_get_bytes(node, NODE_DEF_INPUT));
+}
+
+// No other kind has two fields with a node's tag, unless files were concatenated.
+static bool starts_with_two_nodes(Str bytes) {
+  WireField first, second;
+  return wire_next(&bytes, &first) && wire_next(&bytes, &second) && first.tag == GRAPH_NODE &&
+         second.tag == GRAPH_NODE;
+}
+
+// The right schema sees deepest into a message, and so knows the most fields.
+static int64_t fit_of(const Survey *survey) {
+  bool has_odd_fault = survey->fault && survey->fault != FAULT_CUT_SHORT;
+  return 2 * (int64_t)survey->known_fields - (int64_t)survey->unknown_fields - 2L * has_odd_fault;
+}
+
+static bool survey_best_kind(Context *context, Str bytes, ContainerKind *kind, Survey *best) {
+  bool has_nodes = starts_with_two_nodes(bytes);
+  if (has_nodes) *kind = CONTAINER_GRAPH_DEF;
+  if (!survey_message(context, best, schemas[*kind], bytes)) return false;
+  if (has_nodes && !best->fault && is_plausible(best, *kind)) return true;
+  const ContainerKind first = *kind;
+  for (ContainerKind other = CONTAINER_GRAPH_DEF; other <= CONTAINER_SAVED_MODEL; other++) {
+    if (other == first) continue;
+    Survey survey;
+    if (!survey_message(context, &survey, schemas[other], bytes)) return false;
+    if (fit_of(&survey) <= fit_of(best)) continue;
+    *best = survey;
+    *kind = other;
+  }
+  return true;
+}
+
+bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Survey *survey) {
+  if (!survey_best_kind(context, bytes, kind, survey)) return false;
+  if (!survey->fault && is_plausible(survey, *kind)) return true;
+  const char *description = foreign_message(bytes);
+  if (description) return fail_foreign(context, description);
+  if (!survey->fault)
+    return fail(context, STATUS_BAD_INPUT,
+                *kind == CONTAINER_GRAPH_DEF || survey->unknown_fields ? NOT_A_GRAPH
+                    ": it is a protobuf message of another type"
+                                                                       : "the %s holds no graph",
+                schemas[*kind]->short_name);
+  if (survey->known_fields > survey->unknown_fields) return true;
+  survey_fail(context, survey);
+  return fail_within(context, NOT_A_GRAPH ", or damaged from the start");
+}
+
+// The three kinds have no field name in common.
+bool identify_text(Context *context, Str text, ContainerKind *kind) {
+  Lexer lexer = lexer_new(context, text);
+  while (lexer_peek(&lexer) == '#') {
+    lexer.at += str_find(lexer_rest(&lexer), '\n');
+    lexer_skip_space(&lexer);
+  }
+  Str start = lexer_rest(&lexer);
+  if (start.size == 0)
+    return fail(context, STATUS_BAD_INPUT, "the file holds only blank lines and comments");
+
+  Suggestion suggestion = {.wanted = lexer_take_word(&lexer)};
+  for (*kind = CONTAINER_GRAPH_DEF; *kind <= CONTAINER_SAVED_MODEL; ++*kind) {
+    if (field_named(schemas[*kind], suggestion.wanted, NULL)) return true;
+    offer_field_names(&suggestion, schemas[*kind]);
+  }
+  *kind = CONTAINER_GRAPH_DEF;
+  const char *description = foreign_text(start);
+  if (description)
+    return lexer_fail(&lexer, start.data, NOT_A_GRAPH ": it appears to be %s", description);
+  if (suggestion.wanted.size == 0)
+    return lexer_fail_expected(&lexer, "a field of a GraphDef, MetaGraph or SavedModel");
+  return lexer_fail(&lexer, start.data, NOT_A_GRAPH ": none has a field %s%s",
+                    QUOTED(suggestion.wanted), HINT(&suggestion));
+}

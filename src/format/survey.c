@@ -1,0 +1,228 @@
+#include "format/survey.h"
+
+typedef enum {
+  ACTION_UNPLANNED,
+  ACTION_VARINT,
+  ACTION_FIXED,
+  ACTION_PACKED,
+  ACTION_BYTES,
+  ACTION_STRING,
+  ACTION_MESSAGE,
+} Action;
+
+typedef struct Plan Plan;
+
+// What to do on meeting one tag.
+typedef struct {
+  Action action;
+  uint32_t slot_bit; // 0 for a repeated field.
+  Plan *inner;
+} Move;
+
+enum { SHORT_TAGS = 128 };
+
+// The moves for one type of message. Each is worked out when its tag first occurs, so a small
+// graph pays only for the fields that it has.
+struct Plan {
+  Move moves[SHORT_TAGS];
+  const MessageSchema *schema;
+  Plan *next;
+};
+
+typedef struct {
+  const uint8_t *end;
+  Plan *plan;
+  uint32_t seen_slots;
+} Frame;
+
+typedef struct {
+  Context *context;
+  Survey *survey;
+  Plan *plans;
+  const uint8_t *at;
+  Frame *top;
+  Frame frames[WIRE_MAX_DEPTH + 1];
+} Walker;
+
+static Plan *plan_for(Walker *walker, const MessageSchema *schema) {
+  for (Plan *plan = walker->plans; plan; plan = plan->next)
+    if (plan->schema == schema) return plan;
+  Plan *plan = mem_zeroed(walker->context, 1, sizeof *plan);
+  if (!plan) return NULL;
+  plan->schema = schema;
+  plan->next = walker->plans;
+  walker->plans = plan;
+  return plan;
+}
+
+static Action action_for(const FieldSchema *field, uint32_t tag) {
+  if (field_is_message(field)) return ACTION_MESSAGE;
+  if (field->type == PROTOBUF_C_TYPE_STRING) return ACTION_STRING;
+  if (field->type == PROTOBUF_C_TYPE_BYTES) return ACTION_BYTES;
+  if (wire_type(tag) == WIRE_BYTES) return ACTION_PACKED;
+  return wire_type(tag) == WIRE_VARINT ? ACTION_VARINT : ACTION_FIXED;
+}
+
+static Move plan_move(Walker *walker, const FieldSchema *field, uint32_t tag) {
+  Plan *plan = walker->top->plan;
+  if (tag < SHORT_TAGS && plan->moves[tag].action) return plan->moves[tag];
+  Move move = {.action = action_for(field, tag)};
+  if (!field_is_repeated(field)) move.slot_bit = 1U << schema_slot(plan->schema, field);
+  if (field_is_message(field)) move.inner = plan_for(walker, field->descriptor);
+  if (tag < SHORT_TAGS) plan->moves[tag] = move;
+  return move;
+}
+
+static const uint8_t *end_of_input(const Walker *walker) {
+  return walker->frames[0].end;
+}
+
+// Reads whole words, so up to 8 bytes past the text.
+static inline bool is_ascii_with_slack(const uint8_t *text, size_t size) {
+  uint64_t seen = 0, word;
+  for (; size >= sizeof word; size -= sizeof word, text += sizeof word) {
+    memcpy(&word, text, sizeof word);
+    seen |= word;
+  }
+  memcpy(&word, text, sizeof word);
+  seen |= word & ((UINT64_C(1) << 8 * size) - 1);
+  return (seen & 0x8080808080808080U) == 0;
+}
+
+// The fast path: passes over sound fields whose move is planned and whose header is short, and
+// stops at the end of the input or before anything else.
+static void skim(Walker *walker) {
+  enum { SLACK = 8 };
+  const uint8_t *at = walker->at, *const last = end_of_input(walker);
+  Frame *top = walker->top, frame = *top;
+  size_t fields = 0;
+  uint32_t repeated = 0;
+  while (last - at > SLACK) {
+    if (at == frame.end) {
+      frame = *--top;
+      continue;
+    }
+    if (at[0] >= SHORT_TAGS) break;
+    const Move *move = &frame.plan->moves[at[0]];
+    const uint8_t *payload = at + 2;
+    ptrdiff_t size = at[1];
+    if (size >= 0x80) {
+      if (at[2] >= 0x80) break;
+      size += (*payload++ - 1) * 0x80L;
+    }
+    if (move->action == ACTION_VARINT) size = 0;
+    if (size > frame.end - payload) break;
+
+    if (move->action == ACTION_STRING) {
+      if (last - payload < size + SLACK || !is_ascii_with_slack(payload, (size_t)size)) break;
+    } else if (move->action == ACTION_MESSAGE) {
+      if (top == walker->frames + WIRE_MAX_DEPTH) break;
+    } else if (move->action != ACTION_VARINT && move->action != ACTION_BYTES) {
+      break;
+    }
+    fields++;
+    repeated |= frame.seen_slots & move->slot_bit;
+    frame.seen_slots |= move->slot_bit;
+    at = payload + size;
+    if (move->action == ACTION_MESSAGE) {
+      *top++ = frame;
+      frame = (Frame){at, move->inner, 0};
+      at = payload;
+    }
+  }
+  *top = frame;
+  walker->top = top;
+  walker->at = at;
+  walker->survey->known_fields += fields;
+  walker->survey->repeats_singular_field |= repeated != 0;
+}
+
+// Blames the field that is next. Inside a message that is known to be cut short, only a deeper
+// cut says more. Returns false.
+static bool blame(Walker *walker, Fault fault) {
+  Survey *survey = walker->survey;
+  if (survey->fault == FAULT_NONE || fault == FAULT_CUT_SHORT) {
+    survey->fault = fault;
+    survey->fault_offset = (size_t)((const char *)walker->at - survey->message.data);
+  }
+  return false;
+}
+
+static bool enter(Walker *walker, Plan *plan, Str payload) {
+  if (walker->top == walker->frames + WIRE_MAX_DEPTH) return blame(walker, FAULT_TOO_DEEP);
+  walker->at = (const uint8_t *)payload.data;
+  *++walker->top = (Frame){walker->at + payload.size, plan, 0};
+  return plan != NULL;
+}
+
+// Finds out why `rest` does not start with a field. A submessage that the input's end cuts short
+// is entered all the same, since what is left of it shows its type and the place of the cut.
+static bool examine_malformed(Walker *walker, Str rest) {
+  bool is_last = walker->top->end == end_of_input(walker);
+  Fault ran_out = is_last ? FAULT_CUT_SHORT : FAULT_OVERRUN;
+  uint64_t tag, size;
+  if (!wire_read_varint(&rest, &tag))
+    return blame(walker, rest.size < WIRE_MAX_VARINT_SIZE ? ran_out : FAULT_BAD_TAG);
+  WireType type = wire_type((uint32_t)tag);
+  if (tag < 8 || tag > UINT32_MAX || type > WIRE_FIXED32) return blame(walker, FAULT_BAD_TAG);
+  if (type == WIRE_GROUP_START || type == WIRE_GROUP_END) return blame(walker, FAULT_BAD_GROUP);
+  if (type != WIRE_BYTES || !wire_read_varint(&rest, &size))
+    return blame(walker, rest.size < WIRE_MAX_VARINT_SIZE ? ran_out : FAULT_BAD_NUMBER);
+
+  blame(walker, ran_out);
+  if (!is_last) return false;
+  if (!walker->survey->missing_size) walker->survey->missing_size = size - rest.size;
+  const FieldSchema *field = schema_field_for_tag(walker->top->plan->schema, (uint32_t)tag);
+  if (!field) return false;
+  walker->survey->known_fields++;
+  return field_is_message(field) && enter(walker, plan_for(walker, field->descriptor), rest);
+}
+
+static bool is_well_packed(const FieldSchema *field, Str payload) {
+  WireType type = wire_type(field_tag(field));
+  if (type != WIRE_VARINT) return payload.size % (type == WIRE_FIXED32 ? 4 : 8) == 0;
+  size_t unfinished = 0;
+  for (size_t i = 0; i < payload.size && unfinished < WIRE_MAX_VARINT_SIZE; i++)
+    unfinished = (uint8_t)payload.data[i] >= 0x80 ? unfinished + 1 : 0;
+  return unfinished == 0;
+}
+
+// The general path: takes one field of any kind. False when the walk is over.
+static bool take_field(Walker *walker) {
+  while (walker->at == walker->top->end) {
+    if (walker->top == walker->frames) return false;
+    walker->top--;
+  }
+  Str rest = {(const char *)walker->at, (size_t)(walker->top->end - walker->at)};
+  WireField wire;
+  if (!wire_next(&rest, &wire)) return examine_malformed(walker, rest);
+
+  const FieldSchema *field = schema_field_for_tag(walker->top->plan->schema, wire.tag);
+  Move move = field ? plan_move(walker, field, wire.tag) : (Move){0};
+  if (move.action == ACTION_STRING && !utf8_is_valid(wire.bytes))
+    return blame(walker, FAULT_BAD_UTF8);
+  if (move.action == ACTION_PACKED && !is_well_packed(field, wire.bytes))
+    return blame(walker, FAULT_BAD_PACKING);
+
+  *(field ? &walker->survey->known_fields : &walker->survey->unknown_fields) += 1;
+  walker->survey->repeats_singular_field |= (walker->top->seen_slots & move.slot_bit) != 0;
+  walker->top->seen_slots |= move.slot_bit;
+  if (move.action == ACTION_MESSAGE) return enter(walker, move.inner, wire.bytes);
+  walker->at += wire.whole.size;
+  return true;
+}
+
+bool survey_message(Context *context, Survey *survey, const MessageSchema *schema, Str message) {
+  *survey = (Survey){.schema = schema, .message = message};
+  if (message.size == 0) return !failed(context);
+  Walker walker = {.context = context, .survey = survey, .at = (const uint8_t *)message.data};
+  walker.top = walker.frames;
+  *walker.top = (Frame){walker.at + message.size, plan_for(&walker, schema), 0};
+  while (keep_going(context) && take_field(&walker)) skim(&walker);
+
+  for (Plan *plan = walker.plans, *next; plan; plan = next) {
+    next = plan->next;
+    mem_free(context, plan);
+  }
+  return !failed(context);
+}
