@@ -14,3 +14,8 @@ foreach(source IN LISTS c_tests)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/spec)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_executable(spec_lua spec/c/lua.c)
+target_link_libraries(spec_lua PRIVATE PkgConfig::LUA)
+set_target_properties(spec_lua PROPERTIES OUTPUT_NAME lua
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/spec)

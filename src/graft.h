@@ -67,7 +67,9 @@ enum {
   // Rule files get all of Lua, with io, os and C modules, in place of the sandbox.
   GRAFT_TRUST = 1 << 0,
   // Input files are mapped instead of read. The process dies if another one cuts such a file short.
-  GRAFT_MAP_FILES = 1 << 1
+  GRAFT_MAP_FILES = 1 << 1,
+  // A call that gives a warning fails with GRAFT_FAILED, and a report that does is negative.
+  GRAFT_FAIL_ON_WARNING = 1 << 2
 };
 
 // Frees `block` when new_size is 0, and otherwise acts as realloc. old_size is 0 for a NULL block.
@@ -86,7 +88,8 @@ GRAFT_API graft_status graft_fail(graft_engine *engine, graft_status status, con
                                   ...) __attribute__((format(printf, 3, 4)));
 GRAFT_API void graft_buffer_free(graft_engine *engine, graft_buffer *buffer);
 
-// How long each run of steps may take, and how much memory it may add. 0 lifts a limit.
+// How long each call that runs Lua or a step may take, and how much memory it may add. They start
+// at 300 seconds and 4 GiB, and 0 lifts a limit.
 GRAFT_API void graft_set_time_limit(graft_engine *engine, double seconds);
 GRAFT_API void graft_set_memory_limit(graft_engine *engine, size_t bytes);
 // Makes the call under way, or else the next one that does work, fail with GRAFT_CANCELLED.
@@ -148,6 +151,8 @@ GRAFT_API graft_status graft_save_buffer(graft_buffer *buffer, graft_document *d
 GRAFT_API graft_status graft_set_destination(graft_document *document, const char *path);
 // Makes "name" or "name:1" of the main graph survive every edit, and marks it as an output.
 GRAFT_API graft_status graft_keep(graft_document *document, const char *name);
+// Keeps a node that callers may feed, so that no step relies on what it computes.
+GRAFT_API graft_status graft_feed(graft_document *document, const char *name);
 
 // ---- Running steps ------------------------------------------------------------------------------
 //
@@ -157,13 +162,16 @@ GRAFT_API graft_status graft_keep(graft_document *document, const char *name);
 GRAFT_API graft_status graft_run(graft_document *document, const char *step,
                                  const char *const *params);
 
-// A plan loads its steps once, and can then run on any number of the engine's documents.
-GRAFT_API graft_status graft_plan_new(graft_plan **plan, graft_engine *engine);
+typedef struct {
+  const char *name;
+  graft_str source; // If it has data, the text of a rule file, which messages call `name`.
+} graft_step;
+
+// A plan loads and checks its steps once, and can then run on any of the engine's documents.
+GRAFT_API graft_status graft_plan_new(graft_plan **plan, graft_engine *engine,
+                                      const graft_step *steps, size_t step_count,
+                                      const char *const *params);
 GRAFT_API void graft_plan_free(graft_plan *plan);
-GRAFT_API graft_status graft_plan_add(graft_plan *plan, const char *step);
-// Adds a rule file from memory. `name` is what messages call it.
-GRAFT_API graft_status graft_plan_add_source(graft_plan *plan, const char *name, const char *source,
-                                             size_t size);
 
 enum {
   GRAFT_EXPLAIN = 1 << 0, // Records where each rule fired, and why its closest misses missed.
@@ -172,8 +180,7 @@ enum {
 };
 
 // Runs the steps in order. If one fails or declines, all are undone. `flags` may be GRAFT_EXPLAIN.
-GRAFT_API graft_status graft_plan_run(graft_plan *plan, graft_document *document,
-                                      const char *const *params, unsigned flags);
+GRAFT_API graft_status graft_plan_run(graft_plan *plan, graft_document *document, unsigned flags);
 // What each step of the latest run changed. `flags` may be GRAFT_JSON or GRAFT_COLOR.
 GRAFT_API graft_status graft_plan_summary(graft_buffer *summary, graft_plan *plan, unsigned flags);
 // The callback hears of each step that has succeeded, and may read or save the document. Any status
@@ -240,6 +247,8 @@ GRAFT_API graft_node *graft_node_control_input(graft_node *node, size_t index);
 GRAFT_API size_t graft_node_consumers(graft_node **consumers, size_t capacity, graft_node *node);
 // Dtypes go by TensorFlow's names, such as "float" and "int64". NULL when unknown.
 GRAFT_API const char *graft_value_dtype(graft_value value);
+// As far as it can be inferred.
+GRAFT_API graft_status graft_value_shape(graft_shape *shape, graft_value value);
 
 typedef struct {
   const char *dtype;
@@ -260,7 +269,8 @@ typedef enum {
   GRAFT_ATTR_TENSOR,
   GRAFT_ATTR_FUNC,
   GRAFT_ATTR_PLACEHOLDER,
-  GRAFT_ATTR_LIST
+  GRAFT_ATTR_LIST,
+  GRAFT_ATTR_EMPTY // Present, but without a value.
 } graft_attr_kind;
 
 // An attribute and its value, which is in the member for its kind.
@@ -291,7 +301,7 @@ GRAFT_API void graft_attr_free(graft_attr *attr);
 // edit is checked at once. In a transaction or a pass, what a later edit could put right is checked
 // at the end.
 
-// Keeps all the edits that `edit` makes, or none. After a failed edit, only none.
+// Keeps all the edits that `edit` makes, or none.
 GRAFT_API graft_status graft_transact(graft_graph *graph,
                                       graft_status (*edit)(void *data, graft_graph *graph),
                                       void *data);
@@ -319,8 +329,8 @@ GRAFT_API graft_status graft_replace_uses(graft_value old, graft_value replaceme
 GRAFT_API graft_status graft_clone_function(graft_body **copy, graft_body *function,
                                             const char *name);
 // `node` may be NULL. A diagnostic is withdrawn with the edits of a step that declines.
-GRAFT_API void graft_diagnose(graft_graph *graph, graft_node *node, graft_severity severity,
-                              const char *text);
+GRAFT_API graft_status graft_diagnose(graft_graph *graph, graft_node *node, graft_severity severity,
+                                      const char *text);
 
 // ---- Extending an engine ------------------------------------------------------------------------
 
@@ -369,11 +379,30 @@ enum {
   GRAFT_OP_DO_NOT_OPTIMIZE = 1 << 4
 };
 
-// Declares an op with TensorFlow's spec strings, such as "x: T" and "T: {float, half}". Each list
-// ends in NULL, or is NULL itself.
-GRAFT_API graft_status graft_register_op(graft_engine *engine, const char *name,
-                                         const char *const *inputs, const char *const *outputs,
-                                         const char *const *attrs, unsigned flags);
+// What a shape function is given. Its arrays last until the function returns.
+typedef struct {
+  graft_node *node;
+  const graft_shape *inputs;
+  size_t input_count;
+  graft_shape *outputs; // Unknown until the function sets them.
+  size_t output_count;
+  int64_t *spare_dims; // Room for 254 dimensions of each output.
+} graft_inference;
+
+typedef struct {
+  const char *name;
+  // TensorFlow's spec strings, such as "x: T" and "T: {float, half}". Each list ends in NULL, or is
+  // NULL itself.
+  const char *const *inputs, *const *outputs, *const *attrs;
+  unsigned flags;
+  // May be NULL. It may read attributes, but neither edit nor call graft_value_shape. To refuse the
+  // inputs' shapes, it returns graft_fail(engine, GRAFT_FAILED, ...).
+  graft_status (*infer_shapes)(void *data, const graft_inference *inference);
+  void *data;
+} graft_op_spec;
+
+// Declares an op, or takes the place of the one with that name.
+GRAFT_API graft_status graft_register_op(graft_engine *engine, const graft_op_spec *spec);
 // Declares the ops of a Lua file or of an OpList.
 GRAFT_API graft_status graft_load_ops(graft_engine *engine, const char *path);
 
@@ -385,6 +414,14 @@ GRAFT_API graft_status graft_register_function(graft_engine *engine, const char 
 // Opens the Lua module in a state of your own: `luaL_requiref(L, "graft", graft_open_lua, 0)`.
 // The module has an engine of its own, which uses the state's allocator and ends with the state.
 GRAFT_API int graft_open_lua(struct lua_State *state);
+
+// ---- For front ends -----------------------------------------------------------------------------
+
+// Writes a file as graft_save does: whole or not at all.
+GRAFT_API graft_status graft_write_file(graft_engine *engine, const char *path, const void *data,
+                                        size_t size);
+// Which of `names`, a list that ends in NULL, a misspelt one most likely meant. NULL for none.
+GRAFT_API const char *graft_closest_name(const char *misspelt, const char *const *names);
 
 #ifdef __cplusplus
 }

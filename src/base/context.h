@@ -36,6 +36,7 @@ typedef struct Context {
   unsigned ticks;
 
   struct Diagnostic *diagnostics; // The newest of those not yet delivered.
+  bool refuses_warnings;
 
   Status status;
   char message[MESSAGE_CAPACITY];

@@ -19,6 +19,13 @@ bool diagnostics_add(Context *context, Diagnostic diagnostic) {
   return true;
 }
 
+bool diagnostics_allow(Context *context) {
+  for (const Diagnostic *at = context->diagnostics; at && context->refuses_warnings; at = at->next)
+    if (at->severity == SEVERITY_WARNING)
+      return fail(context, STATUS_FAILED, "stopped at a warning, as asked");
+  return !failed(context);
+}
+
 void diagnostics_withdraw(Context *context, const Diagnostic *mark) {
   while (context->diagnostics && context->diagnostics != mark) {
     Diagnostic *newest = context->diagnostics;

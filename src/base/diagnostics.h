@@ -20,6 +20,9 @@ typedef struct Diagnostic {
 
 // Copies the strings.
 bool diagnostics_add(Context *context, Diagnostic diagnostic);
+// For the last moment at which work can be given up. False after an error, and fails when a warning
+// is waiting that the host refuses.
+bool diagnostics_allow(Context *context);
 // Withdraws what was added since context->diagnostics was `mark`.
 void diagnostics_withdraw(Context *context, const Diagnostic *mark);
 // Hands each one to `deliver`, oldest first, and frees it.
