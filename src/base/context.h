@@ -59,6 +59,13 @@ static inline void clear_error(Context *context) {
   context->message[0] = '\0';
 }
 
+// For an attempt to read what may be malformed: clears an error about the data, but not one about
+// memory, limits or cancellation. Returns whether no error is left.
+static inline bool forgive_bad_data(Context *context) {
+  if (context->status == STATUS_FAILED || context->status == STATUS_BAD_INPUT) clear_error(context);
+  return !failed(context);
+}
+
 double clock_seconds(void);
 // Fails when the deadline has passed or the host has cancelled.
 bool check_interrupts(Context *context);

@@ -107,3 +107,17 @@ enum {
   FUNC_ATTR_NAME = BYTES_TAG(1),
   FUNC_ATTR_ATTR = BYTES_TAG(2),
 };
+
+typedef struct {
+  Str key, value;
+} MapPair;
+
+// One entry of a map from strings to strings or messages.
+static inline MapPair map_pair(Str entry) {
+  MapPair pair = {0};
+  for (WireField field; wire_next(&entry, &field);) {
+    if (field.tag == MAP_KEY) pair.key = field.bytes;
+    if (field.tag == MAP_VALUE) pair.value = field.bytes;
+  }
+  return pair;
+}

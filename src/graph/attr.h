@@ -28,6 +28,14 @@ static inline bool attr_exists(Attr attr) {
   return attr.kind != ATTR_NONE || attr.is_list;
 }
 
+// Whether `bytes` is the member in use.
+bool attr_holds_bytes(Attr attr);
+
+// TensorFlow lets any node have an attribute whose name starts with an underscore.
+static inline bool attr_name_is_internal(Str name) {
+  return name.size && name.data[0] == '_';
+}
+
 // Whether it is one value of this kind.
 static inline bool attr_is(Attr attr, AttrKind kind) {
   return attr.kind == kind && !attr.is_list;
@@ -97,7 +105,7 @@ void attr_encode(Buffer *out, Attr attr);
 // One entry of a map from names to AttrValues, as a field with this tag.
 void attr_encode_entry(Buffer *out, uint32_t tag, NamedAttr entry);
 // The same up to the entry's tail, a payload that it returns for the caller to append or borrow.
-void attr_encode_entry_head(Buffer *out, uint32_t tag, NamedAttr entry, Str tail[2]);
+Str attr_encode_entry_head(Buffer *out, uint32_t tag, NamedAttr entry);
 NamedAttr attr_decode_entry(Str entry);
 // Sorts by name and keeps the last of each name, if it exists. Returns how many are left.
 size_t attrs_normalize(Arena *arena, NamedAttr *attrs, size_t count);

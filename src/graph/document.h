@@ -24,6 +24,9 @@ Document *document_from_bytes(Context *context, OpRegistry *registry, Str bytes,
 Document *document_new(Context *context, OpRegistry *registry);
 void document_free(Document *document);
 
+// The graph that stands for all where only one can: the one tagged just "serve", or the first.
+Graph *document_main_graph(const Document *document);
+
 // Ties a resource that constants borrow from, such as a checkpoint, to the document's life.
 // On failure it releases the resource at once.
 bool document_attach(Document *document, void *resource, void (*release)(void *resource));

@@ -61,8 +61,11 @@ typedef enum {
   // For this folder's bookkeeping.
   NODE_DIRTY = 1 << 10,
   NODE_RETYPED = 1 << 11,
-  NODE_SUSPECT = 1 << 12,
-  NODE_MARKED = 1 << 13,
+  NODE_RESHAPED = 1 << 12,
+  NODE_SUSPECT = 1 << 13,
+  NODE_LOADED_IN_CYCLE = 1 << 14,
+  NODE_MARKED = 1 << 15,
+  NODE_CONTROL_RESULT = 1 << 16,
 } NodeFlag;
 
 struct Node {
@@ -96,7 +99,9 @@ struct Body {
   NodeList arguments, results, control_results;
   Node *header; // NULL for the main graph.
 
-  NameTable names;
+  bool in_object_graph, in_gradients;
+  bool is_generic;
+  NameTable names, result_names;
   Map name_counters;     // The last suffix that made a name unique.
   Map colocations;       // From a name to the nodes that may be colocated with it.
   Str field;             // Its FunctionDef as a field of the input.
@@ -132,14 +137,19 @@ struct Graph {
   void *locate_data;
 
   VEC(Node *) node_chunks;
-  Map ops, functions, spellings;
+  Map ops, functions, function_counters, spellings;
   Map file_ops; // Definitions that the MetaGraph brings along, as messages.
   size_t registry_version;
   Str graph_def, meta_graph; // As loaded, or as graph_set_meta left the latter.
+  Str library, other_fields; // Parts of graph_def; the latter starts at its first non-node.
   bool has_output_shapes;
-  Map anchors;
-  Map pinned_functions;
+  bool has_internal_attrs; // Other attributes that start with an underscore.
+  bool meta_is_changed;
+  NodeList anchors;
+  int64_t output_anchors; // Those that say what the outputs are.
+  NameTable anchor_names;
   struct Journal *journal;
+  VEC(uint32_t) search_ranks;
 };
 
 // These loops may edit: they skip what is removed on the way, and reach what is added.

@@ -45,10 +45,11 @@ bool value_constant(Arena *arena, Tensor *tensor, Value value);
 // The same for an integer constant with one element.
 bool value_constant_int(Value value, int64_t *result);
 
-// An unknown op counts as stateful, as does a call of a stateful function by its name.
+// An unknown op counts as stateful, as does a call of a function by its name.
 bool node_is_stateful(const Node *node);
 // Stateful, communicating or marked do-not-optimize: never to be folded, merged or dropped unasked.
 bool node_has_effects(const Node *node);
+bool node_is_placeholder(const Node *node);
 bool node_is_commutative(const Node *node);
 
 // Diagnostics about a node, which may be NULL. Quote names from the graph with QUOTED().

@@ -179,7 +179,7 @@ static void print_complex(Buffer *out, DType dtype, const char *at) {
   buffer_push(out, 'j');
 }
 
-static void print_element(Buffer *out, const Tensor *tensor, int64_t index) {
+void tensor_print_element(Buffer *out, const Tensor *tensor, int64_t index) {
   switch (dtype_class(tensor->dtype)) {
   case DTYPE_FLOATING: print_float(out, tensor->dtype, tensor_double(tensor, index)); break;
   case DTYPE_COMPLEX: print_complex(out, tensor->dtype, tensor_element(tensor, index)); break;
@@ -200,7 +200,7 @@ void tensor_print(Buffer *out, const Tensor *tensor, int64_t limit) {
     if (i == limit)
       buffer_append(out, STR("..."));
     else
-      print_element(out, tensor, i);
+      tensor_print_element(out, tensor, i);
     if (!keep_going(out->context)) break;
   }
   buffer_push(out, '}');

@@ -64,6 +64,7 @@ void element_set_int(void *data, DType dtype, int64_t index, int64_t value);
 bool tensor_equal(const Tensor *a, const Tensor *b);
 // "float[2,3] {1, 2, 3, ...}", with at most `limit` elements.
 void tensor_print(Buffer *out, const Tensor *tensor, int64_t limit);
+void tensor_print_element(Buffer *out, const Tensor *tensor, int64_t index);
 
 // The bytes that one element takes in a Tensor's `data`.
 size_t element_size(DType dtype);

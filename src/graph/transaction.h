@@ -26,7 +26,8 @@ void graph_rollback(Graph *graph, Transaction transaction);
 bool graph_verify_edits(Graph *graph, Transaction transaction);
 
 // The open transactions' edits, for a worklist: the node that edit `index` changed, added or
-// removed, or NULL. If it took an input away, `former_producer` is where that came from.
+// removed, or NULL. If it took an input away, `former_producer` is where that came from; a
+// removed node still lists the inputs that it had.
 size_t graph_edit_count(const Graph *graph);
 Node *graph_edited_node(const Graph *graph, size_t index, Node **former_producer);
 

@@ -1,0 +1,55 @@
+// The record of the open transactions' edits.
+#pragma once
+
+#include "graph/graph.h"
+
+typedef enum {
+  EDIT_ADD_NODE,
+  EDIT_REMOVE_NODE,
+  EDIT_SET_EDGE,
+  EDIT_PUSH_EDGE,
+  EDIT_POP_EDGE,
+  EDIT_RENAME,
+  EDIT_SET_OP,
+  EDIT_TOUCH,
+  EDIT_FLAGS,
+  EDIT_SAVE,
+  EDIT_UNLIST,
+  EDIT_ORDER,
+  EDIT_ADD_FUNCTION,
+  EDIT_REMOVE_FUNCTION,
+} EditKind;
+
+#define NO_NODE UINT32_MAX
+
+// What it takes to undo one edit. A large rewrite has millions, so it is kept small.
+typedef struct {
+  uint32_t node_id;
+  uint16_t kind, old_flags;
+  uint32_t index; // Of an edge or a port; for a new order, how many nodes moved.
+  int32_t old_port;
+  void *old; // A producer, an op, a function or saved memory, as the kind has it.
+} Edit;
+
+// A node to check when the transaction ends.
+typedef struct {
+  Node *node;
+  unsigned excused_faults;
+  const char *place;
+} Suspect;
+
+typedef struct Journal {
+  VEC(Edit) edits;
+  VEC(Suspect) suspects;
+  Arena saved;
+  unsigned depth;
+  uint32_t first_new_node; // Of the outermost transaction.
+} Journal;
+
+static inline Node *edit_node(const Graph *graph, const Edit *edit) {
+  return edit->node_id == NO_NODE ? NULL : graph_node_by_id(graph, edit->node_id);
+}
+
+// Undoes edits until `count` are left. It allocates nothing.
+void journal_undo(Graph *graph, size_t count);
+void journal_clear(Graph *graph);

@@ -1,0 +1,143 @@
+// Finding nodes by name. Slots are never freed: one whose node is removed or renamed goes stale,
+// and the next node with that hash takes it over. So removing costs nothing, and undoing needs no
+// memory.
+#include "graph/edit.h"
+#include "graph/internal.h"
+
+#include <inttypes.h>
+
+typedef struct NameSlot {
+  uint32_t hash;
+  uint32_t id_plus_1; // 0 marks a slot that was never used.
+} NameSlot;
+
+static uint32_t hash_name(Str name) {
+  return (uint32_t)str_hash(name);
+}
+
+static NameSlot *slot_at(const NameTable *table, size_t position) {
+  return &table->slots[position & (table->slot_count - 1)];
+}
+
+bool names_reserve(Context *context, NameTable *table, size_t extra) {
+  size_t needed = (table->used + extra) * 3 / 2 + 1;
+  if (needed <= table->slot_count) return true;
+  NameTable grown = {.slot_count = 8, .used = table->used};
+  while (grown.slot_count < needed) grown.slot_count *= 2;
+  grown.slots = mem_zeroed(context, grown.slot_count, sizeof *grown.slots);
+  if (!grown.slots) return false;
+  for (size_t i = 0; i < table->slot_count; i++) {
+    if (!table->slots[i].id_plus_1) continue;
+    size_t position = table->slots[i].hash;
+    while (slot_at(&grown, position)->id_plus_1) position++;
+    *slot_at(&grown, position) = table->slots[i];
+  }
+  mem_free(context, table->slots);
+  *table = grown;
+  return true;
+}
+
+static Node *find_hashed(const Graph *graph, const NameTable *table, Str name, uint32_t hash) {
+  for (size_t position = hash; slot_at(table, position)->id_plus_1; position++) {
+    const NameSlot *slot = slot_at(table, position);
+    if (slot->hash != hash) continue;
+    Node *node = graph_node_by_id(graph, slot->id_plus_1 - 1);
+    if (node_is_live(node) && str_equal(node->name, name)) return node;
+  }
+  return NULL;
+}
+
+Node *names_find(const Graph *graph, const NameTable *table, Str name) {
+  return table->used ? find_hashed(graph, table, name, hash_name(name)) : NULL;
+}
+
+static bool can_take_over(const NameSlot *slot, const Node *node) {
+  const Node *holder = graph_node_by_id(node->body->graph, slot->id_plus_1 - 1);
+  return holder == node || !node_is_live(holder) || hash_name(holder->name) != slot->hash;
+}
+
+static void insert_hashed(NameTable *table, const Node *node, uint32_t hash) {
+  for (size_t position = hash;; position++) {
+    NameSlot *slot = slot_at(table, position);
+    if (slot->id_plus_1 && (slot->hash != hash || !can_take_over(slot, node))) continue;
+    table->used += !slot->id_plus_1;
+    *slot = (NameSlot){hash, node->id + 1};
+    return;
+  }
+}
+
+void names_insert(NameTable *table, Node *node) {
+  insert_hashed(table, node, hash_name(node->name));
+}
+
+bool names_insert_all(Context *context, NameTable *table, Node *const *nodes, size_t count) {
+  enum { BATCH = 32 }; // A large table misses the cache each time, so slots are fetched ahead.
+  if (!names_reserve(context, table, count)) return false;
+  for (size_t start = 0; start < count; start += BATCH) {
+    size_t size = count - start < BATCH ? count - start : BATCH;
+    uint32_t hashes[BATCH];
+    for (size_t i = 0; i < size; i++) {
+      hashes[i] = hash_name(nodes[start + i]->name);
+      __builtin_prefetch(slot_at(table, hashes[i]));
+    }
+    for (size_t i = 0; i < size; i++) {
+      Node *node = nodes[start + i];
+      if (find_hashed(node->body->graph, table, node->name, hashes[i]))
+        node->flags |= NODE_DUPLICATE;
+      else
+        insert_hashed(table, node, hashes[i]);
+    }
+  }
+  return true;
+}
+
+NameTable *node_name_table(const Node *node) {
+  if (node->flags & NODE_HEADER) return NULL;
+  if (node->flags & NODE_RESULT) return &node->body->result_names;
+  return node->flags & NODE_ANCHOR ? &node->body->graph->anchor_names : &node->body->names;
+}
+
+Node *body_node(const Body *body, Str name) {
+  Node *node = names_find(body->graph, &body->names, name);
+  return node && !(node->flags & NODE_MISSING) ? node : NULL;
+}
+
+Node *body_missing_node(Body *body, Str name) {
+  Graph *graph = body->graph;
+  Node *node = names_find(graph, &body->names, name);
+  if (node) return node;
+  if (!names_reserve(graph->context, &body->names, 1)) return NULL;
+  node = node_allocate(body, name, graph_op(graph, STR("_Missing")), NODE_MISSING);
+  if (node) names_insert(&body->names, node);
+  return node;
+}
+
+Str unique_name(Graph *graph, Map *counters, Str wanted, bool (*is_taken)(const void *, Str),
+                const void *owner) {
+  if (!is_taken(owner, wanted)) return arena_copy(&graph->arena, wanted);
+  MapEntry *counter = map_find(counters, wanted);
+  if (!counter) {
+    Str key = arena_copy(&graph->arena, wanted);
+    counter = key.data ? map_entry(graph->context, counters, key) : NULL;
+    if (!counter) return (Str){0};
+  }
+  Buffer name = {.context = graph->context};
+  buffer_append(&name, wanted);
+  do {
+    name.size = failed(graph->context) ? 0 : wanted.size;
+    buffer_format(&name, "_%" PRId64, ++counter->number);
+  } while (!failed(graph->context) && is_taken(owner, buffer_str(&name)));
+  Str unique = failed(graph->context) ? (Str){0} : arena_copy(&graph->arena, buffer_str(&name));
+  buffer_free(&name);
+  return unique;
+}
+
+bool body_name_is_taken(const void *owner, Str name) {
+  const Body *body = owner;
+  return names_find(body->graph, &body->names, name) ||
+         (!body_is_function(body) && anchor_of(body->graph, name));
+}
+
+Str body_unique_name(Body *body, Str wanted) {
+  return unique_name(body->graph, &body->name_counters, wanted, body_name_is_taken, body);
+}

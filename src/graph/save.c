@@ -1,0 +1,218 @@
+// Writes a graph as a GraphDef. What was not edited, and any large payload, is borrowed.
+#include "format/fields.h"
+#include "graph/function.h"
+#include "graph/internal.h"
+
+enum { SMALLEST_BORROWED = 1024, ARG_DEF_DESCRIPTION = BYTES_TAG(2) };
+
+typedef struct {
+  size_t offset; // In Writer.scratch.
+  Str bytes;
+} Insertion;
+
+// One field at a time is put together in `scratch`, with insertions for what is not worth copying.
+typedef struct {
+  Context *context;
+  Rope *out;
+  Buffer scratch, text;
+  VEC(Insertion) insertions;
+  size_t inserted_size;
+} Writer;
+
+static void append(Writer *writer, Str bytes) {
+  if (bytes.size < SMALLEST_BORROWED)
+    buffer_append(&writer->scratch, bytes);
+  else if (vec_push(writer->context, &writer->insertions, (Insertion){writer->scratch.size, bytes}))
+    writer->inserted_size += bytes.size;
+}
+
+// Sends the scratch bytes on, as the payload of a field with this tag.
+static void flush_field(Writer *writer, uint32_t tag) {
+  Str scratch = buffer_str(&writer->scratch);
+  writer->text.size = 0;
+  wire_put_header(&writer->text, tag, scratch.size + writer->inserted_size);
+  size_t done = 0;
+  for (size_t i = 0; i < writer->insertions.count && !failed(writer->context); i++) {
+    Insertion insertion = writer->insertions.items[i];
+    buffer_append(&writer->text, str_drop(str_take(scratch, insertion.offset), done));
+    rope_copy(writer->out, buffer_str(&writer->text));
+    rope_borrow(writer->out, insertion.bytes);
+    writer->text.size = 0;
+    done = insertion.offset;
+  }
+  buffer_append(&writer->text, str_drop(scratch, done));
+  rope_copy(writer->out, buffer_str(&writer->text));
+  writer->scratch.size = writer->insertions.count = writer->inserted_size = 0;
+}
+
+static void put_value(Writer *writer, uint32_t tag, Value value) {
+  size_t start = wire_begin(&writer->scratch, tag);
+  value_spell(&writer->scratch, value);
+  wire_end(&writer->scratch, start);
+}
+
+static bool is_rewritten(const Node *node, const WireField *field) {
+  switch (field->tag) {
+  case NODE_DEF_NAME:
+  case NODE_DEF_OP:
+  case NODE_DEF_INPUT: return true;
+  case NODE_DEF_DEVICE: return node->edits && node->edits->device.data;
+  case NODE_DEF_ATTR: return node->edits && node_overrides_attr(node, map_pair(field->bytes).key);
+  case NODE_DEF_FULL_TYPE: return node->flags & NODE_RETYPED;
+  default: return false;
+  }
+}
+
+static void write_node(Writer *writer, const Node *node, uint32_t tag) {
+  if (!(node->flags & NODE_DIRTY)) {
+    rope_borrow(writer->out, node_field(node).whole);
+    return;
+  }
+  Buffer *scratch = &writer->scratch;
+  wire_put_bytes(scratch, NODE_DEF_NAME, node->name);
+  wire_put_bytes(scratch, NODE_DEF_OP, node->op->name);
+  for (uint32_t i = 0; i < node_edge_count(node); i++)
+    put_value(writer, NODE_DEF_INPUT, edge_value(&node->inputs[i]));
+  if (node->edits && node->edits->device.size)
+    wire_put_bytes(scratch, NODE_DEF_DEVICE, node->edits->device);
+  Str fields = node_fields(node);
+  for (WireField field; wire_next(&fields, &field);)
+    if (!is_rewritten(node, &field)) append(writer, field.whole);
+  for (const AttrEdit *edit = node->edits ? node->edits->attrs : NULL; edit; edit = edit->next)
+    if (attr_exists(edit->attr.value))
+      append(writer, attr_encode_entry_head(scratch, NODE_DEF_ATTR, edit->attr));
+  flush_field(writer, tag);
+}
+
+static void write_nodes(Writer *writer, const Body *body, uint32_t tag) {
+  EACH_NODE (node, body) {
+    if (failed(writer->context)) break;
+    write_node(writer, node, tag);
+  }
+}
+
+static void put_port(Buffer *out, uint32_t tag, const Node *port) {
+  size_t start = wire_begin(out, tag);
+  wire_put_bytes(out, ARG_DEF_NAME, port->name);
+  Attr type = node_own_attr(port, TYPE_ATTR);
+  if (attr_is(type, ATTR_TYPE)) wire_put_value(out, ARG_DEF_TYPE, type.type);
+  Str declaration = port->edits->declaration;
+  for (WireField field; wire_next(&declaration, &field);) {
+    bool is_written = field.tag == ARG_DEF_NAME || (field.tag == ARG_DEF_TYPE && attr_exists(type));
+    bool is_outdated = (port->flags & NODE_RETYPED) && field.tag != ARG_DEF_DESCRIPTION;
+    if (!is_written && !is_outdated) buffer_append(out, field.whole);
+  }
+  wire_end(out, start);
+}
+
+static bool has_stateful_edit(const Body *function) {
+  EACH_NODE (node, function)
+    if ((node->flags & NODE_DIRTY) && node->op->def && node_is_stateful(node)) return true;
+  return false;
+}
+
+static void write_signature(Writer *writer, const Body *function) {
+  Buffer *out = &writer->scratch;
+  wire_put_bytes(out, OP_DEF_NAME, function->name);
+  for (size_t i = 0; i < function->arguments.count; i++)
+    put_port(out, OP_DEF_INPUT, function->arguments.items[i]);
+  for (size_t i = 0; i < function->results.count; i++)
+    put_port(out, OP_DEF_OUTPUT, function->results.items[i]);
+  Str signature = function->signature;
+  for (WireField field; wire_next(&signature, &field);)
+    if (field.tag != OP_DEF_NAME && field.tag != OP_DEF_INPUT && field.tag != OP_DEF_OUTPUT &&
+        field.tag != OP_DEF_IS_STATEFUL && field.tag != OP_DEF_CONTROL_OUTPUT)
+      buffer_append(out, field.whole);
+  if (wire_get_value(function->signature, OP_DEF_IS_STATEFUL) || has_stateful_edit(function))
+    wire_put_value(out, OP_DEF_IS_STATEFUL, true);
+  for (size_t i = 0; i < function->control_results.count; i++)
+    wire_put_bytes(out, OP_DEF_CONTROL_OUTPUT, function->control_results.items[i]->name);
+  flush_field(writer, FUNCTION_SIGNATURE);
+}
+
+static void write_results(Writer *writer, const NodeList *results, uint32_t tag) {
+  for (size_t i = 0; i < results->count; i++) {
+    const Node *result = results->items[i];
+    if (node_edge_count(result) == 0) continue;
+    wire_put_bytes(&writer->scratch, MAP_KEY, result->name);
+    if (tag == FUNCTION_CONTROL_RESULT)
+      wire_put_bytes(&writer->scratch, MAP_VALUE, result->inputs[0].producer->name);
+    else
+      put_value(writer, MAP_VALUE, edge_value(&result->inputs[0]));
+    flush_field(writer, tag);
+  }
+}
+
+static void write_argument_entries(Writer *writer, const Node *argument, size_t index) {
+  Buffer *out = &writer->scratch;
+  wire_put_value(out, MAP_INT_KEY, index);
+  size_t start = wire_begin(out, MAP_VALUE);
+  NamedAttr attr;
+  for (AttrCursor cursor = attr_cursor(argument); attr_cursor_next(&cursor, &attr);)
+    if (!str_equal(attr.name, TYPE_ATTR)) attr_encode_entry(out, ARGUMENT_ATTRS_ATTR, attr);
+  bool has_attrs = out->size > start;
+  wire_end(out, start);
+  if (has_attrs) flush_field(writer, FUNCTION_ARGUMENT_ATTRS);
+  out->size = 0;
+
+  if (!argument->edits->resource_id_plus_1) return;
+  wire_put_value(out, MAP_INT_KEY, index);
+  wire_put_value(out, MAP_INT_VALUE, argument->edits->resource_id_plus_1 - 1);
+  flush_field(writer, FUNCTION_RESOURCE_ID);
+}
+
+static void write_function_attrs(Writer *writer, const Body *function) {
+  NamedAttr attr;
+  for (AttrCursor cursor = attr_cursor(function->header); attr_cursor_next(&cursor, &attr);)
+    attr_encode_entry(&writer->scratch, FUNCTION_ATTR, attr);
+  rope_copy(writer->out, buffer_str(&writer->scratch));
+  writer->scratch.size = 0;
+}
+
+static bool is_modelled(uint32_t tag) {
+  return tag == FUNCTION_SIGNATURE ||
+         (wire_type(tag) == WIRE_BYTES && tag >= FUNCTION_NODE && tag <= FUNCTION_RESOURCE_ID);
+}
+
+static void write_function(Writer *writer, const Body *function) {
+  if (!body_is_changed(function)) {
+    rope_borrow(writer->out, function->field);
+    return;
+  }
+  RopeField whole = rope_begin_field(writer->out, LIBRARY_FUNCTION);
+  write_signature(writer, function);
+  write_nodes(writer, function, FUNCTION_NODE);
+  write_results(writer, &function->results, FUNCTION_RESULT);
+  write_function_attrs(writer, function);
+  write_results(writer, &function->control_results, FUNCTION_CONTROL_RESULT);
+  for (size_t i = 0; i < function->arguments.count; i++)
+    write_argument_entries(writer, function->arguments.items[i], i);
+  Str message = function_message(function);
+  for (WireField field; wire_next(&message, &field);)
+    if (!is_modelled(field.tag)) rope_borrow(writer->out, field.whole);
+  rope_end_field(writer->out, whole);
+}
+
+static void write_library(Writer *writer, const Graph *graph) {
+  if (!graph->library.data && !graph_next_body(graph->main)) return;
+  RopeField library = rope_begin_field(writer->out, GRAPH_LIBRARY);
+  EACH_BODY (body, graph)
+    if (body_is_function(body) && !failed(writer->context)) write_function(writer, body);
+  Str rest = graph->library;
+  for (WireField field; wire_next(&rest, &field);)
+    if (field.tag != LIBRARY_FUNCTION) rope_borrow(writer->out, field.whole);
+  rope_end_field(writer->out, library);
+}
+
+void graph_encode(Graph *graph, Rope *out) {
+  Context *context = graph->context;
+  Writer writer = {context, out, .scratch = {.context = context}, .text = {.context = context}};
+  write_nodes(&writer, graph->main, GRAPH_NODE);
+  write_library(&writer, graph);
+  Str rest = graph->other_fields;
+  for (WireField field; wire_next(&rest, &field);)
+    if (field.tag != GRAPH_NODE && field.tag != GRAPH_LIBRARY) rope_borrow(out, field.whole);
+  buffer_free(&writer.scratch);
+  buffer_free(&writer.text);
+  vec_free(context, &writer.insertions);
+}
