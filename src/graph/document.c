@@ -1,5 +1,6 @@
 #include "graph/document.h"
 
+#include "base/diagnostics.h"
 #include "format/fields.h"
 #include "graph/internal.h"
 #include "graph/meta.h"
@@ -191,7 +192,7 @@ static bool encode(const Document *document, ContainerKind kind, Rope *out) {
   else
     encode_graph_def(document_main_graph(document), out);
   warn_of_losses(document, kind);
-  return !failed(document->context);
+  return diagnostics_allow(document->context);
 }
 
 bool document_save(Document *document, const char *path) {

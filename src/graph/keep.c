@@ -81,6 +81,10 @@ bool graph_keep(Graph *graph, Str spelling) {
               HINT(&suggestion));
 }
 
+bool graph_keep_fed(Graph *graph, Str spelling) {
+  return graph_keep(graph, spelling) && keep_for(graph, kept_value(graph, spelling), KEEP_FED);
+}
+
 bool node_release(Graph *graph, Node *node, unsigned reasons) {
   if (!check_editable(graph, node)) return false;
   Node *anchor = node->flags & NODE_KEPT ? anchor_of(graph, node->name) : NULL;

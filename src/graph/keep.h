@@ -19,6 +19,8 @@ typedef enum {
 
 // Keeps "name" or "name:1" of the main graph. Inside a transaction, it is undone with the rest.
 bool graph_keep(Graph *graph, Str spelling);
+// The same for a node that callers may feed: see NODE_FED.
+bool graph_keep_fed(Graph *graph, Str spelling);
 // Gives up these reasons for keeping the node's name.
 bool node_release(Graph *graph, Node *node, unsigned reasons);
 // Why the node's name is kept; 0 when it is not.
