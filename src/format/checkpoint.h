@@ -12,7 +12,8 @@ typedef struct {
   Str shape;     // A TensorShapeProto.
   int64_t element_count;
   // What a TensorProto's tensor_content would hold: numbers in row-major order, or for strings all
-  // the lengths as varints and then all the bytes.
+  // the lengths as varints and then all the bytes. Each number has the same width, but this
+  // layer does not know whether it is the dtype's.
   Str content;
 } CheckpointTensor;
 

@@ -1,5 +1,6 @@
 #include "format/foreign.h"
 
+#include "format/bundle/table.h"
 #include "format/wire.h"
 
 #define SIGNATURE(offset, bytes, description)                                                      \
@@ -84,7 +85,7 @@ static bool has(Str message, uint32_t tag) {
 }
 
 const char *foreign_message(Str bytes) {
-  if (str_ends_with(bytes, STR("\x57\xFB\x80\x8B\x24\x75\x47\xDB")))
+  if (str_ends_with(bytes, STR(TABLE_MAGIC)))
     return "a checkpoint, which holds variables but no graph; look for a .meta file beside it";
   const char *format = match(weak_formats, COUNT_OF(weak_formats), bytes);
   if (format) return format;

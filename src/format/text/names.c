@@ -7,20 +7,14 @@
 #include "proto/session_bundle.pb-c.h"
 #include "proto/tpu.pb-c.h"
 
-// Names from other versions of TensorFlow. They are read but not written, as 2.19 rejects them.
+// Names that older TensorFlows wrote. They are read but not written, as 2.19 rejects them.
 static const struct {
   const void *schema;
   const char *name;
   int32_t number;
-} other_names[] = {
+} old_names[] = {
     {&tensorflow__function_spec__descriptor, "experimental_compile", 6},
     {&tensorflow__type_spec_proto__type_spec_class__descriptor, "NDARRAY_SPEC", 11},
-    {&tensorflow__data_type__descriptor, "DT_INT2", 31},
-    {&tensorflow__data_type__descriptor, "DT_UINT2", 32},
-    {&tensorflow__data_type__descriptor, "DT_FLOAT4_E2M1FN", 33},
-    {&tensorflow__data_type__descriptor, "DT_INT2_REF", 131},
-    {&tensorflow__data_type__descriptor, "DT_UINT2_REF", 132},
-    {&tensorflow__data_type__descriptor, "DT_FLOAT4_E2M1FN_REF", 133},
 };
 
 static const AnyType any_types[] = {
@@ -69,10 +63,10 @@ static int compare_name(Str word, const char *name) {
   return (i < word.size ? word.data[i] : 0) - name[i];
 }
 
-static bool find_other_name(const void *schema, Str name, int32_t *number) {
-  for (size_t i = 0; i < COUNT_OF(other_names); i++) {
-    if (other_names[i].schema != schema || !str_is(name, other_names[i].name)) continue;
-    *number = other_names[i].number;
+static bool find_old_name(const void *schema, Str name, int32_t *number) {
+  for (size_t i = 0; i < COUNT_OF(old_names); i++) {
+    if (old_names[i].schema != schema || !str_is(name, old_names[i].name)) continue;
+    *number = old_names[i].number;
     return true;
   }
   return false;
@@ -85,7 +79,7 @@ const FieldSchema *field_named(const MessageSchema *schema, Str name, const Fiel
     if (++field == schema->fields + schema->n_fields) field = schema->fields;
   }
   int32_t number;
-  if (!find_other_name(schema, name, &number)) return NULL;
+  if (!find_old_name(schema, name, &number)) return NULL;
   return protobuf_c_message_descriptor_get_field(schema, (unsigned)number);
 }
 
@@ -107,7 +101,7 @@ bool enum_value_named(const EnumSchema *schema, Str name, int32_t *value) {
     else
       low = (low + high) / 2 + 1;
   }
-  return find_other_name(schema, name, value);
+  return find_old_name(schema, name, value);
 }
 
 bool schema_is_any(const MessageSchema *schema) {
