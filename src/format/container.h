@@ -37,6 +37,9 @@ void container_free(Context *context, Container *container);
 // The format that an output's name asks for. "-" keeps the input's.
 bool container_format_for_path(Context *context, ContainerFormat *format, const char *path,
                                const Container *input);
+// Fails for a path that container_write is sure to refuse, so that no work is done for it.
+bool container_check_path(Context *context, const char *path, ContainerFormat format,
+                          const Container *input);
 
 // Writes `message`, a binary message of format.kind, so that `path` holds either all of it or what
 // it held before. A SavedModel folder also gets the other files of input->folder, without the

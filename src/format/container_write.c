@@ -5,6 +5,10 @@
 #include "format/path.h"
 #include "format/text/text.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 static const struct {
   const char *ending;
   ContainerFormat format;
@@ -67,6 +71,26 @@ bool container_format_for_path(Context *context, ContainerFormat *format, const 
   return true;
 }
 
+static bool is_written_as_folder(const char *path, ContainerFormat format, const Container *input) {
+  return format.kind == CONTAINER_SAVED_MODEL && !is_stream(path) &&
+         (names_folder(path) || (!is_model_file_name(path) && !is_input_file(path, input)));
+}
+
+bool container_check_path(Context *context, const char *path, ContainerFormat format,
+                          const Container *input) {
+  if (is_stream(path)) return true;
+  Arena arena = {.context = context};
+  const char *place = path_join(&arena, path_parent(&arena, path), ".");
+  if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 &&
+      (errno != ENOENT || faccessat(AT_FDCWD, place, W_OK, AT_EACCESS) != 0))
+    fail_on_file(context, path, "write");
+  ModelSave save = {.path = path, .source_folder = input->folder.size ? input->folder.data : NULL};
+  if (!failed(context) && is_written_as_folder(path, format, input))
+    model_folder_check(&arena, &save);
+  arena_free(&arena);
+  return !failed(context);
+}
+
 // The rope as one run of bytes, copied into `storage` unless it is one already.
 static Str join(Buffer *storage, const Rope *rope) {
   if (rope->pieces.count == 1) return rope->pieces.items[0];
@@ -114,11 +138,9 @@ bool container_write(Context *context, const char *path, ContainerFormat format,
     save.source_folder = input->folder.data;
     save.source_file = input->storage->graph_file;
   }
-  if (format.kind == CONTAINER_SAVED_MODEL && !is_stream(path)) {
-    if (names_folder(path)) return model_folder_save(context, &save);
-    if (is_model_file_name(path)) return model_file_save(context, &save, format.is_text);
-    if (!is_input_file(path, input)) return model_folder_save(context, &save);
-  }
+  if (is_written_as_folder(path, format, input)) return model_folder_save(context, &save);
+  if (format.kind == CONTAINER_SAVED_MODEL && !is_stream(path) && is_model_file_name(path))
+    return model_file_save(context, &save, format.is_text);
   Output output;
   if (output_open(context, &output, path)) write_graph(&output, format.is_text, &graph);
   return output_finish(&output);

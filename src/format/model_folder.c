@@ -161,12 +161,19 @@ static bool check_replaceable(Arena *arena, const ModelSave *save) {
   return !failed(context);
 }
 
+// When no other file is to change, one rename does it, and a shell that is in the folder stays.
+static bool only_graph_changes(Arena *arena, const ModelSave *save) {
+  return save->source_folder ? path_is_same(save->source_folder, save->path)
+                             : holds_graph(arena, save->path);
+}
+
+bool model_folder_check(Arena *arena, const ModelSave *save) {
+  return only_graph_changes(arena, save) || check_replaceable(arena, save);
+}
+
 bool model_folder_save(Context *context, const ModelSave *save) {
   Arena arena = {.context = context};
-  // When no other file is to change, one rename does it, and a shell that is in the folder stays.
-  bool only_graph_changes = save->source_folder ? path_is_same(save->source_folder, save->path)
-                                                : holds_graph(&arena, save->path);
-  if (only_graph_changes) {
+  if (only_graph_changes(&arena, save)) {
     ModelSave file = *save;
     file.path = model_folder_find_graph(&arena, save->path);
     if (file.path) model_file_save(context, &file, path_name_ends_with(file.path, ".pbtxt"));

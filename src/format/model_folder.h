@@ -19,6 +19,8 @@ typedef struct {
   const void *data;
 } ModelSave;
 
+// Whether model_folder_save may replace what is at save->path.
+bool model_folder_check(Arena *arena, const ModelSave *save);
 // Writes save->path as a folder. Its graph is binary, unless it only replaces a text one.
 bool model_folder_save(Context *context, const ModelSave *save);
 // Writes save->path as the graph's file alone, and drops a fingerprint that this makes untrue.
