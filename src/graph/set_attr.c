@@ -84,6 +84,8 @@ bool node_set_attr(Graph *graph, Node *node, Str name, Attr value) {
   if (!check_editable(graph, node)) return false;
   if (name.size == 0 || !utf8_is_valid(name))
     return node_fail(node, STATUS_FAILED, "%s cannot name an attribute", QUOTED(name));
+  if ((node->flags & NODE_RESULT) && (!str_equal(name, TYPE_ATTR) || node->control_count))
+    return node_fail(node, STATUS_FAILED, "a result has no attribute but its type, T");
   Attr own = node_own_attr(node, name);
   if (attr_equal(context, own, value)) return !failed(context);
   if (attr_name_is_internal(name) || (node->flags & NODE_HEADER))
