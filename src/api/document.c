@@ -1,0 +1,118 @@
+#include "api/engine.h"
+#include "graph/keep.h"
+
+static Document *document_of(graft_document *document) {
+  return (Document *)document;
+}
+
+static graft_status return_document(graft_engine *engine, graft_document **result,
+                                    Document *document) {
+  if (document && !diagnostics_allow(&engine->context)) {
+    document_free(document);
+    document = NULL;
+  }
+  *result = (graft_document *)document;
+  return engine_return(engine);
+}
+
+graft_status graft_load(graft_document **document, graft_engine *engine, const char *path) {
+  Context *context = &engine->context;
+  Document *loaded = NULL;
+  if (require(context, path, "the path") && check_interrupts(context))
+    loaded = document_read(context, engine->registry, path, engine->flags & GRAFT_MAP_FILES);
+  return return_document(engine, document, loaded);
+}
+
+static graft_status load_bytes(graft_document **document, graft_engine *engine, Str bytes,
+                               const char *name, bool copy) {
+  Context *context = &engine->context;
+  Document *loaded = NULL;
+  if (bytes.size == 0) bytes = STR("");
+  if (require(context, bytes.data, "the buffer") && check_interrupts(context))
+    loaded =
+        document_from_bytes(context, engine->registry, bytes, name ? name : "the buffer", copy);
+  return return_document(engine, document, loaded);
+}
+
+graft_status graft_load_buffer(graft_document **document, graft_engine *engine, const void *data,
+                               size_t size, const char *name) {
+  return load_bytes(document, engine, (Str){data, size}, name, true);
+}
+
+graft_status graft_load_borrowed(graft_document **document, graft_engine *engine, const void *data,
+                                 size_t size, const char *name) {
+  return load_bytes(document, engine, (Str){data, size}, name, false);
+}
+
+graft_status graft_document_new(graft_document **document, graft_engine *engine) {
+  return return_document(engine, document, document_new(&engine->context, engine->registry));
+}
+
+void graft_document_free(graft_document *document) {
+  if (document) document_free(document_of(document));
+}
+
+// Each kind of container has two formats in a row: binary, then text.
+graft_format graft_document_format(const graft_document *document) {
+  ContainerFormat format = ((const Document *)document)->container.format;
+  return (graft_format)(2 * format.kind + format.is_text);
+}
+
+static ContainerFormat container_format_of(graft_format format) {
+  return (ContainerFormat){.kind = (ContainerKind)(format / 2), .is_text = format % 2};
+}
+
+graft_graph *graft_document_graph(graft_document *document, size_t index) {
+  const Document *self = document_of(document);
+  return index < self->graphs.count ? (graft_graph *)self->graphs.items[index] : NULL;
+}
+
+graft_status graft_save(graft_document *document, const char *path) {
+  Context *context = document_of(document)->context;
+  if (require(context, path, "the path") && check_interrupts(context))
+    document_save(document_of(document), path);
+  return engine_return(engine_of(context));
+}
+
+graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
+                               graft_format format) {
+  Context *context = document_of(document)->context;
+  *buffer = (graft_buffer){0};
+  Str bytes;
+  if ((unsigned)format > GRAFT_SAVED_MODEL_TEXT)
+    fail(context, STATUS_USAGE, "%d is not a graft_format", (int)format);
+  else if (check_interrupts(context) &&
+           document_to_bytes(document_of(document), &bytes, container_format_of(format)))
+    *buffer = (graft_buffer){(char *)bytes.data, bytes.size};
+  return engine_return(engine_of(context));
+}
+
+graft_status graft_set_destination(graft_document *document, const char *path) {
+  Document *self = document_of(document);
+  ContainerFormat format;
+  if (require(self->context, path, "the path") &&
+      container_format_for_path(self->context, &format, path, &self->container) &&
+      container_check_path(self->context, path, format, &self->container))
+    self->target = format.kind;
+  return engine_return(engine_of(self->context));
+}
+
+// A name need be in only one of a SavedModel's graphs.
+static graft_status keep(Document *self, const char *name, bool (*keep_in)(Graph *, Str)) {
+  Str spelling = str_or_empty(name);
+  bool is_kept = false;
+  for (size_t i = 0; i < self->graphs.count; i++) {
+    Graph *graph = self->graphs.items[i];
+    if (body_value(graph->main, spelling).node) is_kept |= keep_in(graph, spelling);
+  }
+  if (!is_kept) keep_in(document_main_graph(self), spelling); // To say why not.
+  return engine_return(engine_of(self->context));
+}
+
+graft_status graft_keep(graft_document *document, const char *name) {
+  return keep(document_of(document), name, graph_keep);
+}
+
+graft_status graft_feed(graft_document *document, const char *name) {
+  return keep(document_of(document), name, graph_keep_fed);
+}
