@@ -1,0 +1,52 @@
+#include "cli/command.h"
+
+#include "cli/terminal.h"
+#include "graft.h"
+
+#include <string.h>
+
+const Command *const commands[] = {
+    &command_run,    &command_convert, &command_check, &command_info,
+    &command_match,  &command_census,  &command_diff,  &command_draw,
+    &command_passes, &command_ops,     NULL,
+};
+
+const Option option_fail_on_warning = {
+    .name = "fail-on-warning", .help = "After any warning, write no output and exit with 1."};
+const Option option_help = {.name = "help", .letter = 'h', .help = "Show this help."};
+const Option option_json = {.name = "json", .help = "Report as JSON."};
+const Option option_memory_limit = {
+    .name = "memory-limit",
+    .value = "MIB",
+    .help = "Stop rules that take more memory than this; 0 for no limit."};
+const Option option_ops = {.name = "ops",
+                           .value = "FILE",
+                           .help = "Declare the ops of a Lua file or an OpList.",
+                           .kind = OPTION_REPEATS};
+const Option option_output = {
+    .name = "output",
+    .letter = 'o',
+    .value = "OUT",
+    .help = "Write the graph to OUT, whose name picks the format: .pb, .pbtxt, .meta, .meta.pbtxt, "
+            "or no extension for a SavedModel folder. OUT may be IN, or - for standard output."};
+const Option option_quiet = {
+    .name = "quiet", .letter = 'q', .help = "Print neither the summary nor notes."};
+const Option option_time_limit = {.name = "time-limit",
+                                  .value = "SECONDS",
+                                  .help = "Stop rules that run longer than this; 0 for no limit."};
+const Option option_trust = {.name = "trust",
+                             .help = "Lift the sandbox: Lua files may use io, os and C modules."};
+
+const Command *command_find(const char *name) {
+  const char *names[sizeof commands / sizeof(const Command *)] = {0};
+  for (size_t i = 0; commands[i]; i++) {
+    if (strcmp(commands[i]->name, name) == 0) return commands[i];
+    names[i] = commands[i]->name;
+  }
+  const char *closest = graft_closest_name(name, names);
+  if (closest)
+    print_error("unknown command '%s'; did you mean '%s'?", name, closest);
+  else
+    print_error("unknown command '%s'; 'graft --help' lists the commands", name);
+  return NULL;
+}

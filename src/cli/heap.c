@@ -1,0 +1,65 @@
+// A large graph touches fresh memory faster than the kernel hands it out in 4 KiB pages.
+#include "cli/heap.h"
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, MAPPED_FROM = 4 * MIB };
+
+static char *advised_end;
+
+static void ask_for_huge_pages(char *start, size_t size) {
+  size_t offset = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+  madvise(start - offset, size + offset, MADV_HUGEPAGE);
+}
+
+void heap_prepare(void) {
+#ifdef __GLIBC__
+  // The heap grows in large steps, so that advice comes before the first touch.
+  mallopt(M_TOP_PAD, HEAP_STEP);
+  mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
+  mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
+#endif
+  advised_end = sbrk(0);
+}
+
+void *heap_allocate(void *data, void *block, size_t old_size, size_t new_size) {
+  (void)data;
+  (void)old_size;
+  if (new_size == 0) {
+    free(block);
+    return NULL;
+  }
+  char *resized = realloc(block, new_size);
+  if (resized && new_size >= MAPPED_FROM) ask_for_huge_pages(resized, malloc_usable_size(resized));
+  char *end = sbrk(0);
+  if (end > advised_end) ask_for_huge_pages(advised_end, (size_t)(end - advised_end));
+  advised_end = end;
+  return resized;
+}
+
+static void *or_exit(void *block) {
+  if (block) return block;
+  print_error("out of memory");
+  exit(EXIT_NEGATIVE);
+}
+
+void *heap_array(size_t count, size_t item_size) {
+  return or_exit(calloc(count ? count : 1, item_size));
+}
+
+char *heap_format(const char *format, ...) {
+  char *text;
+  va_list arguments;
+  va_start(arguments, format);
+  int length = vasprintf(&text, format, arguments);
+  va_end(arguments);
+  return or_exit(length < 0 ? NULL : text);
+}

@@ -1,0 +1,9 @@
+// The command tables as text on standard output.
+#pragma once
+
+#include "cli/command.h"
+
+void help_print_overview(void);
+void help_print_command(const Command *command);
+// The manual page, in roff.
+void help_print_manual(void);

@@ -1,0 +1,27 @@
+// What every command starts from: its arguments, and an engine that is set up as they ask.
+#pragma once
+
+#include "cli/arguments.h"
+#include "graft.h"
+
+#include <stdio.h>
+
+struct Session {
+  const Arguments *arguments;
+  graft_engine *engine;
+  graft_document **documents;
+  size_t document_count;
+};
+
+// Unless a function here returns EXIT_DONE, it has said why. Close a session either way.
+ExitStatus session_open(Session *session, const Arguments *arguments);
+void session_close(Session *session);
+
+// Prints the engine's error, if `status` is one.
+ExitStatus session_check(const Session *session, graft_status status);
+// Loads the operands from `first` on into session->documents.
+ExitStatus session_load(Session *session, size_t first);
+// GRAFT_JSON and GRAFT_COLOR, as they suit a report on this stream.
+unsigned session_report_flags(const Session *session, FILE *stream);
+// Writes the text out and frees it.
+void session_print(const Session *session, graft_buffer *text, FILE *stream);
