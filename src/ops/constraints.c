@@ -9,7 +9,7 @@
 static WireField last_field(Str value) {
   WireField last = {0};
   for (WireField field; wire_next(&value, &field);) {
-    bool is_known = field.tag == VALUE_LIST;
+    bool is_known = field.tag == ATTR_VALUE_LIST;
     for (AttrKind kind = ATTR_STRING; kind <= ATTR_FUNC; kind++)
       is_known |= field.tag == value_tag(kind, false);
     if (is_known) last = field;
@@ -75,7 +75,7 @@ static bool refuse_item(const OpAttr *attr, ValueItem item, Buffer *reason) {
 
 bool op_attr_accepts(const OpAttr *attr, Str value, Buffer *reason) {
   WireField field = last_field(value);
-  if (!has_kind(attr, field.whole, field.tag == VALUE_LIST, reason)) return false;
+  if (!has_kind(attr, field.whole, field.tag == ATTR_VALUE_LIST, reason)) return false;
 
   int64_t count = 0;
   ValueItems items = value_items(field.whole, attr->kind, attr->is_list);

@@ -12,7 +12,7 @@ typedef struct {
 typedef WireNumbers ValueItems;
 
 static inline ValueItems value_items(Str value, AttrKind kind, bool is_list) {
-  return (ValueItems){.rest = is_list ? wire_get_bytes(value, VALUE_LIST) : value,
+  return (ValueItems){.rest = is_list ? wire_get_bytes(value, ATTR_VALUE_LIST) : value,
                       .tag = value_tag(kind, is_list)};
 }
 
@@ -21,6 +21,3 @@ static inline bool value_next(ValueItems *items, ValueItem *item) {
   if (wire_type(items->tag) != WIRE_BYTES) return wire_next_number(items, &item->number);
   return wire_next_bytes(&items->rest, items->tag, &item->bytes);
 }
-
-// As a spec string writes it.
-void value_print(Buffer *out, AttrKind kind, ValueItem item);

@@ -1,72 +1,104 @@
 #include "ops/literal.h"
 
 #include "base/quote.h"
-#include "ops/fields.h"
+#include "format/message.h"
+#include "format/text/decimal.h"
+#include "proto/attr.pb-c.h"
+#include "proto/tensor.pb-c.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 
-static Str next_token(Str *rest) {
-  while (rest->size && strchr(" ,:", rest->data[0])) *rest = str_drop(*rest, 1);
-  if (!rest->size) return *rest;
-  size_t size = 1;
-  if (rest->data[0] == '\'' || rest->data[0] == '"') {
-    while (size < rest->size && rest->data[size++] != rest->data[0]) continue;
-  } else if (!strchr("[]{}", rest->data[0])) {
-    while (size < rest->size && !strchr(" ,:[]{}", rest->data[size])) size++;
-  }
-  Str token = str_take(*rest, size);
-  *rest = str_drop(*rest, size);
-  return token;
-}
+static const struct {
+  char field[8], example[40];
+} KINDS[] = {
+    [ATTR_STRING] = {"s", "'SAME'"},
+    [ATTR_INT] = {"i", "-1"},
+    [ATTR_FLOAT] = {"f", "0.5"},
+    [ATTR_BOOL] = {"b", "true"},
+    [ATTR_TYPE] = {"type", "DT_FLOAT"},
+    [ATTR_SHAPE] = {"shape", "{ dim { size: 2 } }"},
+    [ATTR_TENSOR] = {"tensor", "{ dtype: DT_INT32 int_val: 1 }"},
+    [ATTR_FUNC] = {"func", "{ name: 'f' }"},
+};
 
-static uint64_t number_of(Str token, AttrKind kind) {
-  if (kind == ATTR_FLOAT) {
-    float value = strtof(token.data, NULL);
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-  }
-  int64_t value;
-  if (str_to_int(token, &value)) return (uint64_t)value;
-  return str_is(token, "true") ? 1 : dtype_from_name(token);
-}
-
-static void encode_message(Buffer *out, uint32_t tag, Str *rest) {
-  size_t open[4] = {wire_begin(out, tag)};
-  for (size_t depth = 1; depth && depth < COUNT_OF(open) && rest->size;) {
-    Str name = next_token(rest);
-    if (str_is(name, "}")) {
-      wire_end(out, open[--depth]);
-      continue;
-    }
-    Str value = next_token(rest);
-    uint32_t number = str_is(name, "int_val") ? 7 : str_is(name, "unknown_rank") ? 3 : 1;
-    if (str_is(value, "{"))
-      open[depth++] = wire_begin(out, BYTES_TAG(2));
-    else
-      wire_put_value(out, VARINT_TAG(number), number_of(value, ATTR_INT));
-  }
-}
-
-static void encode_item(Buffer *out, AttrKind kind, Str token, Str *rest) {
-  uint32_t tag = value_tag(kind, false);
-  if (str_is(token, "{"))
-    encode_message(out, tag, rest);
-  else if (kind == ATTR_STRING && token.size >= 2)
-    wire_put_bytes(out, tag, (Str){token.data + 1, token.size - 2});
-  else
-    wire_put_value(out, tag, number_of(token, kind));
+static bool refuse(Context *context, AttrKind kind, bool is_list, Str text) {
+  return fail(context, STATUS_USAGE, "%s is not a value of kind %s%s%s, such as %s%s%s",
+              QUOTED(text), is_list ? "list(" : "", attr_kind_name(kind), is_list ? ")" : "",
+              is_list ? "[" : "", KINDS[kind].example, is_list ? "]" : "");
 }
 
 bool literal_encode(Buffer *out, AttrKind kind, bool is_list, Str text) {
-  Str token = next_token(&text);
-  if (!is_list) {
-    encode_item(out, kind, token, &text);
-    return !failed(out->context);
+  Context *context = out->context;
+  if (is_list != str_starts_with(text, STR("["))) return refuse(context, kind, is_list, text);
+  Buffer field = {.context = context};
+  buffer_format(&field, "%s%s: ", is_list ? "list { " : "", KINDS[kind].field);
+  buffer_append(&field, text);
+  if (is_list) buffer_append(&field, STR("\n}"));
+  if (!failed(context)) message_parse(out, &tensorflow__attr_value__descriptor, buffer_str(&field));
+  buffer_free(&field);
+  if (context->status != STATUS_BAD_INPUT) return !failed(context);
+  // The parser's own message is about the text made above, which the user never saw.
+  clear_error(context);
+  return refuse(context, kind, is_list, text);
+}
+
+static void print_string(Buffer *out, Str text) {
+  buffer_push(out, '\'');
+  for (size_t i = 0; i < text.size; i++) {
+    uint8_t byte = (uint8_t)text.data[i];
+    if (byte < ' ' || byte > '~')
+      buffer_format(out, "\\%03o", byte);
+    else
+      buffer_format(out, "%s%c", byte == '\'' || byte == '\\' ? "\\" : "", byte);
   }
-  size_t list = wire_begin(out, VALUE_LIST);
-  while ((token = next_token(&text)).size && !str_is(token, "]"))
-    encode_item(out, kind, token, &text);
-  wire_end(out, list);
-  return !failed(out->context);
+  buffer_push(out, '\'');
+}
+
+static void print_float(Buffer *out, uint32_t bits) {
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  char digits[DECIMAL_CAPACITY];
+  buffer_append(out, (Str){digits, decimal_print_float(digits, value)});
+}
+
+static void print_type(Buffer *out, DType type) {
+  if (dtype_from_name(str_from(dtype_name(type))) == DT_INVALID) {
+    buffer_format(out, "%d", (int)type);
+    return;
+  }
+  buffer_append(out, STR("DT_"));
+  for (const char *letter = dtype_name(type); *letter; letter++)
+    buffer_push(out, (char)(*letter >= 'a' && *letter <= 'z' ? *letter - 'a' + 'A' : *letter));
+}
+
+static void print_on_one_line(Buffer *out, const MessageSchema *schema, Str message) {
+  Buffer lines = {.context = out->context};
+  message_print(&lines, schema, message);
+  buffer_push(out, '{');
+  for (Str rest = buffer_str(&lines); rest.size;) {
+    Str line = str_split(&rest, '\n');
+    while (str_starts_with(line, STR(" "))) line = str_drop(line, 1);
+    if (str_starts_with(line, STR("#"))) continue; // A comment would swallow the rest.
+    buffer_push(out, ' ');
+    buffer_append(out, line);
+  }
+  buffer_append(out, lines.size ? STR(" }") : STR("}"));
+  buffer_free(&lines);
+}
+
+void literal_print(Buffer *out, AttrKind kind, ValueItem item) {
+  switch (kind) {
+  case ATTR_STRING: print_string(out, item.bytes); break;
+  case ATTR_INT: buffer_format(out, "%" PRId64, (int64_t)item.number); break;
+  case ATTR_FLOAT: print_float(out, (uint32_t)item.number); break;
+  case ATTR_BOOL: buffer_append(out, item.number ? STR("true") : STR("false")); break;
+  case ATTR_TYPE: print_type(out, (DType)item.number); break;
+  case ATTR_SHAPE:
+    print_on_one_line(out, &tensorflow__tensor_shape_proto__descriptor, item.bytes);
+    break;
+  case ATTR_TENSOR:
+    print_on_one_line(out, &tensorflow__tensor_proto__descriptor, item.bytes);
+    break;
+  default: print_on_one_line(out, &tensorflow__name_attr_list__descriptor, item.bytes); break;
+  }
 }

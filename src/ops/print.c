@@ -1,7 +1,9 @@
 // Writes definitions as spec strings.
-#include "ops/items.h"
+#include "ops/literal.h"
 #include "ops/spec.h"
 #include "ops/type_sets.h"
+
+#include <inttypes.h>
 
 void op_arg_print(Buffer *out, const OpArg *arg) {
   buffer_format(out, "%s: %s", arg->name.data, arg->is_ref ? "Ref(" : "");
@@ -10,18 +12,6 @@ void op_arg_print(Buffer *out, const OpArg *arg) {
   buffer_append(out, arg->type_attr);
   buffer_append(out, arg->type_list_attr);
   if (arg->is_ref) buffer_push(out, ')');
-}
-
-static void print_string(Buffer *out, Str text) {
-  buffer_push(out, '\'');
-  for (size_t i = 0; i < text.size; i++) {
-    uint8_t byte = (uint8_t)text.data[i];
-    if (byte < ' ' || byte > '~')
-      buffer_format(out, "\\%03o", byte);
-    else
-      buffer_format(out, "%s%c", byte == '\'' || byte == '\\' ? "\\" : "", byte);
-  }
-  buffer_push(out, '\'');
 }
 
 // Takes the types of a named set from `items`, when they come next.
@@ -48,9 +38,33 @@ void op_attr_print_allowed(Buffer *out, const OpAttr *attr) {
     if (!set && !value_next(&items, &item)) break;
     buffer_append(out, str_from(separator));
     if (attr->kind == ATTR_STRING && !set)
-      print_string(out, item.bytes);
+      literal_print(out, ATTR_STRING, item);
     else
       buffer_append(out, str_from(set ? set->name : dtype_name((DType)item.number)));
   }
   buffer_push(out, '}');
+}
+
+void op_attr_print_default(Buffer *out, const OpAttr *attr) {
+  ValueItems items = value_items(attr->default_value, attr->kind, attr->is_list);
+  ValueItem item;
+  if (attr->is_list) buffer_push(out, '[');
+  for (const char *separator = ""; value_next(&items, &item); separator = ", ") {
+    buffer_append(out, str_from(separator));
+    literal_print(out, attr->kind, item);
+  }
+  if (attr->is_list) buffer_push(out, ']');
+}
+
+void op_attr_print(Buffer *out, const OpAttr *attr) {
+  buffer_format(out, "%s: %s", attr->name.data, attr->is_list ? "list(" : "");
+  if (attr->allowed_values.size)
+    op_attr_print_allowed(out, attr);
+  else
+    buffer_append(out, str_from(attr_kind_name(attr->kind)));
+  if (attr->is_list) buffer_push(out, ')');
+  if (attr->has_minimum) buffer_format(out, " >= %" PRId64, attr->minimum);
+  if (!attr->has_default) return;
+  buffer_append(out, STR(" = "));
+  op_attr_print_default(out, attr);
 }

@@ -136,8 +136,8 @@ static bool parse_named_kind(Parser *parser, OpAttr *attr, Buffer *types) {
 
 static Str encode_allowed_values(Arena *arena, AttrKind kind, Str items) {
   Buffer value = {.context = arena->context};
-  size_t list = wire_begin(&value, VALUE_LIST);
-  if (kind == ATTR_TYPE) wire_put_header(&value, BYTES_TAG(6), items.size);
+  size_t list = wire_begin(&value, ATTR_VALUE_LIST);
+  if (kind == ATTR_TYPE) wire_put_header(&value, ATTR_LIST_PACKED_TYPES, items.size);
   buffer_append(&value, items);
   wire_end(&value, list);
   Str encoded = arena_copy(arena, buffer_str(&value));
