@@ -1,5 +1,6 @@
 // The instances of functions, and what a function or a graph declares.
 #include "analysis/shapes/cache.h"
+#include "analysis/version.h"
 #include "format/fields.h"
 #include "graph/function.h"
 
@@ -8,7 +9,6 @@
 enum { INSTANCE_NODES_PER_NODE = 8, FREE_INSTANCE_NODES = 200000 };
 
 enum { ARG_DEF_HANDLE_DATA = BYTES_TAG(7), HANDLE_DATA_SHAPE = BYTES_TAG(2) };
-enum { VERSIONS_PRODUCER = VARINT_TAG(1) };
 
 Callee *callee_of(ShapeCache *cache, Body *function) {
   if (!vec_extend(cache->context, &cache->callees, (size_t)function->id + 1)) return NULL;
@@ -100,9 +100,6 @@ Dims declared_held_dims(ShapeContext *c) {
 
 int64_t shapes_graph_version(ShapeContext *c) {
   ShapeCache *cache = c->cache;
-  if (cache->graph_version < 0) {
-    Str versions = wire_get_bytes(cache->graph->graph_def, GRAPH_VERSIONS);
-    cache->graph_version = (uint32_t)wire_get_value(versions, VERSIONS_PRODUCER);
-  }
+  if (cache->graph_version < 0) cache->graph_version = graph_def_version(cache->graph);
   return cache->graph_version;
 }
