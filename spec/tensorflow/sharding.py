@@ -1,0 +1,77 @@
+"""Shards real tf.data pipelines with the graft command, and runs the results."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+import numpy as np
+import tensorflow as tf
+
+GRAFT = os.environ.get("GRAFT", str(Path(__file__).resolve().parents[2] / "build" / "graft"))
+
+
+@dataclass
+class Shard:
+    graph: bytes
+    plan: dict
+    warnings: list
+
+
+class Files:
+    """Text and TFRecord files of unequal lengths. Each record is 1000 * file + line."""
+
+    COUNT = 12
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.text, self.records = [], []
+        for number in range(1, self.COUNT + 1):
+            lines = [str(1000 * number + line) for line in range(5 + number % 4)]
+            self.text.append(str(self.folder / f"{number:02}.txt"))
+            self.records.append(str(self.folder / f"{number:02}.tfrecord"))
+            Path(self.text[-1]).write_text("".join(line + "\n" for line in lines))
+            with tf.io.TFRecordWriter(self.records[-1]) as writer:
+                for line in lines:
+                    writer.write(line)
+
+
+def number(text):
+    return tf.strings.to_number(text, tf.int64)
+
+
+def serialize(dataset):
+    policy = tf.data.experimental.ExternalStatePolicy.IGNORE
+    return dataset._as_serialized_graph(external_state_policy=policy).numpy()
+
+
+def shard(graph, folder, num_workers, index, **params):
+    source, target = Path(folder) / "pipeline.pb", Path(folder) / "worker.pb"
+    source.write_bytes(graph)
+    params = {"num_workers": num_workers, "index": index, **params}
+    settings = [f"-D{key}={value}" for key, value in params.items()]
+    command = [GRAFT, "run", "auto_shard", source, "-o", target, "--json", *settings]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise AssertionError(result.stderr + result.stdout)
+    report = json.loads(result.stdout)
+    warnings = [item for item in report["diagnostics"] if item["severity"] == "warning"]
+    return Shard(target.read_bytes(), report["shard_plan"], warnings)
+
+
+def shard_all(graph, folder, num_workers, **params):
+    return [shard(graph, folder, num_workers, index, **params) for index in range(num_workers)]
+
+
+def restore(graph, element_spec):
+    return tf.data.experimental.from_variant(
+        tf.raw_ops.DatasetFromGraph(graph_def=graph), element_spec
+    )
+
+
+def records(dataset):
+    """Every number that the dataset gives, in order. 0 is padding."""
+    parts = (part for element in dataset for part in tf.nest.flatten(element))
+    return [int(value) for part in parts for value in np.ravel(part) if value]

@@ -1,0 +1,141 @@
+#include "graph/build.h"
+#include "passes/sharding/plan_report.h"
+
+#include <inttypes.h>
+
+enum { FALLBACK = SHARD_PARAM_COUNT };
+
+static const ParamSpec params[] = {
+    SHARD_PARAMS,
+    {.name = "fallback",
+     .type = PARAM_BOOLEAN,
+     .default_text = "false",
+     .doc = "Stand in for shard_by_file: say what ruled it out, and regroup batches as it would."},
+};
+
+static const Stage *stage_at(const Pipeline *pipeline, Place place) {
+  return stage_of(pipeline, place_value(pipeline, place).node);
+}
+
+static bool is_movable(Pipeline *pipeline, const Stage *stage) {
+  return stage->use_count == 1 &&
+         !node_effect(&pipeline->effects, stage->node, EFFECT_ANY & ~EFFECT_READS_TABLE);
+}
+
+static bool is_whole_batch(Pipeline *pipeline, const Stage *stage) {
+  return (stage->op.kind == STAGE_BATCH || stage->op.kind == STAGE_MAP_AND_BATCH) &&
+         !stage_drops_remainder(pipeline, stage);
+}
+
+// As far upstream as one-to-one stages allow, so that no worker computes what it throws away. A
+// batch is passed only when that saves work, or when some worker would otherwise get nothing.
+static Place find_place(Sharding *sharding) {
+  Pipeline *pipeline = &sharding->pipeline;
+  Place best = pipeline->end;
+  bool may_regroup = sharding->params[FALLBACK].boolean, is_past_batch = false;
+  for (const Stage *stage = stage_at(pipeline, best); is_movable(pipeline, stage);
+       stage = stage_input(stage, 0)) {
+    may_regroup &= stage->hazard == HAZARD_NONE;
+    if (is_past_batch && !may_regroup) break;
+    if (may_regroup && is_whole_batch(pipeline, stage))
+      is_past_batch = true;
+    else if (!stage_has(stage, DATASET_ONE_TO_ONE))
+      break;
+    bool saves_work = stage->function || stage_has(stage, DATASET_PARALLEL);
+    if (is_past_batch && !saves_work &&
+        stage_at(pipeline, best)->length.most >= sharding->worker_count)
+      continue;
+    best = (Place){stage->node, 0};
+    is_past_batch = false;
+  }
+  return best;
+}
+
+// The stage before the prefetches and options that end the pipeline.
+static const Stage *last_working_stage(const Pipeline *pipeline) {
+  const Stage *stage = stage_at(pipeline, pipeline->end);
+  while (stage->op.kind == STAGE_PREFETCH || stage->op.kind == STAGE_OPTIONS ||
+         (stage_is_dataset(stage) && node_is(stage->node, "Identity")))
+    stage = stage_input(stage, 0);
+  return stage;
+}
+
+static Attr without_batch_sizes(Arena *arena, Attr shapes) {
+  Attr *items = ARENA_NEW(arena, Attr, attr_count(shapes) + 1);
+  size_t count = 0;
+  Attr item;
+  Shape shape;
+  for (AttrItems list = attr_items(shapes);
+       items && attr_next(&list, &item) && attr_to_shape(arena, &shape, item);) {
+    int64_t dims[MAX_RANK] = {DIM_UNKNOWN};
+    for (int i = 1; i < shape.rank; i++) dims[i] = shape.dims[i];
+    items[count++] = attr_shape(arena, (Shape){shape.rank, dims});
+  }
+  return failed(arena->context) ? (Attr){0} : attr_list(arena, items, count);
+}
+
+// tf.distribute ends a pipeline with a RebatchDatasetV2. The first version gives every replica a
+// batch even from a short last one, so that each worker takes the same number of steps.
+static void rebatch_by_replicas(Sharding *sharding, const Stage *stage) {
+  Pipeline *pipeline = &sharding->pipeline;
+  Graph *graph = sharding->graph;
+  Node *node = stage->node;
+  int64_t replica_count = sharding->params[SHARD_NUM_REPLICAS].integer;
+  if (!node_is(node, "RebatchDatasetV2") || stage->use_count != 1) return;
+  // These are a user's own dataset.rebatch(size), whose batches and remainder must stay.
+  Tensor sizes;
+  bool has_one_size = pipeline_constant(pipeline, node_input(node, 1), &sizes) && sizes.count == 1;
+  if (stage_drops_remainder(pipeline, stage) || (has_one_size && replica_count == 1)) return;
+  if (replica_count < 1) {
+    node_fail(node, STATUS_USAGE, "it needs num_replicas to be at least 1");
+    return;
+  }
+  Node *old_inputs[] = {node_input(node, 1).node, node_input(node, 2).node};
+  Value inputs[] = {node_input(node, 0), constant_add_int(graph, node, DT_INT64, replica_count)};
+  node_set_op(graph, node, STR("RebatchDataset"));
+  node_set_inputs(graph, node, inputs, COUNT_OF(inputs));
+  node_set_attr(graph, node, STR("use_fallback"), attr_bool(true));
+  node_set_attr(graph, node, STR("output_shapes"),
+                without_batch_sizes(&pipeline->arena, node_attr(node, STR("output_shapes"))));
+  for (size_t i = 0; i < COUNT_OF(old_inputs); i++)
+    if (old_inputs[i]) node_remove_unused(graph, old_inputs[i]);
+}
+
+static bool carry_out(Sharding *sharding, const FilePlan *files) {
+  Pipeline *pipeline = &sharding->pipeline;
+  sharding_warn_of_hints(sharding);
+  Place place = find_place(sharding);
+  const Stage *input = stage_at(pipeline, place);
+  bool is_enough = input->length.most >= sharding->worker_count;
+  if (!is_enough)
+    graph_warn(sharding->graph, input->node,
+               "it has fewer elements (%" PRId64 ") than there are workers, so some get nothing",
+               input->length.most);
+  rebatch_by_replicas(sharding, last_working_stage(pipeline));
+  sharding_insert(sharding, place, sharding->index, is_enough);
+  return sharding_settle_order(sharding) &&
+         plan_report(sharding, (PlanReport){"DATA", files, input->length});
+}
+
+static bool shard(Sharding *sharding) {
+  FilePlan files = {0};
+  if (sharding->params[FALLBACK].boolean)
+    file_plan_make(&files, &sharding->pipeline, sharding->worker_count, false);
+  bool is_done =
+      !failed(sharding->graph->context) && carry_out(sharding, files.obstacle ? &files : NULL);
+  file_plan_free(&files, sharding->graph->context);
+  return is_done;
+}
+
+static bool run(Graph *graph, const Param *values) {
+  return sharding_run(graph, values, shard);
+}
+
+const Pass pass_shard_by_data = {
+    .name = "shard_by_data",
+    .doc = "Gives one worker every nth element of a tf.data pipeline. It first makes the pipeline "
+           "give every worker the same order, and warns where it cannot.",
+    .params = params,
+    .param_count = COUNT_OF(params),
+    .run = run,
+};
