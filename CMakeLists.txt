@@ -34,3 +34,8 @@ if(GRAFT_TESTS)
   enable_testing()
   include(cmake/Tests.cmake)
 endif()
+
+option(GRAFT_FUZZ "Build the fuzzers, with clang" OFF)
+if(GRAFT_FUZZ)
+  include(cmake/Fuzz.cmake)
+endif()
