@@ -57,7 +57,7 @@ static bool starts_with_two_nodes(Str bytes) {
 
 // The right schema sees deepest into a message, and so knows the most fields.
 static int64_t fit_of(const Survey *survey) {
-  bool has_odd_fault = survey->fault && survey->fault != FAULT_CUT_SHORT;
+  bool has_odd_fault = survey->damage && survey->damage != DAMAGE_CUT_SHORT;
   return 2 * (int64_t)survey->known_fields - (int64_t)survey->unknown_fields - 2L * has_odd_fault;
 }
 
@@ -65,7 +65,7 @@ static bool survey_best_kind(Context *context, Str bytes, ContainerKind *kind, S
   bool has_nodes = starts_with_two_nodes(bytes);
   if (has_nodes) *kind = CONTAINER_GRAPH_DEF;
   if (!survey_message(context, best, schemas[*kind], bytes)) return false;
-  if (has_nodes && !best->fault && is_plausible(best, *kind)) return true;
+  if (has_nodes && !best->damage && is_plausible(best, *kind)) return true;
   const ContainerKind first = *kind;
   for (ContainerKind other = CONTAINER_GRAPH_DEF; other <= CONTAINER_SAVED_MODEL; other++) {
     if (other == first) continue;
@@ -80,10 +80,10 @@ static bool survey_best_kind(Context *context, Str bytes, ContainerKind *kind, S
 
 bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Survey *survey) {
   if (!survey_best_kind(context, bytes, kind, survey)) return false;
-  if (!survey->fault && is_plausible(survey, *kind)) return true;
+  if (!survey->damage && is_plausible(survey, *kind)) return true;
   const char *description = foreign_message(bytes);
   if (description) return fail_foreign(context, description);
-  if (!survey->fault)
+  if (!survey->damage)
     return fail(context, STATUS_BAD_INPUT,
                 *kind == CONTAINER_GRAPH_DEF || survey->unknown_fields ? NOT_A_GRAPH
                     ": it is a protobuf message of another type"

@@ -5,7 +5,7 @@
 #include "format/text/text.h"
 
 bool message_accept(Buffer *storage, const Survey *survey, Str *normal) {
-  if (survey->fault) return survey_fail(storage->context, survey);
+  if (survey->damage) return survey_fail(storage->context, survey);
   *normal = survey->message;
   if (!survey->repeats_singular_field) return true;
   if (!normalize_message(storage, survey->schema, survey->message)) return false;

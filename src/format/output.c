@@ -53,9 +53,6 @@ static bool take_temporary_name(Output *output) {
 }
 
 static bool open_replacement(Output *output, const char *path, const struct stat *old) {
-  // Renaming would get past a read-only file, which its owner meant to protect.
-  if (old && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
-    return fail_on_file(output->context, path, "write");
   output->target = path_follow_links(&output->paths, path);
   signals_hold(&output->signals);
   if (!create_unnamed(output) && !take_temporary_name(output)) return false;

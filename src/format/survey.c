@@ -139,17 +139,17 @@ static void skim(Walker *walker) {
 
 // Blames the field that is next. Inside a message that is known to be cut short, only a deeper
 // cut says more. Returns false.
-static bool blame(Walker *walker, Fault fault) {
+static bool blame(Walker *walker, Damage damage) {
   Survey *survey = walker->survey;
-  if (survey->fault == FAULT_NONE || fault == FAULT_CUT_SHORT) {
-    survey->fault = fault;
-    survey->fault_offset = (size_t)((const char *)walker->at - survey->message.data);
+  if (survey->damage == DAMAGE_NONE || damage == DAMAGE_CUT_SHORT) {
+    survey->damage = damage;
+    survey->damage_offset = (size_t)((const char *)walker->at - survey->message.data);
   }
   return false;
 }
 
 static bool enter(Walker *walker, Plan *plan, Str payload) {
-  if (walker->top == walker->frames + WIRE_MAX_DEPTH) return blame(walker, FAULT_TOO_DEEP);
+  if (walker->top == walker->frames + WIRE_MAX_DEPTH) return blame(walker, DAMAGE_TOO_DEEP);
   walker->at = (const uint8_t *)payload.data;
   *++walker->top = (Frame){walker->at + payload.size, plan, 0};
   return plan != NULL;
@@ -159,15 +159,15 @@ static bool enter(Walker *walker, Plan *plan, Str payload) {
 // is entered all the same, since what is left of it shows its type and the place of the cut.
 static bool examine_malformed(Walker *walker, Str rest) {
   bool is_last = walker->top->end == end_of_input(walker);
-  Fault ran_out = is_last ? FAULT_CUT_SHORT : FAULT_OVERRUN;
+  Damage ran_out = is_last ? DAMAGE_CUT_SHORT : DAMAGE_OVERRUN;
   uint64_t tag, size;
   if (!wire_read_varint(&rest, &tag))
-    return blame(walker, rest.size < WIRE_MAX_VARINT_SIZE ? ran_out : FAULT_BAD_TAG);
+    return blame(walker, rest.size < WIRE_MAX_VARINT_SIZE ? ran_out : DAMAGE_BAD_TAG);
   WireType type = wire_type((uint32_t)tag);
-  if (tag < 8 || tag > UINT32_MAX || type > WIRE_FIXED32) return blame(walker, FAULT_BAD_TAG);
-  if (type == WIRE_GROUP_START || type == WIRE_GROUP_END) return blame(walker, FAULT_BAD_GROUP);
+  if (tag < 8 || tag > UINT32_MAX || type > WIRE_FIXED32) return blame(walker, DAMAGE_BAD_TAG);
+  if (type == WIRE_GROUP_START || type == WIRE_GROUP_END) return blame(walker, DAMAGE_BAD_GROUP);
   if (type != WIRE_BYTES || !wire_read_varint(&rest, &size))
-    return blame(walker, rest.size < WIRE_MAX_VARINT_SIZE ? ran_out : FAULT_BAD_NUMBER);
+    return blame(walker, rest.size < WIRE_MAX_VARINT_SIZE ? ran_out : DAMAGE_BAD_NUMBER);
 
   blame(walker, ran_out);
   if (!is_last) return false;
@@ -200,9 +200,9 @@ static bool take_field(Walker *walker) {
   const FieldSchema *field = schema_field_for_tag(walker->top->plan->schema, wire.tag);
   Move move = field ? plan_move(walker, field, wire.tag) : (Move){0};
   if (move.action == ACTION_STRING && !utf8_is_valid(wire.bytes))
-    return blame(walker, FAULT_BAD_UTF8);
+    return blame(walker, DAMAGE_BAD_UTF8);
   if (move.action == ACTION_PACKED && !is_well_packed(field, wire.bytes))
-    return blame(walker, FAULT_BAD_PACKING);
+    return blame(walker, DAMAGE_BAD_PACKING);
 
   *(field ? &walker->survey->known_fields : &walker->survey->unknown_fields) += 1;
   walker->survey->repeats_singular_field |= (walker->top->seen_slots & move.slot_bit) != 0;

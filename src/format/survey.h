@@ -4,22 +4,22 @@
 #include "format/schema.h"
 
 typedef enum {
-  FAULT_NONE,
-  FAULT_CUT_SHORT,
-  FAULT_OVERRUN,
-  FAULT_BAD_TAG,
-  FAULT_BAD_NUMBER,
-  FAULT_BAD_GROUP,
-  FAULT_BAD_PACKING,
-  FAULT_BAD_UTF8,
-  FAULT_TOO_DEEP,
-} Fault;
+  DAMAGE_NONE,
+  DAMAGE_CUT_SHORT,
+  DAMAGE_OVERRUN,
+  DAMAGE_BAD_TAG,
+  DAMAGE_BAD_NUMBER,
+  DAMAGE_BAD_GROUP,
+  DAMAGE_BAD_PACKING,
+  DAMAGE_BAD_UTF8,
+  DAMAGE_TOO_DEEP,
+} Damage;
 
 typedef struct {
   const MessageSchema *schema;
   Str message;
-  Fault fault;
-  size_t fault_offset;   // Where the faulty field starts.
+  Damage damage;
+  size_t damage_offset;  // Where the faulty field starts.
   uint64_t missing_size; // What a message that is cut short lacks at least; 0 when unknown.
   size_t known_fields;   // Both counts cover every level, as far as the fault.
   size_t unknown_fields;

@@ -8,14 +8,14 @@
 enum { SHOWN_LEVELS = 12 };
 
 static const char *const causes[] = {
-    [FAULT_CUT_SHORT] = "the file is cut short",
-    [FAULT_OVERRUN] = "the field runs past the end of the message that holds it",
-    [FAULT_BAD_TAG] = "no protobuf field starts with these bytes",
-    [FAULT_BAD_NUMBER] = "a number is longer than 10 bytes",
-    [FAULT_BAD_GROUP] = "a group is not properly opened and closed",
-    [FAULT_BAD_PACKING] = "the packed values end in the middle of one",
-    [FAULT_BAD_UTF8] = "the string is not valid UTF-8",
-    [FAULT_TOO_DEEP] = "messages are nested more than 100 deep, which TensorFlow refuses",
+    [DAMAGE_CUT_SHORT] = "the file is cut short",
+    [DAMAGE_OVERRUN] = "the field runs past the end of the message that holds it",
+    [DAMAGE_BAD_TAG] = "no protobuf field starts with these bytes",
+    [DAMAGE_BAD_NUMBER] = "a number is longer than 10 bytes",
+    [DAMAGE_BAD_GROUP] = "a group is not properly opened and closed",
+    [DAMAGE_BAD_PACKING] = "the packed values end in the middle of one",
+    [DAMAGE_BAD_UTF8] = "the string is not valid UTF-8",
+    [DAMAGE_TOO_DEEP] = "messages are nested more than 100 deep, which TensorFlow refuses",
 };
 
 // Reads a field that may be cut short or malformed, as far as that is possible.
@@ -49,7 +49,7 @@ static Str label_of(const MessageSchema *schema, Str message) {
 }
 
 static void append_path(Buffer *path, const Survey *survey) {
-  const char *target = survey->message.data + survey->fault_offset;
+  const char *target = survey->message.data + survey->damage_offset;
   const MessageSchema *schema = survey->schema;
   WireField wire = {.bytes = survey->message};
   buffer_append(path, str_from(schema->short_name));
@@ -73,11 +73,11 @@ static void append_path(Buffer *path, const Survey *survey) {
 bool survey_fail(Context *context, const Survey *survey) {
   Buffer text = {.context = context};
   append_path(&text, survey);
-  buffer_format(&text, ": %s", causes[survey->fault]);
-  if (survey->fault == FAULT_CUT_SHORT && survey->missing_size)
+  buffer_format(&text, ": %s", causes[survey->damage]);
+  if (survey->damage == DAMAGE_CUT_SHORT && survey->missing_size)
     buffer_format(&text, ": it ends after %zu bytes, at least %" PRIu64 " too soon",
                   survey->message.size, survey->missing_size);
-  fail(context, STATUS_BAD_INPUT, "at byte %zu, in %.*s", survey->fault_offset, (int)text.size,
+  fail(context, STATUS_BAD_INPUT, "at byte %zu, in %.*s", survey->damage_offset, (int)text.size,
        text.data ? text.data : "");
   buffer_free(&text);
   return false;

@@ -35,7 +35,7 @@ bool bundle_fail(Bundle *bundle, const char *fault) {
 static bool check_row(Bundle *bundle, const MessageSchema *schema, size_t row) {
   Survey survey;
   return survey_message(bundle->arena.context, &survey, schema, bundle->table.items[row].value) &&
-         (!survey.fault || bundle_fail(bundle, "an entry is malformed"));
+         (!survey.damage || bundle_fail(bundle, "an entry is malformed"));
 }
 
 static bool read_header(Bundle *bundle) {

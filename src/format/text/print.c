@@ -146,7 +146,7 @@ static void close_message(Printer *printer) {
 // Whether a payload can be written as text, however deep the Any lies, and lose nothing.
 static bool is_expandable(const Printer *printer, const MessageSchema *schema, Str payload) {
   Survey survey;
-  return survey_message(printer->out->context, &survey, schema, payload) && !survey.fault &&
+  return survey_message(printer->out->context, &survey, schema, payload) && !survey.damage &&
          !survey.unknown_fields && !survey.repeats_singular_field &&
          printer->depth + survey.known_fields < WIRE_MAX_DEPTH;
 }
