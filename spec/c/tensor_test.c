@@ -119,9 +119,23 @@ static void test_shapes(void) {
   buffer_free(&out);
 }
 
+static bool takes_short_cut(Str message, int64_t wanted) {
+  int64_t value;
+  return tensor_decode_int32((EncodedTensor){.header = message}, &value) && value == wanted;
+}
+
+static void test_short_cut_for_int32(void) {
+  CHECK(takes_short_cut(STR("\x08\x03\x12\x00\x3a\x02\xac\x02"), 300));
+  CHECK(takes_short_cut(STR("\x08\x03\x12\x00\x3a\x05\xff\xff\xff\xff\x0f"), -1));
+  CHECK(!takes_short_cut(STR("\x08\x03" SHAPE_OF_3 "\x3a\x01\x07"), 7));
+  CHECK(!takes_short_cut(STR("\x08\x03\x12\x00\x3a\x01\x07" SHAPE_OF_3), 7));
+  CHECK(!takes_short_cut(STR("\x08\x09\x12\x00\x3a\x01\x07"), 7));
+}
+
 int main(void) {
   context_init(&context, NULL, NULL);
   test_decoding();
+  test_short_cut_for_int32();
   test_refusals();
   test_every_dtype_survives_encoding();
   test_huge_splats_stay_cheap();

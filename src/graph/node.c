@@ -254,17 +254,25 @@ DType node_expected_dtype(const Node *node, size_t input_index) {
   return callee ? port_dtype(&callee->arguments, input_index) : DT_INVALID;
 }
 
-bool value_constant(Arena *arena, Tensor *tensor, Value value) {
+static bool is_constant(Value value) {
   const Node *node = value.node;
-  if (!node || value.port != 0 || (node->flags & NODE_FED) || failed(arena->context)) return false;
-  if (!node_is(node, "Const") && !node_is(node, "HostConst")) return false;
-  if (attr_to_tensor(arena, tensor, node_own_attr(node, STR("value")))) return true;
+  return node && value.port == 0 && !(node->flags & NODE_FED) && !failed(node_context(node)) &&
+         (node_is(node, "Const") || node_is(node, "HostConst"));
+}
+
+bool value_constant(Arena *arena, Tensor *tensor, Value value) {
+  if (!is_constant(value)) return false;
+  if (attr_to_tensor(arena, tensor, node_own_attr(value.node, STR("value")))) return true;
   forgive_bad_data(arena->context);
   return false;
 }
 
 bool value_constant_int(Value value, int64_t *result) {
-  if (!value.node) return false;
+  if (!is_constant(value)) return false;
+  Attr stored = node_own_attr(value.node, STR("value"));
+  if (attr_is(stored, ATTR_TENSOR) &&
+      tensor_decode_int32((EncodedTensor){stored.bytes, stored.content}, result))
+    return true;
   Arena arena = {.context = node_context(value.node)};
   Tensor tensor;
   bool found =

@@ -46,6 +46,8 @@ typedef struct {
 
 // Borrows tensor_content. Fails on a tensor that contradicts itself, and on resources and variants.
 bool tensor_decode(Arena *arena, Tensor *tensor, EncodedTensor encoded);
+// A short cut for the commonest constant: one int32, as TensorFlow writes it. False for all else.
+bool tensor_decode_int32(EncodedTensor encoded, int64_t *value);
 // Borrows tensor->data where it can. The header has no data on failure.
 EncodedTensor tensor_encode(Arena *arena, const Tensor *tensor);
 

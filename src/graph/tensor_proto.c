@@ -173,6 +173,21 @@ bool tensor_decode(Arena *arena, Tensor *tensor, EncodedTensor encoded) {
                       : decode_values(arena, tensor, encoded.header);
 }
 
+bool tensor_decode_int32(EncodedTensor encoded, int64_t *value) {
+  static const char HEAD[] = {DTYPE_TAG, DT_INT32, SHAPE_TAG, 0};
+  Str rest = encoded.header;
+  if (encoded.content.data || !str_starts_with(rest, (Str){HEAD, sizeof HEAD})) return false;
+  rest = str_drop(rest, sizeof HEAD);
+  WireField packed;
+  uint64_t number;
+  if (!wire_next(&rest, &packed) || rest.size ||
+      packed.tag != BYTES_TAG(wire_number(INT_VALUE_TAG)) ||
+      !wire_read_varint(&packed.bytes, &number) || packed.bytes.size)
+    return false;
+  *value = (int32_t)(uint32_t)number;
+  return true;
+}
+
 // ---- Encoding
 
 static Str stored_bytes(const Tensor *tensor) {

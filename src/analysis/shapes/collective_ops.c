@@ -48,6 +48,13 @@ static bool scattered(ShapeContext *c, void *unused) {
   return true;
 }
 
+// The keys are most of a distributed graph's nodes, and no shape depends on them.
+size_t inputs_read_by_rule(const OpDef *def) {
+  if (def->shape_function.infer == unchanged) return 1;
+  return def->shape_function.infer == gathered || def->shape_function.infer == scattered ? 2
+                                                                                         : SIZE_MAX;
+}
+
 #define REDUCED_TYPES "T: {bfloat16, float, float16, float64, int32, int64}"
 #define GATHERED_TYPES "T: {float, float16, float64, int32, int64}"
 #define SENT_TYPES "T: {bool, float, float16, float64, int32, int64}"

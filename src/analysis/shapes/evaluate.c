@@ -106,7 +106,8 @@ static const Findings *apply_rule(ShapeCache *cache, RuleFunction rule, Task tas
 
 static void advance_node(ShapeCache *cache, Task *top) {
   RuleFunction rule = rule_of(cache, top->node);
-  while (rule && top->next < top->node->input_count)
+  size_t needed = top->node->op->def ? inputs_read_by_rule(top->node->op->def) : SIZE_MAX;
+  while (rule && top->next < top->node->input_count && top->next < needed)
     if (open_node(cache, top->node->inputs[top->next++].producer, top->instance)) return;
 
   Task task = *top;

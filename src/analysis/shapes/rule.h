@@ -34,6 +34,8 @@ extern const ShapeRule source_rules[], state_rules[], elementwise_rules[], layou
 
 // NULL for an op whose outputs are always unknown.
 RuleFunction rule_for_op(const OpDef *def);
+// How many of the first inputs that rule may read: SIZE_MAX, unless it is known to be fewer.
+size_t inputs_read_by_rule(const OpDef *def);
 // Rules that serve in several places.
 void infer_call(ShapeContext *c);
 void infer_scalars(ShapeContext *c);
