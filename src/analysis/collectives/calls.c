@@ -165,9 +165,11 @@ static void pass_arguments(Tracer *tracer, const OpenCall *call, const Frame *in
   const Body *loop = call->kind == CALL_LOOP ? node_function(call->node, "body") : NULL;
   Fact *facts = ARENA_NEW(&tracer->arena, Fact, arguments->count);
   for (size_t i = 0; facts && i < arguments->count; i++) {
-    Fact given = fact_of(tracer, node_input(call->node, call->first_argument + i));
+    Value operand = node_input(call->node, call->first_argument + i);
+    Fact given = fact_of(tracer, operand);
+    given.operand = best_shaped(operand, given);
     bool is_same = call->kind == CALL_LOOP ? is_loop_invariant(loop, i) : call->kind != CALL_OPAQUE;
-    Fact own = {given.wait, inner->call, node_output(arguments->items[i], 0), FACT_OPAQUE, 0};
+    Fact own = {.wait = given.wait, .origin_call = inner->call, .origin = {arguments->items[i], 0}};
     facts[i] = is_same ? given : own;
     tracer->slots[arguments->items[i]->id] = (Slot){given.wait, 0, 1, &facts[i]};
   }

@@ -41,6 +41,13 @@ int64_t fact_integer(Tracer *tracer, Fact fact) {
   return number >= INT32_MIN && number <= INT32_MAX ? number : KEY_UNKNOWN;
 }
 
+Value best_shaped(Value value, Fact fact) {
+  if (!fact.operand.node) return value;
+  bool is_better = value_shape(value).rank == RANK_UNKNOWN ||
+                   shape_element_count(value_shape(fact.operand)) >= 0;
+  return is_better ? fact.operand : value;
+}
+
 Fact *open_outputs(Tracer *tracer, Node *node, size_t count) {
   Fact *outputs = ARENA_NEW(&tracer->arena, Fact, count);
   if (!outputs) return NULL;

@@ -57,12 +57,9 @@ static Shape received_shape(Tracer *tracer, const Collective *found) {
 
 // A function may declare less about an argument than this caller knows.
 static Shape given_shape(Tracer *tracer, const Collective *found) {
-  Value input = node_input(found->node, 0), origin = fact_of(tracer, input).origin;
-  if (!origin.node) return SHAPE_UNKNOWN;
-  Shape shape = value_shape(input);
-  if (shape_element_count(shape) >= 0) return shape;
-  Shape at_origin = value_shape(origin);
-  if (shape.rank == RANK_UNKNOWN || shape_element_count(at_origin) >= 0) shape = at_origin;
+  Value input = node_input(found->node, 0);
+  Shape shape =
+      input.node ? value_shape(best_shaped(input, fact_of(tracer, input))) : SHAPE_UNKNOWN;
   if (shape.rank == RANK_UNKNOWN && found->op->kind == COLLECTIVE_BROADCAST)
     return value_shape(node_output(found->node, 0));
   return shape;

@@ -10,7 +10,8 @@ typedef enum { FACT_OPAQUE, FACT_INTEGER, FACT_COMMUNICATOR } FactKind;
 typedef struct {
   uint32_t wait; // When it is ready.
   uint32_t origin_call;
-  Value origin; // Where it was made, before it was passed on unchanged.
+  Value origin;  // Where it was made, before it was passed on unchanged.
+  Value operand; // The same value in the caller that knows its shape best, if it is an argument.
   FactKind kind;
   int64_t number; // The integer, or the position of the collective that made the communicator.
 } Fact;
@@ -79,6 +80,8 @@ uint32_t wait_for_both(Job *job, uint32_t a, uint32_t b);
 Fact fact_of(const Tracer *tracer, Value value);
 // KEY_UNKNOWN unless it is one integer or boolean that fits in 32 bits.
 int64_t fact_integer(Tracer *tracer, Fact fact);
+// Whichever of the value and its fact's operand has more of a shape.
+Value best_shaped(Value value, Fact fact);
 // Gives the node that many opaque outputs, to be refined. NULL on failure.
 Fact *open_outputs(Tracer *tracer, Node *node, size_t count);
 // Works out a node's outputs from its inputs.
