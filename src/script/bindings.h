@@ -35,6 +35,8 @@ bool is_trusted(lua_State *L);
 _Noreturn void raise_pending(lua_State *L);
 // The same for a new STATUS_FAILED. Prefer it to luaL_error.
 PRINTF_LIKE(2) _Noreturn void raise_error(lua_State *L, const char *format, ...);
+// For a value of the wrong type: "bad argument #2 to 'f': expected <wanted>, got nil".
+_Noreturn void raise_expected(lua_State *L, int index, const char *wanted);
 // Raises if an error is pending.
 void check_context(lua_State *L);
 // Writes "rules.lua:12" for that innermost code, or "" when there is none.
@@ -147,6 +149,14 @@ void check_belongs(lua_State *L, const Node *node, const Graph *graph, const Bod
 // graph_class and body_class in this way.
 Transaction edit_begin(lua_State *L, Graph *graph);
 void edit_end(lua_State *L, Graph *graph, Transaction edit);
+
+// Both of them around one expression, which must not raise.
+#define EDIT(L, graph, expression) \
+  do { \
+    Transaction edit_ = edit_begin(L, graph); \
+    (void)(expression); \
+    edit_end(L, graph, edit_); \
+  } while (0)
 
 // Rules. Consecutive ones in a list of steps run together, as one set.
 

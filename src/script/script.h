@@ -59,16 +59,15 @@ typedef struct Plan Plan;
 
 // Loads the steps, or takes them from the cache when their source is unchanged, checks the settings
 // against them and reads the files that those name. It borrows nothing. An unknown step and a
-// wrong or missing parameter are STATUS_USAGE, a syntax error is STATUS_BAD_INPUT, and an error
-// that a rule file raises is STATUS_FAILED.
+// wrong or missing parameter are STATUS_USAGE; a fault in a rule file is STATUS_FAILED.
 Plan *plan_new(Script *script, const StepSource *steps, size_t step_count, const Setting *settings,
                size_t setting_count);
 void plan_free(Plan *plan);
 
 typedef struct {
   bool explains; // Fills in RuleResult's explanations.
-  // Called after each of the plan's steps, and after each step of a list or sequence that one of
-  // them is, with its edits checked, so that the document can be saved. False stops the run.
+  // Called after each of the plan's steps, or for a list or sequence after each step in it, with the
+  // edits checked, so that the document can be saved. False stops the run.
   bool (*after_step)(void *data, Document *document, const StepResult *result);
   void *data;
 } RunOptions;

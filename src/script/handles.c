@@ -1,0 +1,271 @@
+// Graphs, bodies, nodes and values as Lua objects.
+//
+// A graph's handle holds a weak table of the handles to its parts, and each of those holds the
+// graph's handle. A part's memory lasts as long as its graph, so it is enough to ask the graph's
+// handle whether the graph is still there.
+#include "script/engine.h"
+
+const LuaClass graph_class = {"graph"}, body_class = {"body"}, node_class = {"node"},
+               value_class = {"value"}, attributes_class = {"attribute table"};
+
+typedef struct GraphHandle {
+  Graph *graph;              // NULL once it is stale.
+  struct GraphHandle *owner; // Of its document, unless that is the host's.
+  Document *document;        // In the owner.
+  bool is_pinned;
+} GraphHandle;
+
+enum { PARTS = 1, OWNER };
+
+typedef struct {
+  const GraphHandle *graph;
+  union {
+    Body *body;
+    Node *node;
+  };
+  int32_t port;
+} PartHandle;
+
+// Stand in for a port in the key of a part that is not a value.
+enum { KEY_NODE = -2, KEY_ATTRIBUTES = -3, KEY_BODY = -4 };
+
+static bool is_stale(const GraphHandle *handle) {
+  return !handle->graph || (handle->owner && !handle->owner->document);
+}
+
+static void check_not_stale(lua_State *L, const GraphHandle *handle) {
+  if (is_stale(handle))
+    raise_error(L, "this graph is no longer open: its handles last only until the run ends");
+}
+
+static int collect_graph(lua_State *L) {
+  GraphHandle *handle = check_object(L, 1, &graph_class);
+  if (handle->document) document_free(handle->document);
+  handle->document = NULL;
+  handle->graph = NULL;
+  return 0;
+}
+
+static GraphHandle *push_empty_handle(lua_State *L) {
+  GraphHandle *handle = push_object(L, &graph_class, sizeof *handle, 2);
+  lua_newtable(L);
+  push_table(L, TABLE_GRAPHS);
+  lua_getmetatable(L, -1); // The same weakness.
+  lua_setmetatable(L, -3);
+  lua_pop(L, 1);
+  lua_setiuservalue(L, -2, PARTS);
+  return handle;
+}
+
+// For the handle on top of the stack.
+static void attach_graph(lua_State *L, Graph *graph) {
+  push_table(L, TABLE_GRAPHS);
+  lua_pushvalue(L, -2);
+  lua_rawsetp(L, -2, graph);
+  lua_pop(L, 1);
+  ((GraphHandle *)lua_touserdata(L, -1))->graph = graph;
+}
+
+Document **push_document_owner(lua_State *L) {
+  static const luaL_Reg methods[] = {{"__gc", collect_graph}, {NULL, NULL}};
+  add_methods(L, &graph_class, methods);
+  GraphHandle *handle = push_empty_handle(L);
+  handle->owner = handle;
+  return &handle->document;
+}
+
+int push_owned_graphs(lua_State *L) {
+  int owner_index = lua_gettop(L);
+  GraphHandle *owner = lua_touserdata(L, owner_index);
+  const Document *document = owner->document;
+  for (size_t i = 0; i < document->graphs.count; i++) {
+    luaL_checkstack(L, LUA_MINSTACK, "too many graphs");
+    if (i > 0) {
+      push_empty_handle(L)->owner = owner;
+      lua_pushvalue(L, owner_index);
+      lua_setiuservalue(L, -2, OWNER);
+    }
+    attach_graph(L, document->graphs.items[i]);
+  }
+  return (int)document->graphs.count;
+}
+
+void pin_graph(lua_State *L, int index, bool is_pinned) {
+  ((GraphHandle *)lua_touserdata(L, index))->is_pinned = is_pinned;
+}
+
+void expire_graphs(lua_State *L) {
+  push_table(L, TABLE_GRAPHS);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    GraphHandle *handle = lua_touserdata(L, -1);
+    if (handle->owner || handle->is_pinned) continue;
+    lua_pushnil(L);
+    lua_rawsetp(L, -4, handle->graph);
+    handle->graph = NULL;
+  }
+  lua_pop(L, 1);
+}
+
+void push_graph(lua_State *L, Graph *graph) {
+  if (!graph) {
+    lua_pushnil(L);
+    return;
+  }
+  push_table(L, TABLE_GRAPHS);
+  if (!lua_rawgetp(L, -1, graph)) {
+    if (script_of(L)->call_depth == 0) raise_error(L, "this graph is being collected");
+    lua_pop(L, 1);
+    push_empty_handle(L);
+    attach_graph(L, graph);
+  }
+  lua_replace(L, -2);
+}
+
+static void push_part(lua_State *L, const LuaClass *class, Graph *graph, uint32_t id,
+                      PartHandle part) {
+  lua_Integer key = (lua_Integer)((uint64_t)(uint32_t)(part.port - KEY_BODY) << 32 | id);
+  luaL_checkstack(L, 8, NULL);
+  push_graph(L, graph);
+  lua_getiuservalue(L, -1, PARTS);
+  if (!lua_rawgeti(L, -1, key)) {
+    lua_pop(L, 1);
+    part.graph = lua_touserdata(L, -2);
+    *(PartHandle *)push_object(L, class, sizeof part, 1) = part;
+    lua_pushvalue(L, -3);
+    lua_setiuservalue(L, -2, 1);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, key);
+  }
+  lua_copy(L, -1, -3);
+  lua_pop(L, 2);
+}
+
+static void push_node_part(lua_State *L, const LuaClass *class, Node *node, int32_t port) {
+  if (node)
+    push_part(L, class, node->body->graph, node->id, (PartHandle){.node = node, .port = port});
+  else
+    lua_pushnil(L);
+}
+
+// A body's position can be taken again after an undo, but not the id of its header.
+void push_body(lua_State *L, Body *body) {
+  if (body)
+    push_part(L, &body_class, body->graph, body->header ? body->header->id : UINT32_MAX,
+              (PartHandle){.body = body, .port = KEY_BODY});
+  else
+    lua_pushnil(L);
+}
+
+void push_node(lua_State *L, Node *node) {
+  push_node_part(L, &node_class, node, KEY_NODE);
+}
+
+void push_value(lua_State *L, Value value) {
+  push_node_part(L, value.port < 0 ? &node_class : &value_class, value.node,
+                 value.port < 0 ? KEY_NODE : value.port);
+}
+
+void push_attributes(lua_State *L, Node *node) {
+  push_node_part(L, &attributes_class, node, KEY_ATTRIBUTES);
+}
+
+Graph *check_graph(lua_State *L, int index) {
+  const GraphHandle *handle = check_object(L, index, &graph_class);
+  check_not_stale(L, handle);
+  return handle->graph;
+}
+
+Body *check_body(lua_State *L, int index) {
+  const PartHandle *part = test_object(L, index, &body_class);
+  if (!part && !test_object(L, index, &graph_class)) raise_expected(L, index, "graph or body");
+  if (!part) return check_graph(L, index)->main;
+  check_not_stale(L, part->graph);
+  if (part->body->is_removed)
+    raise_error(L, "function %s has been removed, or its addition undone",
+                QUOTED(part->body->name));
+  return part->body;
+}
+
+Graph *check_receiver(lua_State *L, Body **body) {
+  Body *given = check_body(L, 1);
+  *body = test_object(L, 1, &body_class) ? given : NULL;
+  return given->graph;
+}
+
+static Node *live_node(lua_State *L, const PartHandle *part) {
+  check_not_stale(L, part->graph);
+  if (!node_is_live(part->node) || part->node->body->is_removed)
+    raise_error(L, "%s has been removed, or its addition undone", LABEL(part->node));
+  return part->node;
+}
+
+static const PartHandle *test_node_or_value(lua_State *L, int index) {
+  const PartHandle *part = test_object(L, index, &node_class);
+  return part ? part : test_object(L, index, &value_class);
+}
+
+static Value value_of(const PartHandle *part) {
+  return (Value){part->node, part->port == KEY_NODE ? 0 : part->port};
+}
+
+Value test_value(lua_State *L, int index) {
+  const PartHandle *part = test_node_or_value(L, index);
+  if (!part) return (Value){0};
+  live_node(L, part);
+  return value_of(part);
+}
+
+Value peek_value(lua_State *L, int index) {
+  const PartHandle *part = test_node_or_value(L, index);
+  return part && !is_stale(part->graph) ? value_of(part) : (Value){0};
+}
+
+Value check_value(lua_State *L, int index) {
+  Value value = test_value(L, index);
+  if (!value.node) raise_expected(L, index, "node or value");
+  return value;
+}
+
+Node *check_node(lua_State *L, int index) {
+  Node *node = test_value(L, index).node;
+  if (!node) raise_expected(L, index, "node");
+  return node;
+}
+
+Node *check_attributes(lua_State *L, int index) {
+  return live_node(L, check_object(L, index, &attributes_class));
+}
+
+void check_belongs(lua_State *L, const Node *node, const Graph *graph, const Body *body) {
+  if (node->body->graph != graph) raise_error(L, "%s belongs to another graph", LABEL(node));
+  if (body && node->body != body) raise_error(L, "%s belongs to another body", LABEL(node));
+}
+
+Node *check_member(lua_State *L, int index) {
+  Body *body;
+  const Graph *graph = check_receiver(L, &body);
+  Node *node = check_node(L, index);
+  check_belongs(L, node, graph, body);
+  return node;
+}
+
+static void locate_edit(void *data, char *place, size_t capacity) {
+  locate_caller(data, place, capacity);
+}
+
+Transaction edit_begin(lua_State *L, Graph *graph) {
+  Script *script = script_of(L);
+  script->outer_locate = graph->locate;
+  script->outer_locate_data = graph->locate_data;
+  graph->locate = locate_edit;
+  graph->locate_data = L;
+  return graph_begin(graph);
+}
+
+void edit_end(lua_State *L, Graph *graph, Transaction edit) {
+  Script *script = script_of(L);
+  graph->locate = script->outer_locate;
+  graph->locate_data = script->outer_locate_data;
+  if (!graph_merge(graph, edit)) raise_pending(L);
+  deliver_guest_diagnostics(L);
+}
