@@ -17,10 +17,7 @@ option(GRAFT_WHEEL "Install the libraries as the Python wheel holds them" OFF)
 
 include(cmake/Settings.cmake)
 include(cmake/Core.cmake)
-# The products need the Lua engine.
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/script/plan.c)
-  include(cmake/Products.cmake)
-endif()
+include(cmake/Products.cmake)
 
 if(GRAFT_INSTALL AND TARGET graft_command)
   include(cmake/Install.cmake)

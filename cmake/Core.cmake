@@ -37,7 +37,18 @@ graft_list_files(passes src/passes)
 graft_list_files(reports src/reports)
 graft_list_files(bindings src/script/bindings)
 
-add_library(graft_core OBJECT ${core_sources} ${schema_outputs})
+# lua/ and rules/ are compiled in, so that an installed graft needs no data files.
+file(GLOB_RECURSE lua_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/lua/graft/*.lua ${PROJECT_SOURCE_DIR}/rules/*.lua)
+list(TRANSFORM lua_files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE lua_paths)
+add_custom_command(
+  OUTPUT ${GRAFT_GENERATED}/embedded.inc
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${lua_files}" -DOUTPUT=${GRAFT_GENERATED}/embedded.inc -P
+          cmake/Embed.cmake
+  DEPENDS ${lua_paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+
+add_library(graft_core OBJECT ${core_sources} ${schema_outputs} ${GRAFT_GENERATED}/embedded.inc)
 target_include_directories(graft_core PUBLIC ${PROJECT_SOURCE_DIR}/src ${LUA_INCLUDE_DIRS})
 target_include_directories(graft_core SYSTEM PUBLIC ${GRAFT_GENERATED} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(graft_core PUBLIC PkgConfig::PROTOBUF_C m)

@@ -150,7 +150,7 @@ static Node *add_untied(Graph *graph, const NodeSpec *spec) {
   Str op = spec->op.size || !spec->like ? spec->op : spec->like->op->name;
   if (op.size == 0 || !utf8_is_valid(op))
     fail(context, STATUS_FAILED, "%s cannot name an op", QUOTED(op));
-  check_body(graph, body);
+  check_live_body(graph, body);
   for (size_t i = 0; i < spec->input_count; i++) check_data_value(body, spec->inputs[i]);
   if (failed(context)) return NULL;
 
@@ -158,7 +158,7 @@ static Node *add_untied(Graph *graph, const NodeSpec *spec) {
   Node *node = create_node(body, name, graph_op(graph, op), 0, spec->inputs, spec->input_count);
   if (!node || !furnish(graph, node, spec)) return NULL;
   unsigned excused = spec->like ? node_verify(spec->like, NULL, NULL) : 0;
-  return check_node(node, excused & (FAULT_UNKNOWN_ATTR | FAULT_MISSING_ATTR | FAULT_ATTR_VALUE))
+  return check_sound(node, excused & (FAULT_UNKNOWN_ATTR | FAULT_MISSING_ATTR | FAULT_ATTR_VALUE))
              ? node
              : NULL;
 }
@@ -206,7 +206,7 @@ Node *identity_add(Graph *graph, Value value, Str name) {
 
 Node *node_clone(Graph *graph, Body *body, const Node *source, Str name, const Value *inputs,
                  size_t input_count) {
-  if (failed(graph->context) || !check_body(graph, body)) return NULL;
+  if (failed(graph->context) || !check_live_body(graph, body)) return NULL;
   if (node_is_pseudo(source) || source->body->graph != graph) {
     node_fail(source, STATUS_FAILED, "it cannot be copied here");
     return NULL;

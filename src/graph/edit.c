@@ -21,7 +21,7 @@ bool check_real(Graph *graph, const Node *node, const char *verb) {
          (!node_is_pseudo(node) || node_fail(node, STATUS_FAILED, "only a node can %s", verb));
 }
 
-bool check_value(const Body *body, Value value) {
+bool check_source(const Body *body, Value value) {
   const Node *node = value.node;
   Context *context = body->graph->context;
   if (!node) return fail(context, STATUS_FAILED, "an input is absent");
@@ -42,7 +42,7 @@ bool check_value(const Body *body, Value value) {
 }
 
 bool check_data_value(const Body *body, Value value) {
-  return check_value(body, value) &&
+  return check_source(body, value) &&
          (value.port != PORT_CONTROL ||
           node_fail(value.node, STATUS_FAILED, "a control edge carries no value"));
 }
@@ -149,7 +149,7 @@ bool node_set_inputs(Graph *graph, Node *node, const Value *values, size_t count
 
 bool node_add_control_input(Graph *graph, Node *node, Node *producer) {
   Value edge = node_output(producer, PORT_CONTROL);
-  if (!check_real(graph, node, "have control inputs") || !check_value(node->body, edge))
+  if (!check_real(graph, node, "have control inputs") || !check_source(node->body, edge))
     return false;
   if (node == producer) return node_fail(node, STATUS_FAILED, "it cannot wait for itself");
   return node_has_control_input(node, producer) || raw_push_edge(node, edge);
@@ -177,7 +177,7 @@ static Node *pivot_for(Graph *graph, Value value) {
 }
 
 bool node_wait_for_value(Graph *graph, Node *node, Value value) {
-  return !failed(graph->context) && check_value(node->body, value) &&
+  return !failed(graph->context) && check_source(node->body, value) &&
          node_add_control_input(graph, node, pivot_for(graph, value));
 }
 
@@ -204,7 +204,7 @@ static bool move_wait(Node *waiter, const Node *node, Node *heir) {
 }
 
 bool node_move_control_uses(Graph *graph, Node *node, Node *heir) {
-  if (!check_editable(graph, node) || !check_value(node->body, node_output(heir, PORT_CONTROL)))
+  if (!check_editable(graph, node) || !check_source(node->body, node_output(heir, PORT_CONTROL)))
     return false;
   NodeList waiters = {0};
   if (node != heir) list_waiters(node, &waiters);

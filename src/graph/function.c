@@ -4,7 +4,7 @@
 #include "graph/build.h"
 #include "graph/internal.h"
 
-bool check_body(Graph *graph, const Body *body) {
+bool check_live_body(Graph *graph, const Body *body) {
   if (failed(graph->context)) return false;
   if (body->graph != graph)
     return fail(graph->context, STATUS_FAILED, "the body is in another graph");
@@ -13,7 +13,7 @@ bool check_body(Graph *graph, const Body *body) {
 }
 
 static bool check_function(Graph *graph, const Body *body) {
-  return !failed(graph->context) && check_body(graph, body) &&
+  return !failed(graph->context) && check_live_body(graph, body) &&
          (body_is_function(body) ||
           fail(graph->context, STATUS_FAILED, "the main graph is not a function"));
 }
@@ -120,7 +120,7 @@ Node *function_add_result(Graph *graph, Body *function, Str name, Value value) {
 
 Node *function_add_control_result(Graph *graph, Body *function, Node *node) {
   Value edge = node_output(node, PORT_CONTROL);
-  if (!check_function(graph, function) || !check_value(function, edge)) return NULL;
+  if (!check_function(graph, function) || !check_source(function, edge)) return NULL;
   EACH_USE (use, node)
     if (use->consumer->flags & NODE_CONTROL_RESULT) return use->consumer;
   Str name =
@@ -213,7 +213,7 @@ static Value copied_result(Copy *copy, const Node *result) {
 
 bool function_copy_into(Graph *graph, Body *target, const Body *source, Str prefix,
                         const Value *arguments, Value *results, NodeList *controls) {
-  if (!check_function(graph, source) || !check_body(graph, target)) return false;
+  if (!check_function(graph, source) || !check_live_body(graph, target)) return false;
   if (source == target || function_is_generic(source))
     return fail(graph->context, STATUS_DECLINED, "function %s cannot be copied in: it %s",
                 QUOTED(source->name),

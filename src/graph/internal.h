@@ -145,7 +145,7 @@ bool raw_set_function_removed(Body *function, bool is_removed);
 // The faults of a call whose function was removed or given another signature.
 enum { CALL_FAULTS = FAULT_MISSING_FUNCTION | FAULT_CALL | FAULT_INPUT_COUNT | FAULT_INPUT_TYPE };
 // Fails with the node's first fault that is not excused.
-bool check_node(const Node *node, unsigned excused_faults);
+bool check_sound(const Node *node, unsigned excused_faults);
 
 // transaction.c
 // Call before an edit that may break the node. The transaction's end then checks it.
@@ -159,7 +159,7 @@ bool check_editable(Graph *graph, const Node *node);
 // `verb` completes "only a node can".
 bool check_real(Graph *graph, const Node *node, const char *verb);
 // That `value` can be an input in `body`.
-bool check_value(const Body *body, Value value);
+bool check_source(const Body *body, Value value);
 bool check_data_value(const Body *body, Value value);
 bool check_input_type(const Node *node, size_t index, Value value);
 // Whether an input that expects one type accepts another. An unknown type fits anything.
@@ -180,7 +180,7 @@ typedef bool (*AttrSetter)(Graph *graph, Node *node, Str name, Attr value);
 bool infer_attrs(Node *node, const NamedAttr *given, size_t given_count, AttrSetter setter);
 
 // function.c
-bool check_body(Graph *graph, const Body *body);
+bool check_live_body(Graph *graph, const Body *body);
 bool result_name_is_taken(const void *function, Str name);
 
 // build.c

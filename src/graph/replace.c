@@ -262,7 +262,7 @@ bool node_replace_values(Graph *graph, Node *old, const Value *values, size_t co
   if (!check_real(graph, old, "be replaced")) return false;
   if (count == 0) return node_fail(old, STATUS_FAILED, "its replacement is empty");
   for (size_t i = 0; i < count; i++) {
-    if (!(count == 1 ? check_value : check_data_value)(old->body, values[i])) return false;
+    if (!(count == 1 ? check_source : check_data_value)(old->body, values[i])) return false;
     if (values[i].node == old) return node_fail(old, STATUS_FAILED, "it cannot replace itself");
   }
   if (needs_carriers(old, values, count, first_new))

@@ -39,7 +39,7 @@ static bool check_suspects(Graph *graph, size_t first) {
   for (size_t i = first; i < journal->suspects.count && keep_going(graph->context); i++) {
     Suspect entry = journal->suspects.items[i];
     if (!node_is_live(entry.node) || entry.node->body->is_removed) continue;
-    bool is_sound = check_node(entry.node, entry.excused_faults) &&
+    bool is_sound = check_sound(entry.node, entry.excused_faults) &&
                     (!(entry.node->flags & NODE_ANCHOR) || anchor_settle(entry.node));
     if (!is_sound && entry.place) fail_within(graph->context, "%s", entry.place);
   }
@@ -74,7 +74,7 @@ static bool check_caller(const Node *node, CallerSearch *search) {
   if (!search->is_found) return true;
   if (!node->op->def && map_find(&search->changed, node->op->name) && !node_call_target(node))
     return node_fail(node, STATUS_FAILED, "its function was removed");
-  return check_node(node, ~(unsigned)CALL_FAULTS);
+  return check_sound(node, ~(unsigned)CALL_FAULTS);
 }
 
 // Nothing leads from a function to its callers, so one search serves all the functions that
@@ -140,6 +140,12 @@ bool graph_end(Graph *graph, Transaction transaction) {
   else
     graph_rollback(graph, transaction);
   return is_sound;
+}
+
+bool graph_merge(Graph *graph, Transaction transaction) {
+  if (graph->journal->depth == 1 || failed(graph->context)) return graph_end(graph, transaction);
+  leave(graph, transaction);
+  return true;
 }
 
 size_t graph_edit_count(const Graph *graph) {

@@ -18,6 +18,8 @@ Transaction graph_begin(Graph *graph);
 // Checks the edits and keeps them. When the check fails or an error is pending, it undoes them and
 // returns false. The search for new cycles waits for the outermost transaction.
 bool graph_end(Graph *graph, Transaction transaction);
+// The same, but inside another transaction it leaves the checks to that one.
+bool graph_merge(Graph *graph, Transaction transaction);
 // Ends it by undoing its edits, which cannot fail. Unless the pending error is a real one and no
 // decline, its diagnostics are withdrawn too.
 void graph_rollback(Graph *graph, Transaction transaction);

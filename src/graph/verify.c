@@ -203,7 +203,7 @@ static void fail_unless_excused(void *data, const Node *node, Fault fault, const
   if (!(fault & *(const unsigned *)data)) node_fail(node, STATUS_FAILED, "%s", text);
 }
 
-bool check_node(const Node *node, unsigned excused_faults) {
+bool check_sound(const Node *node, unsigned excused_faults) {
   if (!failed(node_context(node))) node_verify(node, fail_unless_excused, &excused_faults);
   return !failed(node_context(node));
 }
