@@ -1,6 +1,7 @@
 #include "format/container.h"
 #include "format/model_folder.h"
 #include "format/path.h"
+#include "format/wire.h"
 #include "scratch.h"
 
 #include <fcntl.h>
@@ -96,6 +97,29 @@ static void test_files(void) {
   Rope huge = {.size = (size_t)INT32_MAX + 1};
   CHECK(!container_write(&context, "real.pb", (ContainerFormat){0}, &huge, NULL, true));
   CHECK(error_says("real.pb: too large") && file_holds("real.pb", NEW));
+}
+
+// Large pieces are copied from the input's file, but only while that is the one that was mapped.
+static void test_mapped_input(void) {
+  static char name[LARGE_SIZE];
+  for (size_t i = 0; i < sizeof name; i++) name[i] = (char)('a' + i % 23);
+  Buffer graph = {.context = &context};
+  size_t start = wire_begin(&graph, BYTES_TAG(1));
+  wire_put_bytes(&graph, BYTES_TAG(1), (Str){name, sizeof name});
+  wire_end(&graph, start);
+  put_file("large.pb", buffer_str(&graph));
+
+  Container input;
+  Rope rope = rope_new(&context);
+  CHECK(container_read(&context, &input, "large.pb", true));
+  rope_borrow(&rope, str_drop(input.original, 100));
+  for (int round = 0; round < 2; round++) {
+    CHECK(container_write(&context, "large.pb", input.format, &rope, &input, true));
+    CHECK(file_holds("large.pb", str_drop(buffer_str(&graph), 100)));
+  }
+  container_free(&context, &input);
+  rope_free(&rope);
+  buffer_free(&graph);
 }
 
 static void test_new_folders(void) {
@@ -240,6 +264,7 @@ int main(void) {
   enter_scratch();
   test_names();
   test_files();
+  test_mapped_input();
   test_new_folders();
   test_replaced_folders();
   test_safety();

@@ -1,3 +1,4 @@
+#include "base/diagnostics.h"
 #include "format/container_storage.h"
 #include "format/identify.h"
 #include "format/message.h"
@@ -107,13 +108,26 @@ static bool print_rope(Buffer *out, Output *output, ContainerKind kind, const Ro
   if (message_check(&merged, schema, message, &message)) text_print(out, output, schema, message);
   buffer_free(&joined);
   buffer_free(&merged);
-  return !failed(out->context);
+  return diagnostics_allow(out->context);
 }
 
 typedef struct {
   ContainerKind kind;
   const Rope *rope;
+  const ContainerStorage *input; // May be NULL.
 } Payload;
+
+static void write_pieces(Output *output, const Rope *rope, const ContainerStorage *input) {
+  int source = input ? file_reopen(&input->file, input->graph_file) : -1;
+  if (source >= 0) {
+    output->source = input->file.bytes;
+    output->source_descriptor = source;
+  }
+  for (size_t i = 0; i < rope->pieces.count; i++)
+    if (!output_write(output, rope->pieces.items[i])) break;
+  output->source.size = 0;
+  if (source >= 0) close(source);
+}
 
 static void write_graph(Output *output, bool as_text, const void *data) {
   const Payload *graph = data;
@@ -122,17 +136,16 @@ static void write_graph(Output *output, bool as_text, const void *data) {
     Buffer text = {.context = output->context};
     print_rope(&text, output, graph->kind, graph->rope);
     buffer_free(&text);
-    return;
+  } else {
+    write_pieces(output, graph->rope, graph->input);
   }
-  for (size_t i = 0; i < graph->rope->pieces.count; i++)
-    if (!output_write(output, graph->rope->pieces.items[i])) return;
 }
 
 bool container_write(Context *context, const char *path, ContainerFormat format,
                      const Rope *message, const Container *input, bool changed) {
   if (failed(context)) return false;
   if (message->size > WIRE_MAX_SIZE) return fail_too_large(context, path);
-  Payload graph = {format.kind, message};
+  Payload graph = {format.kind, message, input ? input->storage : NULL};
   ModelSave save = {.path = path, .changed = changed, .write_graph = write_graph, .data = &graph};
   if (input && input->folder.size) {
     save.source_folder = input->folder.data;

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 // Reading is quicker than mapping below this size.
@@ -28,11 +27,23 @@ bool fail_too_large(Context *context, const char *name) {
               name);
 }
 
-bool file_map(FileBytes *file, int descriptor, size_t size) {
+bool file_map(FileBytes *file, int descriptor, const struct stat *status) {
+  size_t size = (size_t)status->st_size;
   void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (mapping == MAP_FAILED) return false;
-  *file = (FileBytes){{mapping, size}, .is_mapped = true};
+  *file = (FileBytes){{mapping, size}, .is_mapped = true, status->st_dev, status->st_ino};
   return true;
+}
+
+int file_reopen(const FileBytes *file, const char *path) {
+  int descriptor = file->is_mapped && path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+  if (descriptor < 0) return -1;
+  struct stat status;
+  if (fstat(descriptor, &status) == 0 && status.st_dev == file->device &&
+      status.st_ino == file->inode)
+    return descriptor;
+  close(descriptor);
+  return -1;
 }
 
 bool file_read_part(Context *context, int descriptor, const char *path, char *destination,
@@ -65,7 +76,7 @@ static bool read_open_file(Context *context, FileBytes *file, int descriptor, co
   size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
   if (size > WIRE_MAX_SIZE) return fail_too_large(context, name);
   if (map && size >= SMALLEST_MAPPED_SIZE && lseek(descriptor, 0, SEEK_CUR) == 0 &&
-      file_map(file, descriptor, size))
+      file_map(file, descriptor, &status))
     return true;
 
   // One spare byte lets the last read find the end without growing the buffer.

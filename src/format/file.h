@@ -4,9 +4,13 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
+#include <sys/stat.h>
+
 typedef struct {
   Str bytes;
   bool is_mapped;
+  dev_t device; // These two identify a mapped file.
+  ino_t inode;
 } FileBytes;
 
 // Reads a file or a pipe, or standard input for "-", and refuses one that passes 2 GiB. With `map`,
@@ -15,8 +19,10 @@ bool file_read(Context *context, FileBytes *file, const char *path, bool map);
 // Reads `size` bytes from `offset` in an open regular file. `path` is for messages.
 bool file_read_part(Context *context, int descriptor, const char *path, char *destination,
                     size_t size, uint64_t offset);
-// Maps the first `size` bytes of an open regular file. False, with no error, where that cannot be.
-bool file_map(FileBytes *file, int descriptor, size_t size);
+// Maps an open regular file. False, with no error, where that cannot be done.
+bool file_map(FileBytes *file, int descriptor, const struct stat *status);
+// Opens the file that is mapped. -1, with no error, when it is no longer at `path`.
+int file_reopen(const FileBytes *file, const char *path);
 // Accepts a zeroed file, and one whose reading failed.
 void file_free(Context *context, FileBytes *file);
 

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,12 +97,23 @@ static void start_disk(Output *output) {
   output->size_sent_to_disk = output->size;
 }
 
+static ssize_t write_chunk(Output *output, Str bytes) {
+  size_t size = bytes.size < CHUNK_SIZE ? bytes.size : CHUNK_SIZE;
+  uintptr_t offset = (uintptr_t)bytes.data - (uintptr_t)output->source.data;
+  if (offset < output->source.size) {
+    ssize_t count =
+        sendfile(output->descriptor, output->source_descriptor, &(off_t){(off_t)offset}, size);
+    if (count > 0) return count;
+    output->source.size = 0; // Not every target allows it, and write() will meet any real error.
+  }
+  return write(output->descriptor, bytes.data, size);
+}
+
 static bool write_now(Output *output, Str bytes) {
   if (bytes.size > output->limit - output->size)
     return fail_too_large(output->context, output->name);
   while (bytes.size && signals_check(output->context)) {
-    ssize_t count =
-        write(output->descriptor, bytes.data, bytes.size < CHUNK_SIZE ? bytes.size : CHUNK_SIZE);
+    ssize_t count = write_chunk(output, bytes);
     if (count >= 0) {
       bytes = str_drop(bytes, (size_t)count);
       output->size += (size_t)count;

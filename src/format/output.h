@@ -19,6 +19,10 @@ typedef struct {
   Buffer pending;
   size_t size, size_sent_to_disk;
   size_t limit; // A caller may set this to protobuf's limit; passing it is then an error.
+  // A caller may name a mapped file. Large runs of its bytes then go from file to file in the
+  // kernel, which is quicker than through the mapping and keeps them out of this process.
+  Str source;
+  int source_descriptor;
   HeldSignals signals;
 } Output;
 

@@ -121,8 +121,7 @@ static bool read_from_open_shard(Bundle *bundle, const Run *run, int descriptor,
                 "%s: the shard is cut short: it has %" PRIu64
                 " bytes, and the tensor takes %" PRIu64 " from byte %" PRIu64,
                 run->path, (uint64_t)status.st_size, run->size, run->offset);
-  if (bundle->map && !run->shard->is_mapped &&
-      file_map(run->shard, descriptor, (size_t)status.st_size)) {
+  if (bundle->map && !run->shard->is_mapped && file_map(run->shard, descriptor, &status)) {
     *bytes = (Str){run->shard->bytes.data + run->offset, run->size};
     return true;
   }

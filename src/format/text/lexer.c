@@ -122,23 +122,18 @@ static size_t take_escape(Lexer *lexer, char *out) {
 }
 
 // The fast path: copies plain bytes and full octal escapes, and stops before anything else or soon
-// after `stop`. Returns the end of what it wrote.
+// after `stop`. Returns the end of what it wrote. Weights mix the two at random, so the choice
+// between them is made with masks rather than a branch.
 static char *copy_usual_bytes(Lexer *lexer, const char *stop, char quote_mark, char *out) {
-  const char *at = lexer->at, *end = lexer->end;
-  while (at < stop) {
-    char byte = *at;
-    if (byte != '\\') {
-      if (byte == quote_mark || byte == '\n') break;
-      *out++ = byte;
-      at++;
-      continue;
-    }
-    uint32_t escape;
-    if (end - at < 4) break;
-    memcpy(&escape, at, sizeof escape);
-    if ((escape & 0xF8F8FC00) != 0x30303000) break; // Not "\000" to "\377".
-    *out++ = (char)((escape >> 2 & 0xC0) | (escape >> 13 & 0x38) | (escape >> 24 & 7));
-    at += 4;
+  const char *at = lexer->at;
+  for (uint32_t word; at < stop && lexer->end - at >= (ptrdiff_t)sizeof word;) {
+    memcpy(&word, at, sizeof word);
+    uint32_t octal_mask = 0U - ((word & 0xF8F8FCFF) == 0x3030305C); // "\000" to "\377"
+    char plain = (char)(word & ~octal_mask);
+    if (plain == quote_mark || plain == '\\' || plain == '\n') break;
+    uint32_t octal = (word >> 2 & 0xC0) | (word >> 13 & 0x38) | (word >> 24 & 7);
+    *out++ = (char)(plain | (char)(octal & octal_mask));
+    at += 1 + (octal_mask & 3);
   }
   lexer->at = at;
   return out;
@@ -156,10 +151,9 @@ static bool take_string(Lexer *lexer, Buffer *out) {
       return lexer_fail(lexer, opening, "the text is cut short inside this string");
     if (*at == '\n') return lexer_fail(lexer, opening, "the string is not closed on its line");
     if (lexer_take(lexer, *opening)) return true;
-    if (*at != '\\') continue;
 
-    lexer->at++;
-    size_t size = take_escape(lexer, written);
+    *written = *lexer->at++;
+    size_t size = *at == '\\' ? take_escape(lexer, written) : 1;
     if (size == 0)
       return lexer_fail(lexer, at, "%s is not an escape; a backslash itself is written twice",
                         QUOTED(((Str){at, (size_t)(lexer->at - at)})));
