@@ -150,7 +150,7 @@ static Value *add_constants(Folder *folder, const Fold *fold) {
   EACH_USE (use, fold->node)
     if (use->port >= 0 && (size_t)use->port < fold->output_count) is_used[use->port] = true;
   for (size_t i = 0; i < fold->output_count && keep_going(folder->graph->context); i++)
-    if (i == 0 || is_used[i]) values[i] = add_constant(folder, fold, &fold->outputs[i]);
+    values[i] = i == 0 || is_used[i] ? add_constant(folder, fold, &fold->outputs[i]) : values[0];
   return values;
 }
 
