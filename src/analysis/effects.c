@@ -26,6 +26,9 @@ static const struct {
   const char *op;
   Effect effect;
 } stateful_ops[] = {
+    {"AnonymousMemoryCache", 0},
+    {"AnonymousRandomSeedGenerator", 0},
+    {"AnonymousSeedGenerator", 0},
     {"Assert", 0},
     {"Case", 0},
     {"CheckNumerics", 0},
@@ -38,6 +41,7 @@ static const struct {
     {"If", 0},
     {"StatefulPartitionedCall", 0},
     {"StatelessRandomGetAlg", 0},
+    {"ThreadPoolHandle", 0},
     {"While", 0},
     {"_Arg", 0},
     {"_If", 0},
@@ -70,6 +74,7 @@ static const struct {
     {"StatefulUniformFullInt", EFFECT_ADVANCES_GENERATOR},
     {"StatefulUniformInt", EFFECT_ADVANCES_GENERATOR},
 
+    {"AnonymousHashTable", EFFECT_READS_TABLE},
     {"HashTable", EFFECT_READS_TABLE},
     {"LookupTableExport", EFFECT_READS_TABLE},
     {"LookupTableFind", EFFECT_READS_TABLE},

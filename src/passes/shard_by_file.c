@@ -1,6 +1,7 @@
 #include "graph/build.h"
 #include "graph/replace.h"
 #include "passes/sharding/hazards.h"
+#include "passes/sharding/noise.h"
 #include "passes/sharding/plan_report.h"
 
 #include <inttypes.h>
@@ -71,8 +72,7 @@ static void unlink_shuffles(Sharding *sharding, Place place, NodeList *shuffles)
     if (kind == STAGE_SHUFFLE && node_sole_consumer(stage->node)) {
       node_set_input(sharding->graph, place.consumer, place.index, node_input(stage->node, 0));
       vec_push(pipeline->context, shuffles, stage->node);
-    } else if (kind == STAGE_FILTER || kind == STAGE_REPEAT ||
-               stage_has(stage, DATASET_ONE_TO_ONE)) {
+    } else if (kind == STAGE_FILTER || stage_has(stage, DATASET_ONE_TO_ONE)) {
       place = (Place){stage->node, 0};
     } else {
       return;
@@ -112,7 +112,7 @@ static void split_list(Sharding *sharding, const FileList *list) {
 }
 
 static void warn_of_stage(Sharding *sharding, const Stage *stage) {
-  const Node *noise = filter_noise(stage);
+  const Node *noise = filter_noise(&sharding->pipeline, stage);
   if (stage->hazard)
     graph_warn(sharding->graph, stage->node, "sharding by file changes what is read: it %s",
                hazard_text(stage->hazard));

@@ -1,6 +1,7 @@
 #include "passes/sharding/audit.h"
 
 #include "passes/sharding/hazards.h"
+#include "passes/sharding/noise.h"
 
 enum { AUTOTUNE = -1 };
 
@@ -35,27 +36,28 @@ static void check_known(const Audit *audit, const Stage *stage) {
 
 // The noise that decides how many elements the stage gives, or in what order.
 static const Node *deciding_noise(const Pipeline *pipeline, const Stage *stage) {
-  const Stage *input = stage_input(stage, 0);
   switch (stage->op.kind) {
   case STAGE_FILTER:
+  case STAGE_TAKE_WHILE: return function_noise(pipeline, stage, stage->function);
   case STAGE_GROUP_BY_REDUCER:
-  case STAGE_TAKE_WHILE:
+  case STAGE_GROUP_BY_WINDOW:
+    return function_noise(pipeline, stage, node_function(stage->node, "key_func"));
   case STAGE_UNBATCH:
   case STAGE_UNIQUE: return stage->noise;
-  case STAGE_DIRECTED_INTERLEAVE: return input->noise;
+  case STAGE_DIRECTED_INTERLEAVE: return stage_input(stage, 0)->noise;
   case STAGE_TENSOR: return NULL;
   default: break;
   }
-  if (stage_has(stage, DATASET_EXPANDS)) {
-    const Stage *part = function_result(pipeline, stage->function);
-    if (input->noise) return input->noise;
-    // The stages of a function answer for themselves, but a cond may choose among them.
-    return part && !stage_is_dataset(part) ? part->noise : NULL;
-  }
-  if (stage->op.kind == STAGE_GROUP_BY_WINDOW) return stage->noise;
-  for (uint32_t i = stage->input_count; !stage->callees.count && i < stage->producer_count; i++)
-    if (stage_input(stage, i)->noise) return stage_input(stage, i)->noise;
-  return NULL;
+  if (!stage_has(stage, DATASET_EXPANDS))
+    return stage->callees.count ? NULL : parameter_noise(stage);
+  // The stages of a function answer for themselves, but a cond may choose among them.
+  const Stage *part = function_result(pipeline, stage->function);
+  if (part && !stage_is_dataset(part) && part->noise) return part->noise;
+  return stage_input(stage, 0)->noise ? stage_input(stage, 0)->noise : parameter_noise(stage);
+}
+
+static bool can_be_pinned(const Stage *stage) {
+  return stage->op.kind == STAGE_SHUFFLE || node_named_input(stage->node, "seed2").node;
 }
 
 static void check_stage(const Audit *audit, const Stage *stage) {
@@ -70,6 +72,8 @@ static void check_stage(const Audit *audit, const Stage *stage) {
   else if (stage_has(stage, DATASET_STORES) && dataset_uses_files(node))
     warn(audit, node, "every worker writes and reads the same files (give each its own path)",
          NULL);
+  else if (stage_has(stage, DATASET_RANDOM) && !can_be_pinned(stage))
+    warn(audit, node, "it is random, and has no inputs 'seed' and 'seed2' to pin", NULL);
   else if ((cause = stage_state_change(pipeline, stage)))
     warn(audit, node, "each worker has its own copy of the state that is changed by ", cause);
   else if ((cause = deciding_noise(pipeline, stage)))

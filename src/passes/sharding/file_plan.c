@@ -4,6 +4,7 @@
 
 #include "passes/sharding/hazards.h"
 #include "passes/sharding/length.h"
+#include "passes/sharding/noise.h"
 
 static const char reads_no_files[] = "gives elements that do not come from files";
 
@@ -63,7 +64,7 @@ static void route_names(const Planner *planner, const Stage *stage, Route *route
   case STAGE_MAP_AND_BATCH: passes = !stage_drops_remainder(planner->pipeline, stage); break;
   case STAGE_CONCATENATE: passes = reorders; break;
   // Below a filter the workers get equal shares, but only if they agree on what it lets through.
-  case STAGE_FILTER: passes = filter_noise(stage) != NULL; break;
+  case STAGE_FILTER: passes = filter_noise(planner->pipeline, stage) != NULL; break;
   default: break;
   }
   route->passes_names = passes && !stage->hazard && stage->use_count == 1;

@@ -59,8 +59,10 @@ static void add_stage(Pipeline *pipeline, const Stage *stage, FunctionUse *use) 
   if (stage->hazard || stage_has(stage, DATASET_SINK) || adds_elements(stage))
     use->regrouped |= stage->arguments;
   if (stage->callees.count) use->has_inner_function = true;
-  if (stage_has(stage, DATASET_GROUPS) && stage_drops_remainder(pipeline, stage))
-    use->dropping_batch = stage->group_size;
+  if (!stage_has(stage, DATASET_GROUPS) || !stage_drops_remainder(pipeline, stage)) return;
+  if (use->dropping_batch && use->dropping_batch != stage->group_size)
+    use->regrouped |= stage->arguments;
+  use->dropping_batch = stage->group_size;
 }
 
 void function_use_add(Pipeline *pipeline, const Stage *stage) {

@@ -1,6 +1,7 @@
 #include "passes/sharding/hazards.h"
 
 #include "passes/sharding/function_use.h"
+#include "passes/sharding/noise.h"
 #include "passes/sharding/sampling.h"
 
 const char *hazard_text(Hazard hazard) {
@@ -19,11 +20,6 @@ const char *hazard_text(Hazard hazard) {
   return texts[hazard];
 }
 
-const Node *filter_noise(const Stage *stage) {
-  if (stage->op.kind != STAGE_FILTER) return NULL;
-  return stage_has(stage, DATASET_RANDOM) ? stage->node : stage->noise;
-}
-
 const Node *stage_state_change(Pipeline *pipeline, const Stage *stage) {
   for (size_t i = 0; i < stage->callees.count; i++) {
     const Node *cause =
@@ -33,8 +29,8 @@ const Node *stage_state_change(Pipeline *pipeline, const Stage *stage) {
   return NULL;
 }
 
-static bool chooses_by_seed(const Stage *stage) {
-  const Node *cause = filter_noise(stage);
+static bool chooses_by_seed(const Pipeline *pipeline, const Stage *stage) {
+  const Node *cause = filter_noise(pipeline, stage);
   if (!cause) return false;
   if (cause == stage->node) return dataset_is_seeded(cause);
   return node_own_effect(cause) == EFFECT_ADVANCES_GENERATOR || node_int(cause, "seed", 0) ||
@@ -51,8 +47,9 @@ static int64_t tile_size(Pipeline *pipeline, const Stage *stage) {
 }
 
 // In a function, a zip may put the parts of one window together again.
-static bool zips_in_step(const Stage *stage) {
+static bool zips_in_step(const Pipeline *pipeline, const Stage *stage) {
   if (stage->input_count == 1) return true;
+  if (pipeline->uses[stage->node->body->id].has_inner_function) return false;
   EACH_INPUT (index, stage) {
     const Stage *input = stage_input(stage, index);
     if (!input->arguments || input->depth != stage->depth) return false;
@@ -81,7 +78,7 @@ static Hazard hazard_of_op(Pipeline *pipeline, const Stage *stage) {
     return hazard_unless(stage_int(pipeline, stage, "num_shards", 0) == 1, HAZARD_POSITION);
   case STAGE_ASSERT_CARDINALITY: // It can be dropped.
     return hazard_unless(stage_is_in_main(stage), HAZARD_POSITION);
-  case STAGE_ZIP: return hazard_unless(zips_in_step(stage), HAZARD_ZIP);
+  case STAGE_ZIP: return hazard_unless(zips_in_step(pipeline, stage), HAZARD_ZIP);
   case STAGE_WINDOW: return hazard_unless(tile_size(pipeline, stage) > 0, HAZARD_WINDOW);
   case STAGE_DIRECTED_INTERLEAVE:
     return hazard_unless(sampling_exhausts_inputs(pipeline, stage), HAZARD_SAMPLING);
@@ -90,7 +87,7 @@ static Hazard hazard_of_op(Pipeline *pipeline, const Stage *stage) {
   if (stage_has(stage, DATASET_POSITIONAL)) return HAZARD_POSITION;
   if (stage_has(stage, DATASET_STORES) && dataset_uses_files(stage->node)) return HAZARD_STORAGE;
   if (stage_state_change(pipeline, stage)) return HAZARD_STATE;
-  if (chooses_by_seed(stage)) return HAZARD_SEEDED_CHOICE;
+  if (chooses_by_seed(pipeline, stage)) return HAZARD_SEEDED_CHOICE;
   return hazard_unless(!starves_input(pipeline, stage), HAZARD_ENDLESS_PARTS);
 }
 

@@ -10,7 +10,5 @@ void hazards_study(Pipeline *pipeline, Stage *stage);
 // Completes a sentence whose subject is the stage.
 const char *hazard_text(Hazard hazard);
 
-// The op that makes a filter's choice a matter of chance or of outside state, if there is one.
-const Node *filter_noise(const Stage *stage);
 // An op in the functions of the stage that changes state.
 const Node *stage_state_change(Pipeline *pipeline, const Stage *stage);

@@ -1,78 +1,11 @@
 #include "passes/sharding/pipeline.h"
 
-#include "graph/keep.h"
 #include "passes/sharding/hazards.h"
 #include "passes/sharding/length.h"
+#include "passes/sharding/noise.h"
+#include "passes/sharding/output.h"
 
-enum {
-  SHARD_HINT = -1,
-  NOISY_EFFECTS = EFFECT_ANY & ~(EFFECT_READS_TABLE | EFFECT_LOGS),
-};
-
-// Finding the output
-
-static bool may_be_dataset(Value value) {
-  if (!value.node || value.port == PORT_CONTROL) return false;
-  return value_dtype(value) == DT_VARIANT ||
-         (!value.node->op->def && attr_exists(node_own_attr(value.node, STR("output_shapes")))) ||
-         dataset_op_gives_dataset(dataset_op_of(value.node));
-}
-
-static bool feeds_dataset(const Node *node) {
-  EACH_USE (use, node) {
-    if (use->port != PORT_CONTROL && !node_is_pseudo(use->consumer) &&
-        may_be_dataset(node_output(use->consumer, 0)))
-      return true;
-  }
-  return false;
-}
-
-static bool is_returned_dataset(Node *node) {
-  return node_is(node, "_Retval") && node->input_count == 1 &&
-         (node_type(node, "T") == DT_VARIANT || may_be_dataset(node_input(node, 0)));
-}
-
-static bool is_kept_dataset(Node *node) {
-  return (node_keep_reasons(node) & KEEP_ASKED) && may_be_dataset(node_output(node, 0));
-}
-
-static bool is_last_dataset(Node *node) {
-  bool is_stage = node_is(node, "Identity") || dataset_op_gives_dataset(dataset_op_of(node));
-  return is_stage && may_be_dataset(node_output(node, 0)) && !feeds_dataset(node);
-}
-
-static Node *find_only(Graph *graph, bool (*is_wanted)(Node *)) {
-  Node *found = NULL;
-  EACH_NODE (node, graph->main) {
-    if (!keep_going(graph->context)) return NULL;
-    if (!is_wanted(node)) continue;
-    if (found)
-      fail(graph->context, STATUS_FAILED,
-           "the graph has several pipelines, which end at %s and %s; keep just one with --keep",
-           QUOTED(found->name), QUOTED(node->name));
-    found = node;
-  }
-  return failed(graph->context) ? NULL : found;
-}
-
-static bool refuse_graph(Context *context) {
-  return fail(context, STATUS_FAILED,
-              "the graph is not a tf.data pipeline: no dataset op gives its output (in Python, "
-              "dataset._as_serialized_graph() makes a graph that is one)");
-}
-
-static bool find_output(Pipeline *pipeline) {
-  Node *last = find_only(pipeline->graph, is_returned_dataset);
-  if (last) {
-    pipeline->end = (Place){last, 0};
-    pipeline->output = node_input(last, 0);
-    return true;
-  }
-  last = find_only(pipeline->graph, is_kept_dataset);
-  if (!last) last = find_only(pipeline->graph, is_last_dataset);
-  pipeline->output = node_output(last, 0);
-  return last || refuse_graph(pipeline->context);
-}
+enum { SHARD_HINT = -1 };
 
 // Describing a node, once its inputs and functions are described
 
@@ -86,7 +19,7 @@ static void count_dataset_inputs(Stage *stage) {
   }
   stage->input_count = 1;
   if (stage->op.kind != STAGE_ZIP && !stage_has(stage, DATASET_MERGES)) return;
-  while (may_be_dataset(node_input(node, stage->first_input + stage->input_count)))
+  while (value_may_be_dataset(node_input(node, stage->first_input + stage->input_count)))
     stage->input_count++;
 }
 
@@ -106,39 +39,27 @@ static void recognize_carrier(const Pipeline *pipeline, Stage *stage) {
   if (makes_elements && node->input_count == 1) stage->op.facts = DATASET_ELEMENTWISE;
 }
 
-static void absorb(Stage *stage, const Stage *source) {
-  if (source && !stage->noise) stage->noise = source->noise;
-}
-
-static void trace_values(const Pipeline *pipeline, Stage *stage) {
+static bool link_producers(Pipeline *pipeline, Stage *stage) {
   const Node *node = stage->node;
-  // A random dataset makes no noise, since it is pinned wherever that matters.
-  if (stage->op.kind == STAGE_NONE && (node_own_effect(node) & NOISY_EFFECTS)) stage->noise = node;
-  for (size_t i = 0; i < stage->callees.count; i++) {
-    const NodeList *results = &stage->callees.items[i]->results;
-    for (size_t j = 0; j < results->count; j++)
-      absorb(stage, stage_of(pipeline, node_input(results->items[j], 0).node));
-  }
+  if (node->input_count) stage->producers = ARENA_NEW(&pipeline->arena, Stage *, node->input_count);
+  if (failed(pipeline->context)) return false;
   for (uint32_t i = 0; i < node->input_count; i++) {
-    Stage *input = stage_input(stage, i);
-    absorb(stage, input);
-    stage->arguments |= input->arguments;
-    input->use_count++;
+    Stage *producer = stage_of(pipeline, node_input(node, i).node);
+    stage->producers[stage->producer_count++] = producer;
+    stage->arguments |= producer->arguments;
+    producer->use_count++;
   }
+  return true;
 }
 
 static void describe(Pipeline *pipeline, Stage *stage) {
-  const Node *node = stage->node;
-  if (node->input_count) stage->producers = ARENA_NEW(&pipeline->arena, Stage *, node->input_count);
-  if (failed(pipeline->context)) return;
-  for (uint32_t i = 0; i < node->input_count; i++)
-    stage->producers[stage->producer_count++] = stage_of(pipeline, node_input(node, i).node);
-  stage->op = dataset_op_of(node);
+  if (!link_producers(pipeline, stage)) return;
+  stage->op = dataset_op_of(stage->node);
   recognize_carrier(pipeline, stage);
   count_dataset_inputs(stage);
   if (stage_is_dataset(stage) && stage->callees.count == 1)
     stage->function = stage->callees.items[0];
-  trace_values(pipeline, stage);
+  noise_trace(pipeline, stage);
   if (stage_is_dataset(stage)) stage->length = length_of(pipeline, stage);
   hazards_study(pipeline, stage);
 }
@@ -216,13 +137,13 @@ static bool check_stages(const Pipeline *pipeline) {
   for (size_t i = 0; i < pipeline->order.count; i++) {
     const Stage *stage = pipeline->order.items[i];
     has_dataset |= stage_is_dataset(stage) ||
-                   (!stage->node->op->def && may_be_dataset(node_output(stage->node, 0)));
+                   (!stage->node->op->def && value_may_be_dataset(node_output(stage->node, 0)));
     EACH_INPUT (index, stage) {
       if (stage_is_in_main(stage) && stage_input(stage, index)->position >= i)
         return node_fail(stage->node, STATUS_FAILED, "is its own input, by way of a cycle");
     }
   }
-  return has_dataset || refuse_graph(pipeline->context);
+  return has_dataset || fail_not_a_pipeline(pipeline->context);
 }
 
 bool pipeline_open(Pipeline *pipeline, Graph *graph) {
@@ -230,7 +151,10 @@ bool pipeline_open(Pipeline *pipeline, Graph *graph) {
                          .context = graph->context,
                          .arena = {.context = graph->context},
                          .effects = {.graph = graph}};
-  if (!find_output(pipeline)) return false;
+  Node *end = pipeline_find_end(graph);
+  if (!end) return false;
+  if (node_is(end, "_Retval")) pipeline->end = (Place){end, 0};
+  pipeline->output = pipeline->end.consumer ? node_input(end, 0) : node_output(end, 0);
   pipeline->stages = ARENA_NEW(&pipeline->arena, Stage *, graph->node_count);
   pipeline->uses = ARENA_NEW(&pipeline->arena, FunctionUse, graph->bodies.count);
   if (failed(graph->context)) return false;
@@ -255,7 +179,19 @@ Value pipeline_origin(const Pipeline *pipeline, Value value) {
 }
 
 bool pipeline_constant(Pipeline *pipeline, Value value, Tensor *tensor) {
-  return value.node && value_constant(&pipeline->arena, tensor, pipeline_origin(pipeline, value));
+  value = pipeline_origin(pipeline, value);
+  Stage *stage = stage_of(pipeline, value.node);
+  if (stage && stage->constant) {
+    *tensor = *stage->constant;
+    return true;
+  }
+  if (!value.node || !value_constant(&pipeline->arena, tensor, value)) return false;
+  Tensor *copy = stage ? ARENA_NEW(&pipeline->arena, Tensor, 1) : NULL;
+  if (copy) {
+    *copy = *tensor;
+    stage->constant = copy;
+  }
+  return true;
 }
 
 bool pipeline_int(Pipeline *pipeline, Value value, int64_t *result) {

@@ -51,7 +51,9 @@ typedef struct Stage {
   Value origin;   // Its first output, from before any Identity.
   // An op that can make its values differ from one worker to the next.
   const Node *noise;
-  ArgumentSet arguments; // In a function: those that it is computed from.
+  ArgumentSet noisy_parts; // Of its elements, as the arguments that a function gets them as.
+  const Tensor *constant;  // Once it has been read.
+  ArgumentSet arguments;   // In a function: those that it is computed from.
 
   Length length;
   int32_t depth;      // How many layers of batches or windows its elements are.

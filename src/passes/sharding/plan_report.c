@@ -176,6 +176,14 @@ static void write_file_shares(Writer *writer, const FilePlan *plan) {
   write_imbalance(writer, "files", least, most);
 }
 
+static void note_remainders(Sharding *sharding, const FilePlan *plan) {
+  for (size_t i = 0; i < plan->split.count; i++) {
+    if (!stage_drops_remainder(&sharding->pipeline, plan->split.items[i])) continue;
+    graph_note(sharding->graph, plan->split.items[i]->node, "each worker drops its own remainder");
+    return;
+  }
+}
+
 bool plan_report(Sharding *sharding, PlanReport report) {
   Context *context = sharding->graph->context;
   if (failed(context)) return false;
@@ -188,6 +196,7 @@ bool plan_report(Sharding *sharding, PlanReport report) {
   if (report.files && !report.files->obstacle) {
     write_files(&writer, report.files);
     write_file_shares(&writer, report.files);
+    note_remainders(sharding, report.files);
   } else {
     write_even_split(&writer, "elements", report.element_count);
   }

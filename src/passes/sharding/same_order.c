@@ -34,12 +34,11 @@ static bool *mark_upstream(Pipeline *pipeline, const NodeList *roots) {
   return is_upstream;
 }
 
-// Returns whether the node had a handle of that name to replace.
-static bool detach_handle(Graph *graph, Node *node, const char *input, Str dummy_op) {
+static void detach_handle(Graph *graph, Node *node, const char *input, Str dummy_op) {
   Node *handle = node_named_input(node, input).node;
-  if (!handle || str_equal(handle->op->name, dummy_op)) return false;
+  if (!handle || str_equal(handle->op->name, dummy_op)) return;
   Node *dummy = node_add(graph, (NodeSpec){.op = dummy_op, .beside = node});
-  return replace_input(graph, node, input, node_output(dummy, 0));
+  replace_input(graph, node, input, node_output(dummy, 0));
 }
 
 // Shuffles are independent of each other, except the copies of one that keeps its order from epoch
@@ -78,7 +77,8 @@ static bool has_seeds(Pipeline *pipeline, const Stage *stage) {
 static bool pin_random(Pinner *pinner, const Stage *stage) {
   Graph *graph = pinner->pipeline->graph;
   Node *node = stage->node;
-  if (node_is(node, "ShuffleDatasetV2")) give_seed_inputs(pinner->pipeline, node);
+  if (node_is(node, "ShuffleDatasetV2") && node->input_count == 3)
+    give_seed_inputs(pinner->pipeline, node);
   bool is_unseeded = !has_seeds(pinner->pipeline, stage);
   if (is_unseeded) {
     int64_t stream = pick_stream(pinner, node);

@@ -38,12 +38,21 @@ void sharding_record(Sharding *sharding, Node *shard, Node *root) {
   if (root) vec_push(sharding->graph->context, &sharding->roots, root);
 }
 
+// A custom reader that does not say otherwise gives strings, as TensorFlow's do.
+static bool reader_structure(Pipeline *pipeline, Attr *types, Attr *shapes) {
+  Attr type = attr_type(DT_STRING), shape = attr_shape(&pipeline->arena, SHAPE_SCALAR);
+  *types = attr_list(&pipeline->arena, &type, 1);
+  *shapes = attr_list(&pipeline->arena, &shape, 1);
+  return !failed(pipeline->context);
+}
+
 // The types and shapes of a dataset's elements, which a call leaves to its function to say.
 static bool find_structure(Pipeline *pipeline, Value dataset, Attr *types, Attr *shapes) {
   for (size_t depth = 0; dataset.node && depth < pipeline->graph->bodies.count; depth++) {
     dataset = pipeline_origin(pipeline, dataset);
     if (dataset_structure(&pipeline->arena, dataset, types, shapes)) return true;
     const Stage *call = stage_of(pipeline, dataset.node);
+    if (call && stage_has(call, DATASET_READER)) return reader_structure(pipeline, types, shapes);
     if (!call || !call->callees.count) break;
     const NodeList *results = &call->callees.items[0]->results;
     if ((size_t)dataset.port >= results->count) break;

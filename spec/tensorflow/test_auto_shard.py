@@ -1,0 +1,201 @@
+"""auto_shard on the pipelines that the random ones leave out, run in TensorFlow."""
+
+import tempfile
+import unittest
+from collections import Counter
+
+from sharding import Files, number, records, restore, serialize, shard, shard_all, tf
+
+Dataset = tf.data.Dataset
+HINT = tf.data.experimental.SHARD_HINT
+
+
+def ops_of(graph):
+    return [node.op for node in tf.compat.v1.GraphDef.FromString(graph).node]
+
+
+class ShardingCase(unittest.TestCase):
+    def setUp(self):
+        self.folder = self.enterContext(tempfile.TemporaryDirectory())
+        self.files = Files(self.folder)
+
+    def lines(self, first=0, end=6):
+        return tf.data.TextLineDataset(self.files.text[first:end]).map(number)
+
+    def parts(self, dataset, policy, limit=-1, graph=None, **params):
+        shards = shard_all(graph or serialize(dataset), self.folder, 3, **params)
+        self.assertEqual(shards[0].plan["policy"], policy, shards[0].plan)
+        self.assertEqual(shards[0].warnings, [])
+        return [records(restore(part.graph, dataset.element_spec).take(limit)) for part in shards]
+
+    def assert_exact(self, dataset, expected_policy, **params):
+        shards = shard_all(serialize(dataset), self.folder, 3, **params)
+        self.assertEqual(shards[0].plan["policy"], expected_policy, shards[0].plan)
+        parts = [records(restore(part.graph, dataset.element_spec)) for part in shards]
+        self.assertCountEqual([record for part in parts for record in part], records(dataset))
+        self.assertTrue(all(parts))
+        return shards[0]
+
+    def assert_warns(self, dataset, op, **params):
+        warnings = shard(serialize(dataset), self.folder, 3, 0, **params).warnings
+        self.assertEqual(len(warnings), 1, warnings)
+        self.assertIn(op, warnings[0]["node"])
+
+
+class ByFile(ShardingCase):
+    def test_a_worker_keeps_its_files_from_epoch_to_epoch(self):
+        first, second = self.files.text[:4], self.files.text[4:9]
+        for names in (
+            Dataset.list_files(first).repeat(4),
+            Dataset.list_files(first).concatenate(Dataset.list_files(second)).repeat(4),
+            Dataset.list_files(second).filter(lambda name: name != second[0]),
+        ):
+            dataset = names.flat_map(tf.data.TextLineDataset).map(number).repeat(3)
+            files = [{record // 1000 for record in part} for part in self.parts(dataset, "FILE")]
+            self.assertEqual(sum(map(len, files)), len(set.union(*files)))
+
+    def test_endless_sources_keep_their_weights(self):
+        sources = [self.lines(0, 3).repeat(), self.lines(3, 6).repeat()]
+        dataset = Dataset.sample_from_datasets(sources, [0.9, 0.1], 1, stop_on_empty_dataset=True)
+        for part in self.parts(dataset, "FILE", limit=500):
+            self.assertAlmostEqual(sum(record < 4000 for record in part), 450, delta=30)
+
+    def test_an_endless_source_with_too_few_files_goes_by_data(self):
+        sources = [self.lines(0, 1).repeat(), self.lines(3, 9).repeat()]
+        for part in self.parts(Dataset.sample_from_datasets(sources), "DATA", limit=100):
+            self.assertTrue(any(record < 2000 for record in part))
+
+    def test_endless_files_go_by_data_unless_all_are_open_at_once(self):
+        names = Dataset.from_tensor_slices(self.files.text[:6])
+        for cycle_length, policy in (2, "DATA"), (6, "FILE"):
+            lines = names.interleave(lambda f: tf.data.TextLineDataset(f).repeat(), cycle_length)
+            parts = self.parts(lines.map(number), policy, limit=40)
+            files = {record // 1000 for part in parts for record in part}
+            self.assertEqual(len(files), cycle_length)
+
+    def test_names_from_a_manifest(self):
+        manifest = f"{self.folder}/manifest"
+        tf.io.write_file(manifest, "\n".join(self.files.records))
+        names = tf.data.TextLineDataset(manifest)
+        self.assert_exact(tf.data.TFRecordDataset(names).map(number), "FILE")
+
+    def test_names_that_are_found_at_run_time(self):
+        with tf.Graph().as_default() as graph:
+            names = tf.io.matching_files(f"{self.folder}/*.txt")
+            handle = tf.raw_ops.TextLineDataset(filenames=names, compression_type="", buffer_size=64)
+        definition = graph.as_graph_def()
+        result = definition.node.add(name="dataset", op="_Retval", input=[handle.op.name])
+        result.attr["T"].type, result.attr["index"].i = tf.variant.as_datatype_enum, 0
+        lines = tf.data.TextLineDataset(self.files.text)
+        parts = self.parts(lines, "FILE", graph=definition.SerializeToString())
+        self.assertEqual(parts[1], records(tf.data.TextLineDataset(self.files.text[1::3])))
+
+    def test_a_lookup_table_and_random_augmentation_are_no_obstacle(self):
+        keys = tf.constant([1000], tf.int64)
+        table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, keys), 0)
+        kept = self.lines().filter(lambda x: table.lookup(x) == 0)
+        dataset = kept.map(lambda x: x + tf.random.uniform([], 0, 1, tf.int64))
+        self.assertEqual(self.assert_exact(dataset, "FILE").warnings, [])
+        self.assertEqual(self.assert_exact(dataset.skip(1), "DATA").warnings, [])
+
+    def test_a_filter_on_labels_is_no_random_filter(self):
+        pairs = self.lines().map(lambda x: (x + tf.random.uniform([], 0, 1, tf.int64, seed=3), x))
+        by_label = pairs.shuffle(4, seed=1).filter(lambda _, label: label % 2 == 0)
+        self.assertEqual(self.assert_exact(by_label, "FILE").warnings, [])
+        self.assertEqual(self.assert_exact(by_label.skip(1), "DATA").warnings, [])
+        self.assert_warns(pairs.filter(lambda image, _: image % 2 == 0), "FilterDataset")
+
+    def test_a_seeded_random_filter_keeps_its_sample(self):
+        sample = self.lines().filter(lambda _: tf.random.uniform([], seed=2) < 0.5)
+        self.assert_exact(sample, "DATA")
+
+    def test_a_filled_cache_stays_with_the_original(self):
+        dataset = self.lines().cache()
+        records(dataset)
+        self.assert_exact(dataset, "FILE")
+
+    def test_forcing_goes_through_take_and_warns(self):
+        self.assert_warns(self.lines().take(5), "TakeDataset", policy="FILE")
+
+
+class ByData(ShardingCase):
+    def test_the_seed_picks_the_order_and_epochs_differ(self):
+        dataset = Dataset.range(1, 31).shuffle(30).repeat(2)
+        first, again, other = (self.parts(dataset, "DATA", seed=seed) for seed in (4, 4, 5))
+        self.assertEqual(first, again)
+        self.assertNotEqual(first, other)
+        self.assertNotEqual(first[0][:10], first[0][10:])
+
+    def test_workers_stay_in_step_when_each_epoch_has_a_new_iterator(self):
+        dataset = Dataset.range(1, 31).shuffle(30)
+        shards = shard_all(serialize(dataset), self.folder, 3)
+        parts = [restore(part.graph, dataset.element_spec) for part in shards]
+        for _ in range(3):
+            self.assertCountEqual([x for part in parts for x in records(part)], range(1, 31))
+
+    def test_both_sides_of_a_split_see_one_order(self):
+        shuffled = Dataset.range(1, 31).shuffle(30, reshuffle_each_iteration=False)
+        self.assert_exact(shuffled.take(10).concatenate(shuffled.skip(10)), "DATA")
+
+    def test_global_shuffle(self):
+        from tensorflow.python.data.experimental.ops.global_shuffle_op import _global_shuffle
+
+        self.assert_exact(_global_shuffle(Dataset.range(1, 31)), "DATA")
+
+    def test_saved_datasets(self):
+        self.lines().save(f"{self.folder}/saved")
+        self.assert_exact(Dataset.load(f"{self.folder}/saved"), "DATA")
+
+    def test_a_counter_is_named(self):
+        counter = tf.Variable(0, dtype=tf.int64)
+        self.assert_warns(self.lines().map(lambda x: x + counter.assign_add(1)), "MapDataset")
+
+    def test_rejection_sampling_is_named(self):
+        classes = self.lines().rejection_resample(lambda x: tf.cast(x % 2, tf.int32), [0.8, 0.2])
+        result = shard(serialize(classes), self.folder, 3, 0)
+        self.assertEqual(result.plan["policy"], "DATA")
+        self.assertIn("FilterDataset", result.warnings[0]["node"])
+
+    def test_what_cannot_be_shown_is_named(self):
+        def shuffled_names(_):
+            return tf.data.TextLineDataset(tf.random.shuffle(self.files.text))
+
+        numbers = Dataset.range(30)
+        spec = tf.TensorSpec([], tf.int64)
+        cases = {
+            "GeneratorDataset": Dataset.from_generator(lambda: range(9), output_signature=spec),
+            "FilterDataset": numbers.filter(lambda _: tf.random.uniform([]) < 0.5),
+            "CacheDataset": self.lines().cache(f"{self.folder}/cache"),
+            "SnapshotDataset": self.lines().snapshot(f"{self.folder}/snapshot"),
+            "TensorSliceDataset": numbers.flat_map(shuffled_names),
+            "InterleaveDataset": numbers.flat_map(lambda n: Dataset.range(n).interleave(Dataset.range)),
+            "ShardDataset": numbers.shard(HINT, HINT),
+        }
+        for op, dataset in cases.items():
+            with self.subTest(op):
+                self.assert_warns(dataset, op)
+
+    def test_a_rebatch_gives_each_worker_as_many_steps(self):
+        dataset = Dataset.range(1, 14).batch(6).rebatch([2, 2, 2]).prefetch(1)
+        self.assert_exact(dataset, "DATA", num_replicas=3)
+        shards = shard_all(serialize(dataset), self.folder, 3, num_replicas=3)
+        spec = tf.TensorSpec([None], tf.int64)
+        self.assertEqual([len(list(restore(part.graph, spec))) for part in shards], [3, 3, 3])
+
+    def test_a_users_own_rebatch_stays(self):
+        for drops in False, True:
+            dataset = Dataset.range(1, 30).batch(3).rebatch(4, drop_remainder=drops)
+            self.assertIn("RebatchDatasetV2", ops_of(self.assert_exact(dataset, "DATA").graph))
+
+    def test_fewer_batches_than_workers(self):
+        self.assert_exact(Dataset.range(1, 9).batch(8), "DATA")
+
+    def test_hints(self):
+        dataset = Dataset.range(1, 31).shuffle(30).shard(HINT, HINT).batch(4)
+        shards = shard_all(serialize(dataset), self.folder, 3, policy="HINT")
+        got = Counter(x for part in shards for x in records(restore(part.graph, dataset.element_spec)))
+        self.assertEqual(got, Counter(range(1, 31)))
+
+
+if __name__ == "__main__":
+    unittest.main()

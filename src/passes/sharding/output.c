@@ -1,0 +1,71 @@
+#include "passes/sharding/output.h"
+
+#include "analysis/dataset_ops.h"
+#include "graph/keep.h"
+
+// The first two nodes of a kind.
+typedef struct {
+  Node *first, *second;
+} Found;
+
+bool value_may_be_dataset(Value value) {
+  if (!value.node || value.port == PORT_CONTROL) return false;
+  return value_dtype(value) == DT_VARIANT ||
+         (!value.node->op->def && attr_exists(node_own_attr(value.node, STR("output_shapes")))) ||
+         dataset_op_gives_dataset(dataset_op_of(value.node));
+}
+
+static bool is_returned_dataset(Node *node) {
+  return node_is(node, "_Retval") && node->input_count == 1 &&
+         (node_type(node, "T") == DT_VARIANT || value_may_be_dataset(node_input(node, 0)));
+}
+
+static bool is_kept_dataset(Node *node) {
+  return (node_keep_reasons(node) & KEEP_ASKED) && value_may_be_dataset(node_output(node, 0));
+}
+
+static bool is_stage(Node *node) {
+  return dataset_op_gives_dataset(dataset_op_of(node));
+}
+
+static bool is_last_dataset(Node *node) {
+  if (!is_stage(node) && !(node_is(node, "Identity") && node_type(node, "T") == DT_VARIANT))
+    return false;
+  EACH_USE (use, node) {
+    if (use->port != PORT_CONTROL && !node_is_pseudo(use->consumer) &&
+        value_may_be_dataset(node_output(use->consumer, 0)))
+      return false;
+  }
+  return true;
+}
+
+static Found find(Graph *graph, bool (*is_wanted)(Node *)) {
+  Found found = {0};
+  EACH_NODE (node, graph->main) {
+    if (found.second || !keep_going(graph->context)) break;
+    if (is_wanted(node)) *(found.first ? &found.second : &found.first) = node;
+  }
+  return found;
+}
+
+bool fail_not_a_pipeline(Context *context) {
+  return fail(context, STATUS_FAILED,
+              "the graph is not a tf.data pipeline: no dataset op gives its output (in Python, "
+              "dataset._as_serialized_graph() makes a graph that is one)");
+}
+
+Node *pipeline_find_end(Graph *graph) {
+  Found found = find(graph, is_returned_dataset);
+  if (!found.first || found.second) {
+    Found kept = find(graph, is_kept_dataset);
+    if (kept.first) found = kept;
+  }
+  if (!found.first && find(graph, is_stage).first) found = find(graph, is_last_dataset);
+  if (!found.first) fail_not_a_pipeline(graph->context);
+  if (found.second)
+    fail(graph->context, STATUS_FAILED,
+         "the graph has several pipelines, which end at %s and %s; name the last dataset of one "
+         "with --keep",
+         QUOTED(found.first->name), QUOTED(found.second->name));
+  return failed(graph->context) ? NULL : found.first;
+}
