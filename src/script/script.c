@@ -1,4 +1,5 @@
 // An engine's life, and the way into it.
+#include "base/diagnostics.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
 

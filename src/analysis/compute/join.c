@@ -7,7 +7,8 @@ static bool interleave(Call *call, const Tensor *parts, size_t count, const Dims
   char *out = add_output(call, parts->dtype, dims_shape(dims), false);
   if (!out || last_output(call)->count == 0) return out != NULL;
   size_t size = element_size(parts->dtype);
-  int64_t rows = dims_product(dims_shape(dims), 0, axis), width = last_output(call)->count / rows;
+  int64_t rows = extents_product(dims_shape(dims), 0, axis),
+          width = last_output(call)->count / rows;
   for (size_t i = 0; i < count; i++) {
     int64_t share = parts[i].count / rows;
     for (int64_t row = 0; share && row < rows && keep_going(call->context); row++)
@@ -48,7 +49,7 @@ static bool run_pack(Call *call) {
   int axis;
   for (size_t i = 1; i < call->in_count; i++)
     if (!shape_equal(in->shape, in[i].shape)) return refuse_shapes(call, in->shape, in[i].shape);
-  return resolve_axis(call, &axis, call_int(call, "axis"), dims.rank + 1) &&
+  return normalize_axis(call, &axis, call_int(call, "axis"), dims.rank + 1) &&
          dims_insert(call, &dims, axis, (int64_t)call->in_count) &&
          interleave(call, in, call->in_count, &dims, axis);
 }
@@ -122,7 +123,7 @@ static bool run_pad(Call *call) {
   Walk walk;
   walk_init(&walk);
   for (int i = 0; i < dims.rank; i++) {
-    int64_t step = dims_product(dims_shape(&dims), i + 1, dims.rank);
+    int64_t step = extents_product(dims_shape(&dims), i + 1, dims.rank);
     if (in->count) walk.operands[0].start += tensor_int(&in[1], 2 * (int64_t)i) * step;
     walk_add_axis(&walk, (WalkAxis){.size = in->shape.dims[i], .steps = {step}});
   }

@@ -56,7 +56,7 @@ Dims dims_of(Shape shape) {
   return dims;
 }
 
-int64_t dims_product(Shape shape, int first, int end) {
+int64_t extents_product(Shape shape, int first, int end) {
   int64_t product = 1;
   for (int i = first; i < end; i++) product *= shape.dims[i];
   return product;
@@ -122,7 +122,7 @@ bool read_ints(Call *call, Dims *ints, const Tensor *tensor) {
   return true;
 }
 
-bool resolve_axis(Call *call, int *axis, int64_t given, int rank) {
+bool normalize_axis(Call *call, int *axis, int64_t given, int rank) {
   *axis = 0;
   if (given < -rank || given >= rank)
     return refuse(call, "there is no axis %" PRId64 " among %d dimensions", given, rank);
@@ -134,7 +134,7 @@ bool read_axis(Call *call, int *axis, const Tensor *tensor, int rank) {
   *axis = 0;
   if (!is_integer_dtype(tensor->dtype) || tensor->count != 1)
     return refuse(call, "an axis must be one integer");
-  return resolve_axis(call, axis, tensor_int(tensor, 0), rank);
+  return normalize_axis(call, axis, tensor_int(tensor, 0), rank);
 }
 
 bool read_axis_set(Call *call, bool *is_listed, const Tensor *tensor, int rank) {
@@ -142,7 +142,7 @@ bool read_axis_set(Call *call, bool *is_listed, const Tensor *tensor, int rank) 
   memset(is_listed, 0, (size_t)rank);
   if (!read_ints(call, &axes, tensor)) return false;
   for (int i = 0, axis; i < axes.rank; i++) {
-    if (!resolve_axis(call, &axis, axes.dims[i], rank)) return false;
+    if (!normalize_axis(call, &axis, axes.dims[i], rank)) return false;
     if (is_listed[axis]) return refuse(call, "axis %d is listed twice", axis);
     is_listed[axis] = true;
   }

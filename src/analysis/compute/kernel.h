@@ -40,7 +40,7 @@ static inline Shape dims_shape(const Dims *dims) {
 }
 
 // The product of the dimensions from `first` up to `end`.
-int64_t dims_product(Shape shape, int first, int end);
+int64_t extents_product(Shape shape, int first, int end);
 bool dims_insert(Call *call, Dims *dims, int at, int64_t size);
 void dims_remove(Dims *dims, int at);
 // Widens `dims` so that `shape` broadcasts to it.
@@ -63,7 +63,7 @@ DType call_dtype(const Call *call, const char *name, DType fallback);
 // The integers of a scalar or a vector.
 bool read_ints(Call *call, Dims *ints, const Tensor *tensor);
 // Turns an axis that may count from the end into a position below `rank`.
-bool resolve_axis(Call *call, int *axis, int64_t given, int rank);
+bool normalize_axis(Call *call, int *axis, int64_t given, int rank);
 bool read_axis(Call *call, int *axis, const Tensor *tensor, int rank);
 // A flag for each of `rank` axes: whether `tensor` lists it.
 bool read_axis_set(Call *call, bool *is_listed, const Tensor *tensor, int rank);

@@ -21,7 +21,7 @@ static void group_elements(Groups *groups, Shape shape, const bool *is_reduced, 
   walk_init(&groups->across);
   groups->dims.rank = 0;
   for (int i = 0; i < shape.rank; i++) {
-    WalkAxis axis = {.size = shape.dims[i], .steps = {dims_product(shape, i + 1, shape.rank)}};
+    WalkAxis axis = {.size = shape.dims[i], .steps = {extents_product(shape, i + 1, shape.rank)}};
     walk_add_axis(is_reduced[i] ? &groups->within : &groups->across, axis);
     if (keeps_axes || !is_reduced[i])
       groups->dims.dims[groups->dims.rank++] = is_reduced[i] ? 1 : axis.size;

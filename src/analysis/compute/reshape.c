@@ -35,7 +35,7 @@ static bool run_squeeze(Call *call) {
   for (AttrItems items = attr_items(call_attr(call, "squeeze_dims")); attr_next(&items, &item);) {
     int axis;
     if (item.kind != ATTR_INT) return refuse(call, "an axis must be one integer");
-    if (!resolve_axis(call, &axis, item.integer, dims.rank)) return false;
+    if (!normalize_axis(call, &axis, item.integer, dims.rank)) return false;
     if (dims.dims[axis] != 1) return refuse(call, "the size of axis %d is not 1", axis);
     is_listed[axis] = true;
     takes_all = false;
@@ -66,7 +66,7 @@ static bool run_transpose(Call *call) {
     int axis = (int)order.dims[i];
     dims.dims[i] = shape.dims[axis];
     walk_add_axis(&walk, (WalkAxis){.size = dims.dims[i],
-                                    .steps = {dims_product(shape, axis + 1, shape.rank)}});
+                                    .steps = {extents_product(shape, axis + 1, shape.rank)}});
   }
   if (walk.rank == 1) return add_view(call, call->in, dims_shape(&dims));
   return add_walked_output(call, call->in, dims_shape(&dims), &walk);
@@ -88,7 +88,7 @@ static bool run_reverse(Call *call) {
   Walk walk;
   walk_init(&walk);
   for (int i = 0; i < shape.rank; i++) {
-    int64_t step = dims_product(shape, i + 1, shape.rank);
+    int64_t step = extents_product(shape, i + 1, shape.rank);
     if (is_reversed[i]) walk.operands[0].start += (shape.dims[i] - 1) * step;
     walk_add_axis(&walk,
                   (WalkAxis){.size = shape.dims[i], .steps = {is_reversed[i] ? -step : step}});
@@ -121,7 +121,7 @@ static bool run_tile(Call *call) {
       return refuse(call, "a multiple is negative or too large");
     walk_add_axis(&walk, (WalkAxis){.size = times.dims[i]});
     walk_add_axis(&walk, (WalkAxis){.size = shape.dims[i],
-                                    .steps = {dims_product(shape, i + 1, shape.rank)}});
+                                    .steps = {extents_product(shape, i + 1, shape.rank)}});
   }
   return add_walked_output(call, call->in, dims_shape(&dims), &walk);
 }

@@ -17,7 +17,7 @@ static bool add_slice(Call *call, const Tensor *source, const Range *ranges, con
   Walk walk;
   walk_init(&walk);
   for (int i = 0; i < shape.rank; i++) {
-    int64_t stride = dims_product(shape, i + 1, shape.rank), count = ranges[i].count;
+    int64_t stride = extents_product(shape, i + 1, shape.rank), count = ranges[i].count;
     if (count > 0) walk.operands[0].start += ranges[i].first * stride;
     walk_add_axis(&walk,
                   (WalkAxis){.size = count, .steps = {count > 1 ? ranges[i].step * stride : 0}});
@@ -133,7 +133,7 @@ static bool add_part(Call *call, const Tensor *source, int axis, Range range, bo
 static bool run_unpack(Call *call) {
   int64_t count = call_int(call, "num");
   int axis;
-  if (!resolve_axis(call, &axis, call_int(call, "axis"), call->in->shape.rank)) return false;
+  if (!normalize_axis(call, &axis, call_int(call, "axis"), call->in->shape.rank)) return false;
   if (call->in->shape.dims[axis] != count) return refuse(call, "num is not the size of the axis");
   if (!expect_outputs(call, count)) return false;
   for (int64_t i = 0; i < count; i++)
@@ -185,7 +185,7 @@ static bool run_gather(Call *call) {
   if (call_int(call, "batch_dims")) return refuse(call, "graft cannot compute it with batch_dims");
   if (!is_integer_dtype(indexes->dtype)) return refuse_dtype(call, indexes->dtype);
   if (!(call->in_count == 3 ? read_axis(call, &axis, &call->in[2], shape.rank)
-                            : resolve_axis(call, &axis, 0, shape.rank)))
+                            : normalize_axis(call, &axis, 0, shape.rank)))
     return false;
   Dims dims = dims_of(shape);
   dims_remove(&dims, axis);
@@ -193,7 +193,7 @@ static bool run_gather(Call *call) {
     if (!dims_insert(call, &dims, axis + i, indexes->shape.dims[i])) return false;
 
   char *out = add_output(call, source->dtype, dims_shape(&dims), false);
-  int64_t inner = dims_product(shape, axis + 1, shape.rank);
+  int64_t inner = extents_product(shape, axis + 1, shape.rank);
   for (int64_t i = 0; out && i * inner < last_output(call)->count; i++) {
     int64_t index = tensor_int(indexes, i % indexes->count), outer = i / indexes->count;
     if (index < 0 || index >= shape.dims[axis])

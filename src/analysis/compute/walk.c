@@ -34,7 +34,7 @@ void walk_broadcast(Walk *walk, const Tensor *output, const Tensor *operands, si
       Shape shape = operands[k].shape;
       int own = i - (output->shape.rank - shape.rank);
       if (own >= 0 && shape.dims[own] != 1)
-        axis.steps[k] = dims_product(shape, own + 1, shape.rank);
+        axis.steps[k] = extents_product(shape, own + 1, shape.rank);
     }
     walk_add_axis(walk, axis);
   }
