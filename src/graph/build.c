@@ -28,7 +28,8 @@ bool copy_contents(Node *node, const Node *source) {
       if (!raw_set_attr(node, edit->attr)) return false;
   }
   node->flags |= source->flags & NODE_RETYPED;
-  return !graph->has_internal_attrs || node_remove_attr(graph, node, CLASS_ATTR);
+  if (!graph->has_internal_attrs || (node->flags & NODE_RESULT)) return true;
+  return node_remove_attr(graph, node, CLASS_ATTR);
 }
 
 static Body *choose_body(Graph *graph, const NodeSpec *spec) {
