@@ -42,7 +42,7 @@ static Edit edit_of(const graft_node *node) {
 }
 
 static graft_status finish(Edit *edit) {
-  graph_end(edit->graph, edit->transaction);
+  graph_merge(edit->graph, edit->transaction);
   arena_free(&edit->scratch);
   return engine_return(engine_of(edit->graph->context));
 }
