@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the op definitions of the installed TensorFlow as graft's table of spec strings.
 
-    python scripts/generate_op_table.py > src/ops/tensorflow_ops.inc
+python scripts/generate_op_table.py > src/ops/tensorflow_ops.inc
 """
 
 from __future__ import annotations

@@ -32,8 +32,13 @@ bool declare_collective_ops(OpRegistry *registry);
 // Outputs that it does not set are unknown. It returns false after a conflict or an error.
 Node *shapes_node(const ShapeContext *shapes);
 Shape shapes_input(const ShapeContext *shapes, size_t index);
-// The input's elements read as a shape, in which -1 and what is not known are DIM_UNKNOWN.
+// Whether the node has the inputs and attributes that its op asks for, as a host's function assumes.
+bool shapes_node_fits_op(const ShapeContext *shapes);
+// An integer vector read as a shape: its negative and unknown elements are DIM_UNKNOWN. Any other
+// input gives an unknown rank.
 Shape shapes_input_as_shape(ShapeContext *shapes, size_t index);
+// As value_known_ints. False when the elements are not all known, and on failure.
+bool shapes_input_constant(const ShapeContext *shapes, Arena *arena, Tensor *tensor, size_t index);
 void shapes_set_output(ShapeContext *shapes, size_t port, Shape shape);
 // Records the node's conflict, unless it has one. Returns false.
 PRINTF_LIKE(2) bool shapes_conflict(ShapeContext *shapes, const char *format, ...);

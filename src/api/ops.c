@@ -46,7 +46,8 @@ static bool infer_in_host(ShapeContext *shapes, const HostShapes *host,
 static bool infer(ShapeContext *shapes, void *data) {
   Node *node = shapes_node(shapes);
   int64_t output_count = node_output_count(node);
-  if (output_count < 0 || output_count > MOST_INFERRED_OUTPUTS) return true;
+  if (output_count < 0 || output_count > MOST_INFERRED_OUTPUTS || !shapes_node_fits_op(shapes))
+    return true;
   Arena arena = {.context = node_context(node)};
   graft_inference inference = {.node = (graft_node *)node,
                                .input_count = node->input_count,

@@ -15,12 +15,6 @@ static bool makes_dataset(const OpDef *def) {
          str_is(def->outputs[0].name, "handle") && str_contains(def->name, STR("Dataset"));
 }
 
-static void infer_declared(ShapeContext *c) {
-  ShapeFunction function = c->node->op->def->shape_function;
-  if (!function.infer(c, function.data) && !failed(c->scratch->context))
-    shapes_conflict(c, "its shape function refuses its inputs");
-}
-
 RuleFunction rule_for_op(const OpDef *def) {
   static const ShapeRule *const FAMILIES[] = {
       source_rules,  state_rules,   elementwise_rules, layout_rules,
@@ -32,10 +26,6 @@ RuleFunction rule_for_op(const OpDef *def) {
     for (const ShapeRule *rule = FAMILIES[i]; rule->infer; rule++)
       if (lists_op(rule->ops, def->name)) return rule->infer;
   return makes_dataset(def) ? infer_scalars : NULL;
-}
-
-Node *shapes_node(const ShapeContext *shapes) {
-  return shapes->node;
 }
 
 static void print_input_shapes(Buffer *out, const ShapeContext *c) {
@@ -128,10 +118,6 @@ Dims input_as_dims(ShapeContext *c, size_t index) {
   return dims;
 }
 
-Shape shapes_input_as_shape(ShapeContext *shapes, size_t index) {
-  return facts_shape(facts_new(shapes->store, input_as_dims(shapes, index), ANY_DIMS, NULL));
-}
-
 int64_t input_size_element(const ShapeContext *c, size_t index, int axis) {
   int64_t size = dim_at(input_dims(c, index), axis);
   Value value = node_input(c->node, index);
@@ -204,10 +190,6 @@ void output_facts(ShapeContext *c, size_t port, const Facts *facts) {
 
 void output_dims(ShapeContext *c, size_t port, Dims dims) {
   output_ints(c, port, dims, NULL);
-}
-
-void shapes_set_output(ShapeContext *shapes, size_t port, Shape shape) {
-  output_dims(shapes, port, dims_from_shape(shape));
 }
 
 void output_ints(ShapeContext *c, size_t port, Dims dims, const Ints *elements) {

@@ -38,6 +38,7 @@ RuleFunction rule_for_op(const OpDef *def);
 size_t inputs_read_by_rule(const OpDef *def);
 // Rules that serve in several places.
 void infer_call(ShapeContext *c);
+void infer_declared(ShapeContext *c);
 void infer_scalars(ShapeContext *c);
 void infer_like_input(ShapeContext *c);
 void infer_from_shape_attr(ShapeContext *c);
@@ -54,7 +55,7 @@ Dims input_of_least_rank(ShapeContext *c, size_t index, int rank);
 Ints input_ints(const ShapeContext *c, size_t index);
 // The only element, which may be unknown.
 int64_t input_int(const ShapeContext *c, size_t index);
-// See shapes_input_as_shape.
+// The input's elements read as a shape. It records a conflict when they cannot be one.
 Dims input_as_dims(ShapeContext *c, size_t index);
 // The size of an axis of an input, as an element: if it is unknown, one that says what it is.
 int64_t input_size_element(const ShapeContext *c, size_t index, int axis);
