@@ -170,8 +170,6 @@ bool graph_refresh_ops(Graph *graph) {
   }
   if (failed(graph->context)) return false;
   if (graph->spellings.entries.count) resolve_spelled_ports(graph);
-  if (graph->shape_cache.release) graph->shape_cache.release(graph->shape_cache.data);
-  graph->shape_cache = (GraphCache){0};
   graph->registry_version = registry_version(graph->registry);
   graph->version++;
   return true;

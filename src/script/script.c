@@ -1,5 +1,6 @@
 // An engine's life, and the way into it.
 #include "base/diagnostics.h"
+#include "analysis/shapes.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
 
@@ -141,7 +142,8 @@ static void open_guest(lua_State *L) {
   lua_setmetatable(L, -2);
 
   guest->script.registry = registry_new(&guest->context);
-  if (!guest->script.registry) luaL_error(L, "not enough memory");
+  if (!guest->script.registry || !declare_collective_ops(guest->script.registry))
+    luaL_error(L, "not enough memory");
   set_script(L, &guest->script);
   open_tables(L);
   open_module(L);
