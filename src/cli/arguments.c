@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "graft.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,10 @@ static const Option *find_option(const Command *command, const char *name, char 
   return NULL;
 }
 
+static bool takes(const Command *command, const Option *option) {
+  return find_option(command, option->name, '\0') != NULL;
+}
+
 static bool refuse_unknown_option(const Command *command, const char *word, const char *name) {
   const char *names[MOST_OPTIONS + 1] = {option_help.name};
   for (size_t i = 0; command->options[i]; i++) names[i + 1] = command->options[i]->name;
@@ -22,6 +27,10 @@ static bool refuse_unknown_option(const Command *command, const char *word, cons
   if (closest)
     print_error("'graft %s' has no option '%s'; did you mean '--%s'?", command->name, word,
                 closest);
+  else if (word[1] == '-' && takes(command, &option_define))
+    print_error("'graft %s' has no option '%s'; a step's parameter is written -D %s=VALUE, and "
+                "'graft %s --help' lists the options",
+                command->name, word, name, command->name);
   else
     print_error("'graft %s' has no option '%s'; 'graft %s --help' lists its options", command->name,
                 word, command->name);
@@ -48,8 +57,8 @@ static bool parse_option(Arguments *arguments, char *const *words, size_t *at) {
   const Option *option = find_option(arguments->command, name, (char)(is_long ? '\0' : *start));
   if (!option || lacks_a_dash) return refuse_unknown_option(arguments->command, word, name);
 
-  const char *value = NULL;
-  if (is_long ? start[length] : start[1]) value = start + (is_long ? length + 1 : 1);
+  const char *rest = start + (is_long ? length : 1);
+  const char *value = *rest ? rest + (*rest == '=') : NULL;
   if (value && !option->value) return refuse_option(option, "takes no value");
   if (!value) value = option->value ? words[++*at] : "";
   if (!value || (option->value && !*value)) return refuse_option(option, "needs a value");
@@ -63,9 +72,10 @@ static bool check_operand_count(const Arguments *arguments) {
   const Command *command = arguments->command;
   if (arguments->operand_count < command->fewest_operands)
     return arguments_refuse(arguments, "too few arguments");
-  if (arguments->operand_count > command->most_operands)
-    return arguments_refuse(arguments, "too many arguments");
-  return true;
+  if (arguments->operand_count <= command->most_operands) return true;
+  return arguments_refuse(arguments, "'%s' is one argument too many%s",
+                          arguments->operands[command->most_operands],
+                          takes(command, &option_output) ? "; the output goes after -o" : "");
 }
 
 bool arguments_parse(Arguments *arguments, const Command *command, char *const *words) {
@@ -105,7 +115,12 @@ const char *argument_value(const Arguments *arguments, const Option *option) {
   return argument_next(arguments, option, &cursor);
 }
 
-bool arguments_refuse(const Arguments *arguments, const char *problem) {
+bool arguments_refuse(const Arguments *arguments, const char *format, ...) {
+  char problem[1024];
+  va_list values;
+  va_start(values, format);
+  vsnprintf(problem, sizeof problem, format, values);
+  va_end(values);
   print_error("%s\nusage: graft %s %s", problem, arguments->command->name,
               arguments->command->usage);
   return false;

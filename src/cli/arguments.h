@@ -30,4 +30,5 @@ const char *argument_value(const Arguments *arguments, const Option *option);
 const char *argument_next(const Arguments *arguments, const Option *option, size_t *cursor);
 
 // Says what is wrong with the words, and how the command is used. Returns false.
-bool arguments_refuse(const Arguments *arguments, const char *problem);
+bool arguments_refuse(const Arguments *arguments, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

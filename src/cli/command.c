@@ -11,6 +11,12 @@ const Command *const commands[] = {
     &command_passes, &command_ops,     NULL,
 };
 
+const Option option_define = {
+    .name = "define",
+    .letter = 'D',
+    .value = "KEY=VALUE",
+    .help = "Set a parameter of every step that declares KEY. STEP.KEY=VALUE sets only one step's.",
+    .kind = OPTION_REPEATS};
 const Option option_fail_on_warning = {
     .name = "fail-on-warning", .help = "After any warning, write no output and exit with 1."};
 const Option option_help = {.name = "help", .letter = 'h', .help = "Show this help."};
@@ -44,9 +50,13 @@ const Command *command_find(const char *name) {
     names[i] = commands[i]->name;
   }
   const char *closest = graft_closest_name(name, names);
-  if (closest)
+  if (name[0] == '-')
+    print_error("the command comes before '%s'; 'graft --help' lists the commands", name);
+  else if (closest)
     print_error("unknown command '%s'; did you mean '%s'?", name, closest);
   else
-    print_error("unknown command '%s'; 'graft --help' lists the commands", name);
+    print_error(
+        "unknown command '%s'; steps go after 'graft run', and 'graft --help' lists the commands",
+        name);
   return NULL;
 }

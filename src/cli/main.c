@@ -11,7 +11,7 @@ static bool is(const char *word, const char *text) {
 }
 
 static ExitStatus show_help(const char *topic) {
-  if (!topic) {
+  if (!topic || is(topic, "help")) {
     help_print_overview();
   } else if (is(topic, "--manual")) {
     help_print_manual();
@@ -51,7 +51,7 @@ static ExitStatus dispatch(char *const *words) {
   }
   if (is(words[0], "--help") || is(words[0], "-h") || is(words[0], "help"))
     return show_help(words[1]);
-  if (is(words[0], "--version")) {
+  if (is(words[0], "--version") || is(words[0], "-V") || is(words[0], "version")) {
     printf("graft %s\n", graft_version());
     return EXIT_DONE;
   }

@@ -1,5 +1,6 @@
 // The commands that write graphs: run and convert.
 #include "cli/heap.h"
+#include "cli/misplaced.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
 
@@ -7,13 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-static const Option option_define = {
-    .name = "define",
-    .letter = 'D',
-    .value = "KEY=VALUE",
-    .help = "Set a parameter of every step that declares KEY. STEP.KEY=VALUE sets only one step's.",
-    .kind = OPTION_REPEATS};
 static const Option option_keep = {
     .name = "keep",
     .value = "NAME",
@@ -80,14 +76,31 @@ static graft_status make_plan(graft_plan **plan, const Session *session) {
   return status;
 }
 
+static bool is_standard_output(const char *path) {
+  struct stat named, open;
+  return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(fileno(stdout), &open) == 0 &&
+                                    named.st_dev == open.st_dev && named.st_ino == open.st_ino);
+}
+
+static graft_status check_output(const Session *session) {
+  const char *output = argument_value(session->arguments, &option_output);
+  if (!output) return GRAFT_OK;
+  graft_format format = graft_document_format(session->documents[0]);
+  bool is_binary =
+      format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL;
+  if (is_binary && isatty(STDOUT_FILENO) && is_standard_output(output))
+    return graft_fail(session->engine, GRAFT_USAGE,
+                      "a binary graph cannot go to a terminal; to read it, write a .pbtxt file");
+  return graft_set_destination(session->documents[0], output);
+}
+
 static ExitStatus prepare_input(Session *session) {
   const Arguments *arguments = session->arguments;
   ExitStatus loading = session_load(session, arguments->operand_count - 1);
   if (loading != EXIT_DONE) return loading;
 
-  graft_status status = GRAFT_OK;
-  const char *output = argument_value(arguments, &option_output), *name;
-  if (output) status = graft_set_destination(session->documents[0], output);
+  graft_status status = check_output(session);
+  const char *name;
   for (size_t at = 0; status == GRAFT_OK && (name = argument_next(arguments, &option_keep, &at));)
     status = graft_keep(session->documents[0], name);
   return session_check(session, status);
@@ -101,12 +114,6 @@ static graft_status run_plan(const Session *session, graft_plan *plan) {
   if (status != GRAFT_OK) return status;
   unsigned flags = argument_value(arguments, &option_explain) ? GRAFT_EXPLAIN : 0;
   return graft_plan_run(plan, document, flags);
-}
-
-static bool is_standard_output(const char *path) {
-  struct stat named, open;
-  return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(fileno(stdout), &open) == 0 &&
-                                    named.st_dev == open.st_dev && named.st_ino == open.st_ino);
 }
 
 static ExitStatus summarize(const Session *session, graft_plan *plan, bool succeeded) {
@@ -133,6 +140,7 @@ static ExitStatus run_and_save(const Session *session, graft_plan *plan) {
 }
 
 static ExitStatus run(Session *session) {
+  if (!check_run_operands(session)) return EXIT_MISUSE;
   graft_plan *plan;
   ExitStatus status = session_check(session, make_plan(&plan, session));
   if (status == EXIT_DONE) status = prepare_input(session);
@@ -147,7 +155,7 @@ static ExitStatus convert(Session *session) {
     arguments_refuse(session->arguments, "-o OUT is missing");
     return EXIT_MISUSE;
   }
-  ExitStatus status = session_load(session, 0);
+  ExitStatus status = prepare_input(session);
   if (status != EXIT_DONE) return status;
   return session_check(session, graft_save(session->documents[0], output));
 }
