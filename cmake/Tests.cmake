@@ -19,3 +19,16 @@ add_executable(spec_lua spec/c/lua.c)
 target_link_libraries(spec_lua PRIVATE PkgConfig::LUA)
 set_target_properties(spec_lua PROPERTIES OUTPUT_NAME lua
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/spec)
+
+# The examples of docs/embedding.md, which spec/embedding_spec.lua runs.
+function(graft_example name source)
+  add_executable(example_${name} docs/examples/${source})
+  target_link_libraries(example_${name} PRIVATE ${ARGN})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endfunction()
+
+graft_example(host host.c graft::graft)
+graft_example(static_host host.c graft::static)
+graft_example(custom_pass custom_pass.c graft::graft)
+graft_example(lua_state lua_state.c graft::graft PkgConfig::LUA)

@@ -1,0 +1,106 @@
+"""The installed Python package, without TensorFlow. spec/packaging/run runs this."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import unittest
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import graft
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "docs/examples"
+PIPELINE = (EXAMPLES / "pipeline.pb").read_bytes()
+TEXT = b"node { name: 'a' op: 'NoOp' }"
+
+
+def step(body):
+    return graft.Lua(f"local graft = require 'graft'\nreturn function(graph) {body} end", "my.lua")
+
+
+class Rewriting(unittest.TestCase):
+    def test_gives_back_the_form_it_was_given(self):
+        sharded = graft.rewrite(PIPELINE, "auto_shard", num_workers=4, index=1)
+        self.assertIn(b"ShardDataset", sharded)
+        self.assertEqual(graft.rewrite(memoryview(PIPELINE), step("")), PIPELINE)
+        self.assertEqual(graft.rewrite(b"", step("")), b"")
+        self.assertIn(b'name: "b"', graft.rewrite(TEXT, step("graph:node('a').name = 'b'")))
+
+    def test_spells_parameters_of_every_type(self):
+        check = graft.Lua("""return require("graft").pass "check" {
+          params = { on = { type = "boolean" }, names = { type = "list" }, x = { type = "number" },
+                     n = { type = "integer", default = 3 }, keep = { type = "string" } },
+          run = function(_, p)
+            assert(p.on == false and p.names[2] == "7" and p.x == 0.25 and p.n == 3)
+            assert(p.keep == "é=1")
+          end }""")
+        params = {"check.keep": "é=1"}
+        graft.rewrite(TEXT, check, on=False, names=["a", 7], x=0.25, n=None, params=params)
+        with self.assertRaisesRegex(graft.UsageError, "commas"):
+            graft.rewrite(TEXT, check, names=["a,b"])
+
+    def test_rewrites_files(self):
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "out.pbtxt")
+            summary = graft.rewrite_file(EXAMPLES / "pipeline.pb", output, EXAMPLES / "square.lua")
+            self.assertIn('"Square"', output.read_text())
+        self.assertEqual([rule["fired"] for rule in summary["steps"][0]["rules"]], [1, 1])
+
+    def test_errors_are_exceptions(self):
+        spin = step("while true do end")
+        for kind, part, call in [
+            (graft.Error, "my.lua:2", lambda: graft.rewrite(TEXT, step("error 'no'"))),
+            (graft.DeclinedError, "why", lambda: graft.rewrite(TEXT, step("graft.decline 'why'"))),
+            (graft.UsageError, "auto_shard", lambda: graft.rewrite(TEXT, "auto_shrad")),
+            (graft.UsageError, "'abc'", lambda: graft.rewrite(TEXT, step(""), keep="abc")),
+            (graft.UsageError, "NUL", lambda: graft.rewrite(TEXT, "auto_shard\0")),
+            (graft.UsageError, "step", lambda: graft.rewrite(TEXT)),
+            (graft.InputError, "the graph", lambda: graft.rewrite(PIPELINE[:100], step(""))),
+            (graft.FileError, "absent", lambda: graft.rewrite_file("absent", "o.pb", step(""))),
+            (TypeError, "str", lambda: graft.rewrite("model.pb", step(""))),
+            (
+                graft.LimitError,
+                "time limit",
+                lambda: graft.rewrite(TEXT, spin, options=graft.Options(time_limit=0.05)),
+            ),
+        ]:
+            with self.subTest(part), self.assertRaisesRegex(kind, part):
+                call()
+
+    def test_warnings_point_at_the_caller_and_notes_are_logged(self):
+        noisy = step("graft.warn(graph:node 'a', 'careful') graft.note 'by the way'")
+        with warnings.catch_warnings(record=True) as heard, self.assertLogs("graft") as logs:
+            warnings.simplefilter("always")
+            graft.rewrite(TEXT, noisy)
+        [warning] = heard
+        self.assertEqual((warning.category, warning.filename), (graft.RewriteWarning, __file__))
+        self.assertRegex(str(warning.message), "node 'a'.*careful")
+        self.assertIn("by the way", logs.output[0])
+
+    def test_python_runs_during_a_rewrite(self):
+        options = graft.Options(trust=True, time_limit=20)
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
+            started, seen = Path(folder, "started"), Path(folder, "seen")
+            wait = step(f"io.open('{started}', 'w'):close() repeat until io.open('{seen}')")
+            rewriting = pool.submit(graft.rewrite, TEXT, wait, options=options)
+            while not started.exists() and not rewriting.done():
+                pass
+            seen.touch()
+            self.assertEqual(rewriting.result(), graft.rewrite(TEXT, step("")))
+
+    def test_ctrl_c_stops_a_rewrite(self):
+        self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        spin = step("io.popen('kill -INT $PPID'):close() while true do end")
+        with self.assertRaises(KeyboardInterrupt):
+            graft.rewrite(TEXT, spin, options=graft.Options(trust=True, time_limit=0))
+        self.assertEqual(threading.active_count(), 1)
+
+    def test_is_whole_and_needs_no_tensorflow(self):
+        code = "import graft.tf, sys; sys.exit('tensorflow' in sys.modules)"
+        subprocess.run([sys.executable, "-c", code], check=True)
+        self.assertTrue(Path(graft.grappler_plugin()).is_file())
+        self.assertTrue(Path(graft.__file__).with_name("py.typed").is_file())
