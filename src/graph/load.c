@@ -11,16 +11,29 @@ enum {
   GRADIENT_OF_FUNCTION = BYTES_TAG(2),
 };
 
-// Most graphs alternate between a few ops, which this finds without hashing.
+// Most graphs alternate between a few ops, and most inputs lie near their consumers. These find
+// both without a visit to a large table, which would miss the processor's cache.
 typedef struct {
-  Op *recent[64];
-} OpCache;
+  Op *ops[64];
+  Node *nodes[512];
+} Recent;
 
-static Op *find_op(Graph *graph, OpCache *cache, Str name) {
-  size_t key = name.size
-                   ? name.size * 7 + (uint8_t)name.data[0] * 3U + (uint8_t)name.data[name.size - 1]
-                   : 0;
-  Op **slot = &cache->recent[key % COUNT_OF(cache->recent)];
+// Names mostly differ near their ends.
+static size_t quick_hash(Str name) {
+  uint64_t last = 0;
+  if (name.size >= sizeof last)
+    memcpy(&last, name.data + name.size - sizeof last, sizeof last);
+  else
+    for (size_t i = 0; i < name.size; i++) last = last << 8 | (uint8_t)name.data[i];
+  return (size_t)((last + name.size) * 0x9E3779B97F4A7C15U >> 52);
+}
+
+static Node **recent_node(Recent *recent, Str name) {
+  return &recent->nodes[quick_hash(name) % COUNT_OF(recent->nodes)];
+}
+
+static Op *find_op(Graph *graph, Recent *recent, Str name) {
+  Op **slot = &recent->ops[quick_hash(name) % COUNT_OF(recent->ops)];
   if (!*slot || !str_equal((*slot)->name, name)) *slot = graph_op(graph, name);
   return *slot;
 }
@@ -63,10 +76,10 @@ static bool index_attrs(Node *node) {
   return true;
 }
 
-static bool load_node(Body *body, OpCache *ops, const WireField *field) {
+static bool load_node(Body *body, Recent *recent, const WireField *field) {
   Graph *graph = body->graph;
   NodeOutline outline = outline_node(field->bytes);
-  Node *node = node_allocate(body, outline.name, find_op(graph, ops, outline.op),
+  Node *node = node_allocate(body, outline.name, find_op(graph, recent, outline.op),
                              outline.is_misordered ? NODE_MISORDERED : 0);
   if (!node || !vec_push(graph->context, &body->nodes, node)) return false;
   node->op->node_count++;
@@ -84,32 +97,25 @@ static bool load_node(Body *body, OpCache *ops, const WireField *field) {
   return !outline.has_internal_attrs || index_attrs(node);
 }
 
-// `position` is that of the consumer. Its inputs are often just before it, where looking is cheaper
-// than a visit to the name table.
-static Value resolve(Body *body, Str text, size_t position) {
-  enum { NEARBY = 2 };
+static Value resolve(Body *body, Recent *recent, Str text) {
   bool in_function = body_is_function(body);
   Spelling spelling = spelling_parse(text, in_function);
-  Node *producer = NULL;
-  for (size_t back = 1; !producer && back <= NEARBY && back <= position; back++) {
-    Node *earlier = body->nodes.items[position - back];
-    if (str_equal(earlier->name, spelling.node) && !(earlier->flags & NODE_DUPLICATE))
-      producer = earlier;
-  }
-  if (!producer) producer = body_missing_node(body, spelling.node);
+  Node **slot = recent_node(recent, spelling.node);
+  if (!*slot || (*slot)->body != body || !str_equal((*slot)->name, spelling.node))
+    *slot = body_missing_node(body, spelling.node);
+  Node *producer = *slot;
   if (producer && in_function && spelling.port != PORT_CONTROL)
     spelling.port = spelling_port(producer, spelling.output);
   return node_output(producer, spelling.port);
 }
 
-static bool link_node(Body *body, size_t position) {
-  Node *node = body->nodes.items[position];
+static bool link_node(Node *node, Recent *recent) {
   Edge *next_data = node->inputs, *next_control = node->inputs + node->input_count;
   Str fields = node_field(node).bytes;
   WireField field;
   for (uint32_t left = node_edge_count(node); left && wire_next(&fields, &field);) {
     if (field.tag != NODE_DEF_INPUT) continue;
-    Value value = resolve(body, field.bytes, position);
+    Value value = resolve(node->body, recent, field.bytes);
     if (!value.node) return false;
     Edge *edge = value.port == PORT_CONTROL ? next_control++ : next_data++;
     *edge = (Edge){.producer = value.node, .consumer = node, .port = value.port};
@@ -119,14 +125,23 @@ static bool link_node(Body *body, size_t position) {
   return true;
 }
 
-static bool load_nodes(Body *body, OpCache *ops, Str message, uint32_t tag) {
+static bool link_nodes(const NodeList *nodes, Recent *recent) {
+  enum { LOOKAHEAD = 4 }; // For files that list consumers first.
+  for (size_t i = 0; i < nodes->count + LOOKAHEAD; i++) {
+    if (i < nodes->count && !(nodes->items[i]->flags & NODE_DUPLICATE))
+      *recent_node(recent, nodes->items[i]->name) = nodes->items[i];
+    if (i >= LOOKAHEAD && !link_node(nodes->items[i - LOOKAHEAD], recent)) return false;
+  }
+  return true;
+}
+
+static bool load_nodes(Body *body, Recent *recent, Str message, uint32_t tag) {
   Context *context = body->graph->context;
   for (WireField field; wire_next(&message, &field);)
-    if (field.tag == tag && (!keep_going(context) || !load_node(body, ops, &field))) return false;
-  if (!names_insert_all(context, &body->names, body->nodes.items, body->nodes.count)) return false;
-  for (size_t i = 0; i < body->nodes.count; i++)
-    if (!link_node(body, i)) return false;
-  return mark_loaded_cycles(body);
+    if (field.tag == tag && (!keep_going(context) || !load_node(body, recent, &field)))
+      return false;
+  return names_insert_all(context, &body->names, body->nodes.items, body->nodes.count) &&
+         link_nodes(&body->nodes, recent) && mark_loaded_cycles(body);
 }
 
 // Pseudo nodes have no NodeDef, so their attributes are held as edits from the start.
@@ -180,9 +195,9 @@ static bool connect_result(Node *result, Value value) {
   return (node_edge_count(result) == 0 || raw_pop_edge(result)) && raw_push_edge(result, value);
 }
 
-static bool load_result(Body *function, MapPair pair) {
+static bool load_result(Body *function, Recent *recent, MapPair pair) {
   Node *result = names_find(function->graph, &function->result_names, pair.key);
-  Value value = resolve(function, pair.value.data ? pair.value : STR(""), 0);
+  Value value = resolve(function, recent, pair.value.data ? pair.value : STR(""));
   return !result || (result->flags & NODE_CONTROL_RESULT) || connect_result(result, value);
 }
 
@@ -213,14 +228,14 @@ static void mark_unedited(Body *function) {
   function->edit_count = 0;
 }
 
-static bool load_function(Body *function, OpCache *ops) {
+static bool load_function(Body *function, Recent *recent) {
   Context *context = function->graph->context;
   Str message = function_message(function);
-  if (!load_nodes(function, ops, message, FUNCTION_NODE) ||
+  if (!load_nodes(function, recent, message, FUNCTION_NODE) ||
       !load_attrs(function->header, message, FUNCTION_ATTR))
     return false;
   for (WireField field; !failed(context) && wire_next(&message, &field);) {
-    if (field.tag == FUNCTION_RESULT) load_result(function, map_pair(field.bytes));
+    if (field.tag == FUNCTION_RESULT) load_result(function, recent, map_pair(field.bytes));
     if (field.tag == FUNCTION_CONTROL_RESULT) load_control_result(function, map_pair(field.bytes));
     if (field.tag == FUNCTION_ARGUMENT_ATTRS || field.tag == FUNCTION_RESOURCE_ID)
       load_argument_entry(function, &field);
@@ -235,7 +250,7 @@ static void pin_gradient(Graph *graph, Str entry, uint32_t tag) {
 }
 
 // All signatures come first, since a node may call a later function by its name.
-static bool load_library(Graph *graph, OpCache *ops) {
+static bool load_library(Graph *graph, Recent *recent) {
   WireField field;
   for (Str rest = graph->library; wire_next(&rest, &field);)
     if (field.tag == LIBRARY_FUNCTION && !load_signature(graph, &field)) return false;
@@ -245,7 +260,7 @@ static bool load_library(Graph *graph, OpCache *ops) {
       pin_gradient(graph, field.bytes, GRADIENT_FUNCTION);
   }
   for (size_t i = 1; i < graph->bodies.count; i++)
-    if (!load_function(graph->bodies.items[i], ops)) return false;
+    if (!load_function(graph->bodies.items[i], recent)) return false;
   return true;
 }
 
@@ -285,11 +300,11 @@ static size_t survey(Graph *graph) {
 }
 
 bool graph_load(Graph *graph, Str graph_def, Str meta_graph) {
-  OpCache ops = {0};
+  Recent recent = {0};
   graph->graph_def = graph_def;
   graph->meta_graph = meta_graph;
   size_t node_count = survey(graph);
   return vec_reserve(graph->context, &graph->main->nodes, node_count) && index_file_ops(graph) &&
-         load_library(graph, &ops) && load_nodes(graph->main, &ops, graph_def, GRAPH_NODE) &&
+         load_library(graph, &recent) && load_nodes(graph->main, &recent, graph_def, GRAPH_NODE) &&
          keep_retvals(graph) && meta_keep_references(graph);
 }
