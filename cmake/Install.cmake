@@ -11,6 +11,7 @@ install(TARGETS graft_command graft_shared graft_static EXPORT graft
 install(TARGETS graft_grappler DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS graft_lua DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)
 install(FILES src/graft.h TYPE INCLUDE)
+install(DIRECTORY lua DESTINATION ${CMAKE_INSTALL_DATADIR}/graft) # For editors.
 install(DIRECTORY docs/ TYPE DOC OPTIONAL)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/graft)

@@ -44,7 +44,7 @@ add_library(graft::graft ALIAS graft_shared)
 add_library(graft::static ALIAS graft_static)
 
 add_library(graft_lua MODULE src/hosts/lua/module.c)
-graft_export_only(graft_lua luaopen_graft)
+graft_export_only(graft_lua "luaopen_graft*")
 set_target_properties(graft_lua PROPERTIES OUTPUT_NAME graft PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua)
 

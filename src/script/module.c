@@ -64,9 +64,13 @@ static int load_member(lua_State *L) {
   int type = lua_rawget(L, -2);
   if (type == LUA_TBOOLEAN || lua_type(L, 2) != LUA_TSTRING) return 0;
   if (type == LUA_TNIL) raise_unknown_member(L);
-  push_library(L, check_str(L, -1));
-  lua_pushvalue(L, 2);
-  if (lua_gettable(L, -2) == LUA_TTABLE) push_copy(L, -1);
+  Str module = check_str(L, -1);
+  push_library(L, module);
+  if (!str_equal(str_drop(module, STR("graft.").size), check_str(L, 2))) {
+    lua_pushvalue(L, 2);
+    lua_gettable(L, -2);
+  }
+  if (lua_istable(L, -1) && !script_of(L)->is_guest) push_copy(L, -1);
   lua_pushvalue(L, 2);
   lua_pushvalue(L, -2);
   lua_rawset(L, 1);

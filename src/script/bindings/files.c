@@ -82,6 +82,7 @@ BINDINGS(files) {
                                        {0}};
   static const luaL_Reg methods[] = {{"save", graph_save}, {"serialize", graph_serialize}, {0}};
   add_functions_if(L, is_trusted(L), functions);
+  if (is_trusted(L)) add_lazy_members(L, "graft.testing", (const char *const[]){"testing", NULL});
   if (is_trusted(L)) add_methods(L, &graph_class, methods);
   for (const luaL_Reg *method = methods; method->name && !is_trusted(L); method++)
     add_absent_member(L, &graph_class, method->name);

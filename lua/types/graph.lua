@@ -1,0 +1,190 @@
+---@meta _
+-- Graphs and their bodies.
+
+---@alias graft.Container "graph_def" | "meta_graph" | "saved_model"
+---@alias graft.KeepReason "asked" | "signature" | "collection" | "saver" | "asset" | "retval"
+
+---What a graph and a body both do. A graph looks names up in its main body, and edits the body of
+---the nodes that it is given.
+---@class graft.Scope
+local Scope = {}
+
+---The nodes that are there when the loop begins; a graph's covers every body. The loop may edit.
+---@param op? string Only the nodes with this op.
+---@return fun(): graft.Node?
+function Scope:nodes(op) end
+
+---The body's nodes, each after its inputs.
+---@return graft.Node[]
+function Scope:sorted_nodes() end
+
+---@param name string
+---@return graft.Node?
+function Scope:node(name) end
+
+---@param name string As in "name" or "name:1".
+---@return graft.Value?
+function Scope:value(name) end
+
+---`name` if it is free, or else that with _1, _2 and so on.
+---@param name string
+---@return string
+function Scope:unique_name(name) end
+
+---Moves every use of `old` but those by the node of `new`. They still wait for what `old` did.
+---@param old graft.Value
+---@param new graft.Value
+function Scope:replace_uses(old, new) end
+
+---Moves the data edges alone.
+---@param old graft.Value
+---@param new graft.Value
+function Scope:move_uses(old, new) end
+
+---Whatever waited for `old` waits for `new` instead.
+---@param old graft.Node
+---@param new graft.Node
+function Scope:move_control_uses(old, new) end
+
+---Removes `old` and gives its uses to `new`. A node that is new and unused takes its name too.
+---@param old graft.Node
+---@param new graft.Value | graft.Value[] A list has one value for each output.
+function Scope:replace(old, new) end
+
+---Removes a node that nothing uses, or nodes that only use each other.
+---@param node graft.Node | graft.Node[]
+function Scope:remove(node) end
+
+---Removes the node if it is disposable, then each input that this leaves disposable, and so on.
+---@param node graft.Node
+---@return boolean was_removed
+function Scope:remove_unused(node) end
+
+---Sets the order in which the body's nodes are written.
+---@param nodes graft.Node[] Each node of the body, once.
+function Scope:set_order(nodes) end
+
+---Copies a function's nodes into the body.
+---@param source graft.Body
+---@param arguments graft.Value[]
+---@param prefix? string For the copies' names; by default the function's name and a slash.
+---@return graft.Value[] results
+---@return graft.Node[] control_results
+function Scope:copy_in(source, arguments, prefix) end
+
+---A main body and a library of functions.
+---@class graft.Graph: graft.Scope
+---@field main graft.Body
+---@field kind graft.Container What it was loaded from.
+---@field target graft.Container What it will be saved as.
+---@field outputs_known boolean Whether `--keep`, a signature or a `_Retval` names the outputs.
+local Graph = {}
+
+---Runs a step. If it declines or fails, its edits are undone.
+---@param step graft.Runnable
+---@param params? graft.Params
+---@return boolean is_done
+---@return string? reason Why it declined.
+function Graph:run(step, params) end
+
+---The main body, then the functions.
+---@return graft.Body[]
+function Graph:bodies() end
+
+---@return graft.Body[]
+function Graph:functions() end
+
+---The function of this name.
+---@param name string
+---@return graft.Body?
+function Graph:body(name) end
+
+---@param name string It is made unique.
+---@return graft.Body
+function Graph:add_function(name) end
+
+---@param source graft.Body
+---@param name? string
+---@return graft.Body
+function Graph:clone_function(source, name) end
+
+---@param body graft.Body A function that nothing calls.
+function Graph:remove_function(body) end
+
+---Marks an output whose name must survive every edit, as `--keep` does.
+---@param value graft.Value | string
+function Graph:keep(value) end
+
+---Takes back `keep`.
+---@param node graft.Node
+function Graph:release(node) end
+
+---@param ... graft.KeepReason By default, any.
+---@return graft.Node[]
+function Graph:kept_nodes(...) end
+
+---@class graft.SignatureTensor
+---@field key string
+---@field name string
+---@field value? graft.Value
+---@field dtype? string
+---@field shape graft.Shape
+
+---@class graft.Signature
+---@field name string
+---@field method string
+---@field inputs graft.SignatureTensor[] In order of key.
+---@field outputs graft.SignatureTensor[]
+
+---In order of name.
+---@return graft.Signature[]
+function Graph:signatures() end
+
+---Writes the graph in the format that the path's name picks. Absent in the sandbox.
+---@param path string
+function Graph:save(path) end
+
+---Absent in the sandbox.
+---@param encoding? "binary" | "text"
+---@return string
+function Graph:serialize(encoding) end
+
+---The main graph or one function.
+---@class graft.Body: graft.Scope
+---@field name? string nil for the main body.
+---@field graph graft.Graph
+---@field attr table<string, any> A function's own attributes.
+---@field is_function boolean
+---@field pinned boolean The object graph or a gradient entry names it, so it cannot be removed.
+---@field stateful boolean
+---@field generic boolean Its signature has attributes, so its types are not fixed.
+local Body = {}
+
+---@return graft.Node[]
+function Body:arguments() end
+
+---A result is a node whose one input is the value that is returned.
+---@return graft.Node[]
+function Body:results() end
+
+---@return graft.Node[]
+function Body:control_results() end
+
+---@param name string
+---@param dtype string
+---@return graft.Node
+function Body:add_argument(name, dtype) end
+
+---@param name string
+---@param value graft.Value
+---@return graft.Node
+function Body:add_result(name, value) end
+
+---Makes the function run the node even if no result needs it.
+---@param node graft.Node
+---@return graft.Node
+function Body:add_control_result(node) end
+
+---Takes an unused argument, a result or a control result out of the signature.
+---@param port graft.Node
+function Body:remove_port(port) end
