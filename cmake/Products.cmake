@@ -50,5 +50,5 @@ set_target_properties(graft_lua PROPERTIES OUTPUT_NAME graft PREFIX ""
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/hosts/grappler/*.c)
 add_library(graft_grappler MODULE ${plugin_sources})
-graft_export_only(graft_grappler TF_InitGraph)
+graft_export_only(graft_grappler "TF_InitGraph; graft_grappler_loads")
 target_link_libraries(graft_grappler PRIVATE PkgConfig::LUA ${CMAKE_DL_LIBS})

@@ -60,7 +60,13 @@ class Rewriting(unittest.TestCase):
             (graft.UsageError, "step", lambda: graft.rewrite(TEXT)),
             (graft.InputError, "the graph", lambda: graft.rewrite(PIPELINE[:100], step(""))),
             (graft.FileError, "absent", lambda: graft.rewrite_file("absent", "o.pb", step(""))),
-            (TypeError, "str", lambda: graft.rewrite("model.pb", step(""))),
+            (TypeError, "rewrite_file", lambda: graft.rewrite("model.pb", step(""))),
+            (TypeError, "a step is", lambda: graft.rewrite(TEXT, ["auto_shard"])),
+            (
+                graft.FileError,
+                "absent.pbtxt",
+                lambda: graft.rewrite(TEXT, step(""), options=graft.Options(ops="absent.pbtxt")),
+            ),
             (
                 graft.LimitError,
                 "time limit",

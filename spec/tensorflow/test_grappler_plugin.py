@@ -2,6 +2,7 @@
 InsideTheHost run in a process of their own."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -71,6 +72,17 @@ if __name__ == "__main__":
             self.use(SIN_TO_COS, scale, params="factor=10")
             self.assertEqual(traced(sine_plus_two), 12)
 
+            inner = tf.function(sine_plus_two, experimental_attributes={"_noinline": True})
+            self.assertEqual(traced(lambda x: inner(x * 2.0) + x), 12)
+            total = tf.Variable(0.0)
+
+            @tf.function
+            def returns_nothing(x):
+                total.assign(sine_plus_two(x))
+
+            returns_nothing(tf.constant(0.0))
+            self.assertEqual(float(total), 12)
+
         def test_loop_bodies_and_unused_arguments(self):
             def loop(x):
                 def body(i, total):
@@ -119,9 +131,11 @@ if __name__ == "__main__":
 
         def test_loading_it_again_does_no_harm(self):
             with tempfile.TemporaryDirectory() as folder:
-                link = Path(folder, "libagain.so")
+                link, copy = Path(folder, "liblink.so"), Path(folder, "libcopy.so")
                 link.symlink_to(PLUGIN)
-                load_library.load_pluggable_device_library(str(link))
+                shutil.copy(PLUGIN, copy)
+                for path in (link, copy):
+                    load_library.load_pluggable_device_library(str(path))
             self.use(SIN_TO_COS)
             self.assertEqual(traced(sine_plus_two), 3)
 

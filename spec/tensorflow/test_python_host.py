@@ -79,7 +79,7 @@ class LiveObjects(unittest.TestCase):
     def test_tensorflow_shards_only_what_graft_has_not(self):
         original = tf.data.Dataset.range(6).map(lambda x: x * x)
         self.assertEqual(policy_of(shares(original)[0]), Policy.OFF)
-        self.assertEqual(policy_of(shares(original, policy="OFF")[0]), Policy.AUTO)
+        self.assertEqual(policy_of(shares(original, policy=Policy.OFF)[0]), Policy.AUTO)
         self.assertEqual(policy_of(graft.tf.apply(original, SQUARE)), Policy.AUTO)
         self.assertEqual(policy_of(original), Policy.AUTO)
 
@@ -91,17 +91,20 @@ class LiveObjects(unittest.TestCase):
         total = tf.function(lambda: share.unbatch().reduce(tf.constant(0, "int64"), tf.add))
         self.assertEqual(int(total()), 18)
 
-    def test_captured_state_is_shared_with_the_program(self):
-        offset = tf.Variable(0, dtype=tf.int64)
+    def test_a_constant_table_comes_along(self):
         pairs = tf.lookup.KeyValueTensorInitializer(*[tf.range(6, dtype=tf.int64)] * 2)
-        table = tf.lookup.StaticHashTable(pairs, -1)
-        original = tf.data.Dataset.range(6).map(lambda i: table.lookup(i) + offset)
+        original = tf.data.Dataset.range(6).map(tf.lookup.StaticHashTable(pairs, -1).lookup)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", graft.RewriteWarning)
-            workers = shares(original)
-        self.assertEqual(records(workers), list(range(6)))
-        offset.assign(10)
-        self.assertEqual(records(workers), list(range(10, 16)))
+            warnings.simplefilter("error", graft.RewriteWarning)
+            self.assertEqual(records(shares(original)), list(range(6)))
+
+    def test_state_that_can_change_is_copied_with_a_warning(self):
+        offset = tf.Variable(10, dtype=tf.int64)
+        table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, 10)
+        for function in (lambda i: i + offset, lambda i: i + table.lookup(i)):
+            with self.assertWarnsRegex(graft.RewriteWarning, "later changes"):
+                workers = shares(tf.data.Dataset.range(6).map(function))
+            self.assertEqual(records(workers), list(range(10, 16)))
 
     def test_a_generator_is_sharded_with_a_warning(self):
         spec = tf.TensorSpec([], tf.int32)

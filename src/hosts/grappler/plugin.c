@@ -1,5 +1,6 @@
 // A Grappler plugin that runs the steps named in GRAFT_RULES. Each call has an engine of its own,
 // so any thread may make one. Whatever goes wrong, TensorFlow gets its own graph back.
+#include "hosts/grappler/loads.h"
 #include "hosts/grappler/settings.h"
 #include "hosts/grappler/tensorflow.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 
 // Grappler offers each graph twice, and a rule that inserts a node must not insert two. So the
-// fetched nodes of a rewritten graph get this attribute, which holds the steps that were run.
+// preserved nodes of a rewritten graph get this attribute, which holds the steps that were run.
 static const char rewritten_by[] = "_graft_rules";
 
 typedef struct {
@@ -39,8 +40,8 @@ static void print_error(const char *text) {
 
 static bool was_rewritten(const Job *job) {
   bool is_marked = false;
-  for (size_t i = 0; !is_marked && i < job->fetched->count; i++) {
-    graft_node *node = graft_body_node(job->body, job->fetched->names[i]);
+  for (size_t i = 0; !is_marked && i < job->preserved->count; i++) {
+    graft_node *node = graft_body_node(job->body, job->preserved->names[i]);
     graft_attr *mark = NULL;
     if (node) graft_node_attr(&mark, node, rewritten_by);
     is_marked = mark && mark->string.size == strlen(job->rules) &&
@@ -54,8 +55,8 @@ static graft_status mark_rewritten(const Job *job) {
   graft_attr mark = {
       .name = rewritten_by, .kind = GRAFT_ATTR_STRING, .string = {job->rules, strlen(job->rules)}};
   graft_status status = GRAFT_OK;
-  for (size_t i = 0; status == GRAFT_OK && i < job->fetched->count; i++) {
-    graft_node *node = graft_body_node(job->body, job->fetched->names[i]);
+  for (size_t i = 0; status == GRAFT_OK && i < job->preserved->count; i++) {
+    graft_node *node = graft_body_node(job->body, job->preserved->names[i]);
     if (node) status = graft_node_set_attr(node, &mark);
   }
   return status;
@@ -174,9 +175,8 @@ GRAFT_API void TF_InitGraph(TfRegistration *registration, TfStatus *status);
 // twice, so a plugin that is loaded again claims a kind that does not exist.
 void TF_InitGraph(TfRegistration *registration, TfStatus *status) {
   (void)status;
-  static atomic_uint loads;
   static _Thread_local char absent_device[32];
-  unsigned earlier_loads = atomic_fetch_add(&loads, 1);
+  unsigned earlier_loads = count_load();
   snprintf(absent_device, sizeof absent_device, "GRAFT_LOADED_AGAIN_%u", earlier_loads);
   const char *device = getenv("GRAFT_DEVICE");
 

@@ -85,7 +85,10 @@ def rewrite(
     """
     is_bytes = isinstance(graph, (bytes, bytearray, memoryview))
     if not is_bytes and not hasattr(graph, "SerializeToString"):
-        raise TypeError(f"the graph must be bytes or a message, not {type(graph).__name__}")
+        raise TypeError(
+            f"the graph must be bytes or a message such as a GraphDef, not {type(graph).__name__}; "
+            "graft.rewrite_file takes paths, and graft.tf.apply datasets"
+        )
     with Job(options) as job:
         job.plan(steps, {**(params or {}), **more_params})
         job.load_bytes(bytes(graph) if is_bytes else graph.SerializeToString())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import enum
 import json
 import logging
 import os
@@ -31,7 +32,7 @@ class Lua:
 class Options:
     """How steps run. Each field is the command's option of that name."""
 
-    ops: Sequence[Path] = ()
+    ops: Path | Sequence[Path] = ()
     trust: bool = False
     time_limit: float | None = None
     memory_limit: float | None = None
@@ -52,6 +53,8 @@ def _spell(value: object) -> str:
     """A parameter's value as it would follow `-D key=`."""
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, enum.Enum):
+        return value.name
     if isinstance(value, (bytes, os.PathLike)):
         return os.fsdecode(value)
     if isinstance(value, (list, tuple)):
@@ -66,10 +69,12 @@ def _c_step(step: Step) -> _library.Step:
     if isinstance(step, Lua):
         source = step.source.encode()
         return _library.Step(_c_string(step.name), source, len(source))
+    if not isinstance(step, (str, os.PathLike)):
+        raise TypeError(f"a step is a name, a path or graft.Lua(text), not {type(step).__name__}")
     return _library.Step(_c_string(step), None, 0)
 
 
-def _warn_caller(message: str) -> None:
+def warn_caller(message: str) -> None:
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
@@ -148,7 +153,8 @@ class Job:
             library.graft_set_time_limit(self._engine, seconds)
         if mebibytes is not None:
             library.graft_set_memory_limit(self._engine, int(mebibytes * 2**20) + (mebibytes > 0))
-        for path in self._options.ops:
+        ops = self._options.ops
+        for path in [ops] if isinstance(ops, (str, os.PathLike)) else ops:
             self._call_long(library.graft_load_ops, self._engine, _c_string(path))
 
     def _take_bytes(self, function: Any, *arguments: object) -> bytes:
@@ -185,7 +191,7 @@ class Job:
         heard, self._heard[:] = self._heard[:], []
         for severity, message in heard:
             if severity == _library.WARNING:
-                _warn_caller(message.decode(errors="replace"))
+                warn_caller(message.decode(errors="replace"))
             else:
                 logging.getLogger("graft").info("%s", message.decode(errors="replace"))
         if status != _library.OK:

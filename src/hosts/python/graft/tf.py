@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Mapping
 
 from ._errors import UsageError
-from ._job import Job, Options, Step
+from ._job import Job, Options, Step, warn_caller
 
 if TYPE_CHECKING:
     import tensorflow
@@ -40,9 +40,10 @@ def apply(
         job.run(keep=())
         graph, summary = job.save_bytes(), job.summary()
 
+    _warn_of_copied_state(graph)
     variant = tf.raw_ops.DatasetFromGraph(graph_def=graph)
     rewritten = tf.data.experimental.from_variant(variant, dataset.element_spec)
-    # The graph names the original's variables, tables and generators, but does not own them.
+    # The graph names the original's Python functions and generators, but does not own them.
     rewritten._graft_original = dataset
     tf_options = tf.data.Options().merge(dataset.options())
     if _has_sharded(summary["steps"]):
@@ -56,9 +57,20 @@ def _serialize(dataset: tensorflow.data.Dataset) -> bytes:
 
     graph = tf.raw_ops.DatasetToGraphV2(
         input_dataset=tf.data.experimental.to_variant(dataset),
-        external_state_policy=1,  # Ignore: the graph stays in this process, with the state.
+        external_state_policy=1,  # Ignore: the graph stays in this process.
     )
     return bytes(graph.numpy())
+
+
+def _warn_of_copied_state(graph: bytes) -> None:
+    import tensorflow as tf
+
+    for node in tf.compat.v1.GraphDef.FromString(graph).node:
+        if node.op.startswith(("VarHandleOp", "MutableHashTable", "MutableDenseHashTable")):
+            warn_caller(
+                f"node '{node.name}': the result holds a copy of this variable or table, and will "
+                "not see later changes to it; apply the stages that use it afterwards"
+            )
 
 
 def _has_sharded(steps: list[dict[str, Any]]) -> bool:
