@@ -7,7 +7,7 @@ endif()
 target_compile_options(graft_core PRIVATE -fsanitize=fuzzer-no-link)
 
 add_library(graft_fuzzed STATIC)
-target_link_libraries(graft_fuzzed PUBLIC graft_core PkgConfig::LUA)
+target_link_libraries(graft_fuzzed PUBLIC graft_core PkgConfig::GRAFT_LUA)
 
 add_custom_target(fuzzers)
 file(GLOB fuzzers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/fuzz/*_fuzz.c)

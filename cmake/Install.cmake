@@ -22,7 +22,7 @@ install(FILES ${GRAFT_GENERATED}/graft-config-version.cmake DESTINATION ${packag
 
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-string(JOIN " " private_libraries ${LUA_LDFLAGS} ${PROTOBUF_C_LDFLAGS})
+string(JOIN " " private_libraries ${GRAFT_LUA_LDFLAGS} ${GRAFT_PROTOBUF_C_LDFLAGS})
 configure_file(cmake/graft.pc.in ${GRAFT_GENERATED}/graft.pc @ONLY)
 install(FILES ${GRAFT_GENERATED}/graft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

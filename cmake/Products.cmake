@@ -13,13 +13,13 @@ endfunction()
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(graft_command ${command_sources})
-target_link_libraries(graft_command PRIVATE graft_core PkgConfig::LUA)
+target_link_libraries(graft_command PRIVATE graft_core PkgConfig::GRAFT_LUA)
 target_compile_definitions(graft_command PRIVATE $<$<BOOL:${GRAFT_SANITIZE}>:GRAFT_SANITIZED>)
 set_target_properties(graft_command PROPERTIES OUTPUT_NAME graft EXPORT_NAME command)
 
 add_library(graft_shared SHARED)
 graft_export_only(graft_shared "graft_*")
-target_link_libraries(graft_shared PRIVATE PkgConfig::LUA)
+target_link_libraries(graft_shared PRIVATE PkgConfig::GRAFT_LUA)
 set_target_properties(graft_shared PROPERTIES OUTPUT_NAME graft EXPORT_NAME graft
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
@@ -33,7 +33,7 @@ add_custom_command(
   DEPENDS graft_core $<TARGET_OBJECTS:graft_core>
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(graft_static STATIC ${merged_core})
-target_link_libraries(graft_static INTERFACE ${LUA_LDFLAGS} ${PROTOBUF_C_LDFLAGS} m)
+target_link_libraries(graft_static INTERFACE ${GRAFT_LUA_LDFLAGS} ${GRAFT_PROTOBUF_C_LDFLAGS} m)
 set_target_properties(graft_static PROPERTIES OUTPUT_NAME graft EXPORT_NAME static LINKER_LANGUAGE C)
 
 foreach(library graft_shared graft_static)
@@ -51,4 +51,4 @@ set_target_properties(graft_lua PROPERTIES OUTPUT_NAME graft PREFIX ""
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/hosts/grappler/*.c)
 add_library(graft_grappler MODULE ${plugin_sources})
 graft_export_only(graft_grappler "TF_InitGraph; graft_grappler_loads")
-target_link_libraries(graft_grappler PRIVATE PkgConfig::LUA ${CMAKE_DL_LIBS})
+target_link_libraries(graft_grappler PRIVATE PkgConfig::GRAFT_LUA ${CMAKE_DL_LIBS})

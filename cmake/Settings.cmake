@@ -18,15 +18,17 @@ if(GRAFT_SANITIZE)
   add_link_options(-fsanitize=${GRAFT_SANITIZE})
 endif()
 
+# The results are cached, so their names must not be ones that an enclosing project uses.
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
-  pkg_search_module(LUA IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua)
-  pkg_check_modules(PROTOBUF_C IMPORTED_TARGET libprotobuf-c)
+  pkg_search_module(GRAFT_LUA IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua)
+  pkg_check_modules(GRAFT_PROTOBUF_C IMPORTED_TARGET libprotobuf-c)
 endif()
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
 find_program(PROTOC_C protoc-c)
-if(NOT (LUA_VERSION MATCHES "^5\\.4" AND PROTOBUF_C_FOUND AND XXHASH_INCLUDE_DIR AND PROTOC_C))
-  unset(LUA_FOUND CACHE) # It may have been another version.
+if(NOT (GRAFT_LUA_VERSION MATCHES "^5\\.4" AND GRAFT_PROTOBUF_C_FOUND AND XXHASH_INCLUDE_DIR AND
+        PROTOC_C))
+  unset(GRAFT_LUA_FOUND CACHE) # It may have been another version.
   message(FATAL_ERROR "graft needs pkg-config, Lua 5.4, protobuf-c with its compiler, and xxHash. "
                       "On Debian and Ubuntu:\n  sudo apt-get install pkg-config liblua5.4-dev "
                       "libprotobuf-c-dev protobuf-c-compiler libxxhash-dev")

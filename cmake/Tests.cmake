@@ -4,7 +4,7 @@
 add_library(graft_internal STATIC $<TARGET_OBJECTS:graft_core>)
 target_include_directories(graft_internal INTERFACE
                            $<TARGET_PROPERTY:graft_core,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(graft_internal INTERFACE PkgConfig::PROTOBUF_C PkgConfig::LUA m)
+target_link_libraries(graft_internal INTERFACE PkgConfig::GRAFT_PROTOBUF_C PkgConfig::GRAFT_LUA m)
 
 file(GLOB c_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/c/*_test.c)
 foreach(source IN LISTS c_tests)
@@ -16,7 +16,7 @@ foreach(source IN LISTS c_tests)
 endforeach()
 
 add_executable(spec_lua spec/c/lua.c)
-target_link_libraries(spec_lua PRIVATE PkgConfig::LUA)
+target_link_libraries(spec_lua PRIVATE PkgConfig::GRAFT_LUA)
 set_target_properties(spec_lua PROPERTIES OUTPUT_NAME lua
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/spec)
 
@@ -31,4 +31,4 @@ endfunction()
 graft_example(host host.c graft::graft)
 graft_example(static_host host.c graft::static)
 graft_example(custom_pass custom_pass.c graft::graft)
-graft_example(lua_state lua_state.c graft::graft PkgConfig::LUA)
+graft_example(lua_state lua_state.c graft::graft PkgConfig::GRAFT_LUA)

@@ -5,7 +5,7 @@ set_property(TARGET graft_shared PROPERTY VERSION)
 set_property(TARGET graft_shared PROPERTY SOVERSION)
 install(TARGETS graft_shared graft_grappler DESTINATION .)
 
-foreach(library IN LISTS LUA_LINK_LIBRARIES PROTOBUF_C_LINK_LIBRARIES)
+foreach(library IN LISTS GRAFT_LUA_LINK_LIBRARIES GRAFT_PROTOBUF_C_LINK_LIBRARIES)
   get_filename_component(file ${library} REALPATH)
   string(REGEX MATCH "lib(lua|protobuf-c)[^/]*\\.so\\.[0-9]+" soname ${file})
   if(soname)

@@ -8,6 +8,16 @@
 enum { LINE_WIDTH = 80, OPTION_COLUMN = 28 };
 
 static const char purpose[] = "rewrite TensorFlow graphs without TensorFlow";
+static const char about_graft[] =
+    "graft reads TensorFlow graphs, changes them with built-in passes and with rules written in "
+    "Lua, "
+    "and writes them back. This rule file is a whole step for 'graft run':";
+static const char example_rule[] = "local graft = require \"graft\"\n"
+                                   "local op = graft.op\n"
+                                   "return graft.rule \"square\" {\n"
+                                   "  match = op.Mul { \"x\", \"x\" },\n"
+                                   "  replace = op.Square { \"x\" },\n"
+                                   "}";
 static const char about_inputs[] =
     "IN is a GraphDef, a MetaGraph or a SavedModel (folder or file), binary or text, or - for "
     "standard input.";
@@ -107,11 +117,14 @@ void help_print_manual(void) {
     printf("\\fBgraft %s\\fR", (*command)->name);
     print_roff_line(" ", (*command)->usage);
   }
-  print_roff_line(".fi\n.SH DESCRIPTION\n", about_inputs);
+  print_roff_line(".fi\n.SH DESCRIPTION\n", about_graft);
+  print_roff_line(".IP\n.EX\n", example_rule);
+  print_roff_line(".EE\n.PP\n", about_inputs);
   puts(".SH COMMANDS");
   for (const Command *const *command = commands; *command; command++)
     print_manual_section(*command);
   print_roff_line(".SH EXIT STATUS\n", about_exit_status);
   puts(".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nWhen set, even a terminal gets no colour.\n"
-       ".SH SEE ALSO\n.BR dot (1)");
+       ".SH SEE ALSO\n.BR dot (1),\nand the full manual in\n.I share/doc/graft\nunder the prefix "
+       "where graft is installed.");
 }
