@@ -277,10 +277,10 @@ typedef enum {
 typedef struct graft_attr {
   const char *name; // NULL for an item of a list.
   graft_attr_kind kind;
+  bool boolean;
   graft_str string; // Also the name of a function or a placeholder.
   int64_t integer;
   double number;
-  bool boolean;
   const char *dtype;
   graft_shape shape;
   graft_tensor tensor;
