@@ -34,6 +34,7 @@ function Value:consumers() end
 ---@field has_effects boolean It is stateful, communicates or is marked do-not-optimize.
 ---@field commutative boolean
 ---@field disposable boolean It has neither uses nor effects.
+---@field sole_consumer? graft.Node The only node that uses its values, unless one is an output too.
 ---@field output_count? integer
 local Node = {}
 

@@ -39,6 +39,10 @@ def pairs(left, right):
     return {"x": left.reshape(-1, 1), "y": right}
 
 
+def part_for(graph, names):
+    return tf.compat.v1.graph_util.extract_sub_graph(graph, names)
+
+
 class Kernels(NumericTest):
     def compare(self, cases, tolerances=None, any_zero=False):
         """Each case makes a tensor or a list of them. Those without a CPU kernel are left out."""
@@ -59,19 +63,18 @@ class Kernels(NumericTest):
         folded = rewrite(graph, STEP, keep=labels)
         nodes = {node.name: node for node in folded.node}
         names = list(wanted)
-        for name, got in zip(names, evaluate(rewrite(folded, ["prune"], keep=names), {}, names)):
+        for name, got in zip(names, evaluate(part_for(folded, names), {}, names)):
             with self.subTest(labels[name]):
                 self.assertEqual(nodes[name].op, "Const")
-                tolerance = (tolerances or {}).get(tf.as_dtype(np.asarray(got).dtype), 0.0) if tolerances else 0.0
+                tolerance = tolerances.get(tf.as_dtype(got.dtype), 0.0) if tolerances else 0.0
                 assert_same(got, wanted[name], tolerance or 1e-300 * any_zero)
 
     @staticmethod
     def supported_results(graph, names):
         results = {}
         for name in names:
-            part = tf.compat.v1.graph_util.extract_sub_graph(graph, [name])
             try:
-                results[name] = evaluate(part, {}, [name])[0]
+                results[name] = evaluate(part_for(graph, [name]), {}, [name])[0]
             except (tf.errors.InvalidArgumentError, tf.errors.NotFoundError) as error:
                 if "OpKernel" not in error.message:
                     raise
@@ -114,8 +117,9 @@ class Kernels(NumericTest):
         self.compare(cases)
 
     def test_exact_functions(self):
-        ops = "Neg Abs Sign Square Floor Ceil Round Rint IsNan IsInf IsFinite"
-        self.compare(self.cases(ops, FLOATS, lambda t: {"x": awkward(t)}))
+        ops = "Neg Abs Square Floor Ceil Round Rint IsNan IsInf IsFinite"
+        cases = self.cases(ops, FLOATS, lambda t: {"x": awkward(t)})
+        self.compare(cases + self.cases("Sign", FLOATS, lambda t: {"x": awkward(t, False)}))
 
     def test_functions_agree_to_within_rounding(self):
         def moderate(dtype):
@@ -204,11 +208,14 @@ class Kernels(NumericTest):
         ]
         self.compare(cases, ROUNDING)
 
+    def test_ranges(self):
+        # Some builds of TensorFlow multiply and add with one rounding, and others with two.
+        ranges = [(0, 10, 3), (5, -5, -2), (3, 3, 1), (0.0, 1.0, 0.1), (1.0, -30.0, -0.07)]
+        ranges += [(0.3, 0.9, 0.3), (0.1, 9, 0.1, tf.float64)]
+        self.compare([(str(r), lambda r=r: tf.range(*r)) for r in ranges], ROUNDING)
+
     def test_generators(self):
-        ranges = [(0, 10, 3), (5, -5, -2), (3, 3, 1), (0.0, 1.0, 0.1), (1.0, -30.0, -0.07), (0.3, 0.9, 0.3)]
-        cases = [(str(r), lambda r=r: tf.range(*r)) for r in ranges]
-        cases += [
-            ("double", lambda: tf.range(0.1, 9, 0.1, tf.float64)),
+        cases = [
             ("ones", lambda: raw.OnesLike(x=self.normal(2, 3))),
             ("pad", lambda: tf.pad(self.normal(2, 3), [[1, 2], [0, 1]])),
             ("sum", lambda: tf.add_n([self.normal(5), self.normal(5), self.normal(5)])),

@@ -90,6 +90,18 @@ static int get_disposable(lua_State *L) {
   return return_boolean(L, node_is_disposable(check_node(L, 1)));
 }
 
+// Unlike the list of consumers, this stops at the second one.
+static int get_sole_consumer(lua_State *L) {
+  Node *consumer = NULL;
+  EACH_USE (use, check_node(L, 1)) {
+    if (use->port == PORT_CONTROL) continue;
+    if (node_is_pseudo(use->consumer) || (consumer && use->consumer != consumer)) return 0;
+    consumer = use->consumer;
+  }
+  push_node(L, consumer);
+  return 1;
+}
+
 static int get_output_count(lua_State *L) {
   int64_t count = node_output_count(check_node(L, 1));
   if (count >= 0) lua_pushinteger(L, count);
@@ -300,6 +312,7 @@ BINDINGS(node) {
       {"has_effects", get_has_effects, NULL},
       {"commutative", get_commutative, NULL},
       {"disposable", get_disposable, NULL},
+      {"sole_consumer", get_sole_consumer, NULL},
       {"output_count", get_output_count, NULL},
       {0},
   };
