@@ -16,6 +16,7 @@ set(GRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 if(GRAFT_SANITIZE)
   add_compile_options(-fsanitize=${GRAFT_SANITIZE} -fno-sanitize-recover=all -g)
   add_link_options(-fsanitize=${GRAFT_SANITIZE})
+  add_compile_definitions(GRAFT_SANITIZED)
 endif()
 
 # The results are cached, so their names must not be ones that an enclosing project uses.

@@ -32,3 +32,9 @@ graft_example(host host.c graft::graft)
 graft_example(static_host host.c graft::static)
 graft_example(custom_pass custom_pass.c graft::graft)
 graft_example(lua_state lua_state.c graft::graft PkgConfig::GRAFT_LUA)
+
+# For spec/bench/run.
+add_executable(bench_warm spec/bench/warm.c)
+target_link_libraries(bench_warm PRIVATE graft::graft)
+set_target_properties(bench_warm PROPERTIES OUTPUT_NAME warm
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/spec)

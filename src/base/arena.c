@@ -5,6 +5,14 @@
 
 enum { FIRST_BLOCK_SIZE = 4096, LARGEST_BLOCK_SIZE = 8 << 20 };
 
+// Under a sanitizer each request gets a block of its own, so that an overrun shows, and a test can
+// make any one of them fail.
+#ifdef GRAFT_SANITIZED
+enum { SHARES_BLOCKS = false };
+#else
+enum { SHARES_BLOCKS = true };
+#endif
+
 struct ArenaBlock {
   ArenaBlock *next;
   size_t size;
@@ -14,7 +22,7 @@ struct ArenaBlock {
 static void *alloc_in_new_block(Arena *arena, size_t size) {
   if (arena->block_size < LARGEST_BLOCK_SIZE)
     arena->block_size = arena->block_size ? arena->block_size * 2 : FIRST_BLOCK_SIZE;
-  bool stands_alone = size > arena->block_size / 4;
+  bool stands_alone = !SHARES_BLOCKS || size > arena->block_size / 4;
   size_t capacity = stands_alone ? size : arena->block_size;
   ArenaBlock *block = mem_alloc(arena->context, sizeof *block + capacity);
   if (!block) return NULL;

@@ -1,0 +1,158 @@
+"""Each workload gets an empty folder, and yields whether each of its goals is met, and the figures."""
+
+import json
+from collections import Counter
+
+import collectives
+import graphs
+import measure
+import scaling
+from measure import graft, in_tensorflow
+
+RULES = measure.HERE / "rules"
+PROTOC = ["protoc", "-I", measure.ROOT / "proto", "graph.proto"]
+
+
+def faster(ours, theirs, peer, goal):
+    ratio = theirs.seconds / ours.seconds
+    return ratio >= goal, f"{ratio:.1f}x {peer} (goal {goal}x): graft {ours}; peer {theirs}"
+
+
+def under(value, limit, unit, what):
+    return value < limit, f"{value:.3g} {unit} {what} (goal: under {limit:.3g})"
+
+
+def op_counts(path):
+    return Counter(json.loads(graft("info", path, "--json", runs=1).output)["ops"])
+
+
+def rewrite(step, source, removes):
+    """Also makes sure that the step did its work."""
+    target = source.with_name("out.pb")
+    run = graft("run", step, source, "--keep", "y", "-o", target)
+    before, after = op_counts(source), op_counts(target)
+    assert all(before[op] and not after[op] for op in removes), (before, after)
+    return run
+
+
+def algebra(folder):
+    source = graphs.write(folder / "in.pb", graphs.towers(100_000))
+    ours = rewrite(RULES / "algebra.lua", source, ["Neg"])
+    yield faster(ours, in_tensorflow("grappler", source, folder / "peer.pb"), "Grappler", 50)
+
+
+def identity(folder):
+    source = graphs.write(folder / "in.pb", graphs.towers(100_000))
+    ours = rewrite("remove_identity", source, ["Identity"])
+    theirs = in_tensorflow("transform_tool", source, folder / "peer.pb")
+    yield faster(ours, theirs, "the Graph Transform Tool", 30)
+
+
+def million(folder):
+    source = graphs.write(folder / "in.pb", graphs.towers(1_000_000))
+    ours = rewrite(RULES / "algebra.lua", source, ["Neg"])
+    theirs = in_tensorflow("protobuf_copy", source, folder / "peer.pb")
+    yield faster(ours, theirs, "a copy through Python's protobuf", 1)
+    yield under(ours.megabytes, 250, "MB", "at the peak")
+
+
+def weights(folder):
+    source = graphs.write(folder / "in.pb", graphs.weights(500))
+    ours = rewrite(RULES / "algebra.lua", source, ["Neg"])
+    copy = 'cp --reflink=never "$0" "$1" && sync "$1"'
+    theirs = measure.program("sh", "-c", copy, source, folder / "peer.pb")
+    yield faster(ours, theirs, "a synced copy", 0.8)
+    yield under(ours.megabytes, 32, "MB", "at the peak")
+
+
+def census(folder):
+    source = graphs.write(folder / "in.pb", graphs.tangle(3000))
+    ours = graft("census", source, "--size", 4, "--json")
+    yield faster(ours, in_tensorflow("analyzer", source, 4), "TensorFlow's analyzer", 30)
+
+
+def text(folder):
+    inputs = {"nodes": graphs.towers(600_000), "weights": graphs.weights(35)}
+    for kind, fields in inputs.items():
+        binary, printed, peer = (
+            graphs.write(folder / "in.pb", fields),
+            folder / "in.pbtxt",
+            folder / "peer",
+        )
+        ours = graft("convert", binary, "-o", printed)
+        theirs = measure.program(
+            *PROTOC, "--decode=tensorflow.GraphDef", stdin=binary, stdout=peer, runs=3
+        )
+        size = f"{printed.stat().st_size / 1e6:.0f} MB of {kind}"
+        yield faster(ours, theirs, f"protoc, writing {size}", 3)
+        ours = graft("convert", printed, "-o", folder / "out.pb")
+        theirs = measure.program(
+            *PROTOC, "--encode=tensorflow.GraphDef", stdin=printed, stdout=peer, runs=3
+        )
+        yield faster(ours, theirs, f"protoc, reading {size}", 3)
+
+
+def callback(folder):
+    source = graphs.write(folder / "in.pb", graphs.chain(1_000_000))
+    run = graft("run", RULES / "callback.lua", source, "--keep", "y", "-o", folder / "out.pb")
+    rate = op_counts(folder / "out.pb")["Softsign"] / run.seconds
+    yield rate >= 500_000, f"{rate:,.0f} rewrites a second, file to file (goal 500,000)"
+
+
+def many_rules(folder):
+    source = graphs.write(folder / "in.pb", graphs.towers(1_000_000))
+    few, many = (
+        rewrite(RULES / name, source, ["Neg", "Identity", "Tanh"])
+        for name in ("three.lua", "two_hundred.lua")
+    )
+    yield under(many.seconds / few.seconds, 1.2, "times", f"as long as 3 rules alone ({few})")
+
+
+def pipeline(folder):
+    source = graphs.write(folder / "in.pb", graphs.pipeline(10_000))
+    shard = ["auto_shard", "-Dnum_workers=3", "-Dindex=1"]
+    for step in (shard, ["make_deterministic"], ["tf_data"]):
+        run = graft("run", *step, source, "-o", folder / "out.pb")
+        yield under(run.seconds, 0.1, "s", f"for {step[0]} on 10,000 stages")
+
+
+def workers(folder):
+    run = graft("check", "--workers", *collectives.write_workers(folder), runs=3)
+    yield under(run.seconds, 2, "s", "for 256 workers with 1,000 collectives each")
+
+
+def inference(folder):
+    for name in ("MobileNetV2", "ResNet50"):
+        model, frozen, peer = folder / name, folder / "out.pb", folder / "peer.pb"
+        in_tensorflow("export", name, model)
+        ours = graft("run", "inference", model, "-o", frozen)
+        theirs = in_tensorflow("freeze_and_optimize", model, peer)
+        before, after, left = (sum(op_counts(path).values()) for path in (model, frozen, peer))
+        yield faster(
+            ours, theirs, f"TensorFlow on {name}, {before} nodes to {after} (peer: {left})", 20
+        )
+        size = frozen.stat().st_size / 1e6
+        yield under(ours.megabytes / size, 2, "times", f"its {size:.0f} MB of weights in memory")
+
+
+def warm(folder):
+    source = graphs.write(folder / "in.pb", graphs.pipeline(16))
+    output = measure.program(measure.BUILD / "spec/warm", source, runs=1).output
+    microseconds, growth = map(float, output.split())
+    yield under(microseconds, 100, "microseconds", "to shard 20 nodes, buffer to buffer")
+    yield growth == 0, f"{growth:.0f} kB of growth in 100,000 runs (goal: none)"
+
+
+def start(folder):
+    source = graphs.write(folder / "in.pb", graphs.chain(5))
+    run = graft("run", RULES / "algebra.lua", source, runs=51)
+    yield under(run.seconds * 1000, 10, "ms", "to start and run a rule file")
+
+
+WORKLOADS = {
+    workload.__name__: workload
+    for workload in (
+        *(algebra, identity, million, weights, census, text, callback, many_rules),
+        *(pipeline, workers, inference, warm, start, scaling.scaling),
+    )
+}

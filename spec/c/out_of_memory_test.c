@@ -1,0 +1,144 @@
+// Fails each allocation in turn while a graph is loaded, rewritten by each standard step, reported
+// on and saved. An error must come back, the graph must be as before, and nothing may leak.
+#include "api_support.h"
+#include "standard_steps.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  size_t in_use;
+  long until_failure; // Negative once the failure has happened.
+  bool is_armed;
+  bool stays_spent; // Lua survives a single failure by collecting garbage and asking again.
+} Heap;
+
+static void *allocate(void *data, void *block, size_t old_size, size_t new_size) {
+  Heap *heap = data;
+  if (heap->is_armed && new_size > old_size) {
+    heap->until_failure--;
+    if (heap->stays_spent ? heap->until_failure < 0 : heap->until_failure == -1) return NULL;
+  }
+  heap->in_use += new_size - old_size;
+  if (new_size) return realloc(block, new_size);
+  free(block);
+  return NULL;
+}
+
+typedef struct {
+  Heap heap;
+  graft_engine *engine;
+  char path[256];
+  const StandardStep *step;
+  graft_buffer original;
+} Trial;
+
+// Its result is whatever must not depend on a failure that it survives.
+typedef graft_status (*Work)(Trial *trial, graft_buffer *result);
+
+static graft_status snapshot(graft_buffer *bytes, graft_document *document) {
+  return graft_save_buffer(bytes, document, graft_document_format(document));
+}
+
+static graft_document *load_whole(Trial *trial) {
+  graft_document *document;
+  if (graft_load(&document, trial->engine, trial->path) != GRAFT_OK) abort();
+  if (node_named(document, "y") && graft_keep(document, "y") != GRAFT_OK) abort();
+  return document;
+}
+
+static graft_status convert(Trial *trial, graft_buffer *result) {
+  graft_document *binary, *parsed = NULL;
+  graft_buffer text = {0};
+  trial->heap.is_armed = true;
+  graft_status status = graft_load(&binary, trial->engine, trial->path);
+  if (!status) status = graft_save_buffer(&text, binary, GRAFT_SAVED_MODEL_TEXT);
+  if (!status) status = graft_load_buffer(&parsed, trial->engine, text.data, text.size, NULL);
+  if (!status) status = graft_save_buffer(result, parsed, GRAFT_META_GRAPH);
+  graft_buffer_free(trial->engine, &text);
+  graft_document_free(parsed);
+  graft_document_free(binary);
+  return status;
+}
+
+static graft_status rewrite(Trial *trial, graft_buffer *result) {
+  graft_document *document = load_whole(trial);
+  trial->heap.is_armed = true;
+  graft_status status = graft_run(document, trial->step->step, trial->step->params);
+  if (status == GRAFT_OK) {
+    status = snapshot(result, document);
+    CHECK(!same_bytes(*result, trial->original));
+  } else {
+    graft_buffer left;
+    trial->heap.is_armed = false;
+    CHECK(snapshot(&left, document) == GRAFT_OK && same_bytes(left, trial->original));
+    graft_buffer_free(trial->engine, &left);
+  }
+  graft_document_free(document);
+  return status;
+}
+
+static graft_status report(Trial *trial, graft_buffer *result) {
+  const char *name = trial->step->step;
+  graft_document *documents[] = {load_whole(trial), load_whole(trial)};
+  size_t count = strcmp(name, "diff") == 0 || strcmp(name, "check_workers") == 0 ? 2 : 1;
+  CHECK(graft_run(documents[1], "merge_duplicates", NULL) == GRAFT_OK);
+  trial->heap.is_armed = true;
+  graft_status status =
+      graft_report(result, NULL, trial->engine, name, documents, count, trial->step->params, 0);
+  graft_document_free(documents[0]);
+  graft_document_free(documents[1]);
+  return status;
+}
+
+// Returns whether the failure happened.
+static bool fail_one(Trial *trial, Work work, graft_buffer expected, long allowed) {
+  graft_buffer result = {0};
+  trial->heap.until_failure = allowed;
+  graft_status status = work(trial, &result);
+  trial->heap.is_armed = false;
+  if (!CHECK(status == GRAFT_OK ? same_bytes(result, expected) : status == GRAFT_NO_MEMORY))
+    fprintf(stderr, "%s on %s, allocation %ld: %s\n", trial->step->step, trial->path, allowed,
+            status ? graft_error(trial->engine) : "another result");
+  graft_buffer_free(trial->engine, &result);
+  return trial->heap.until_failure < 0 && checks_failed == 0;
+}
+
+static void starve(const StandardStep *step, Work work) {
+  Trial trial = {.step = step, .heap.until_failure = INT32_MAX};
+  snprintf(trial.path, sizeof trial.path, "spec/fixtures/graphs/%s", step->fixture);
+  if (graft_engine_new_with_allocator(&trial.engine, 0, allocate, &trial.heap) != GRAFT_OK) abort();
+  graft_document *document = load_whole(&trial);
+  CHECK(snapshot(&trial.original, document) == GRAFT_OK);
+  graft_document_free(document);
+
+  graft_buffer expected = {0};
+  if (!CHECK(work(&trial, &expected) == GRAFT_OK))
+    fprintf(stderr, "%s: %s\n", step->step, graft_error(trial.engine));
+  trial.heap.is_armed = false;
+  for (int round = 0; round < 2 && expected.data; round++) {
+    trial.heap.stays_spent = round;
+    long allowed = 0;
+    while (fail_one(&trial, work, expected, allowed)) allowed++;
+    CHECK(allowed > 0);
+  }
+  graft_buffer_free(trial.engine, &expected);
+  graft_buffer_free(trial.engine, &trial.original);
+  graft_engine_free(trial.engine);
+  if (!CHECK(trial.heap.in_use == 0)) fprintf(stderr, "%s leaks\n", step->step);
+}
+
+static const StandardStep reports[] = {
+    {"check", "frozen.pb", {NULL}},
+    {"check_workers", "collectives.pb", {NULL}},
+};
+
+// An argument picks one step or report.
+int main(int count, char **words) {
+  const char *only = count > 1 ? words[1] : NULL;
+  if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
+  for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
+    if (!only || strcmp(only, standard_steps[i].step) == 0) starve(&standard_steps[i], rewrite);
+  for (size_t i = 0; i < sizeof reports / sizeof reports[0]; i++)
+    if (!only || strcmp(only, reports[i].step) == 0) starve(&reports[i], report);
+  return check_summary();
+}

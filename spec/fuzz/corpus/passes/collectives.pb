@@ -1,0 +1,1 @@
+../../../fixtures/graphs/collectives.pb

@@ -1,0 +1,1 @@
+../../../fixtures/graphs/model/saved_model.pb
