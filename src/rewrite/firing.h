@@ -1,0 +1,54 @@
+// Carrying out one rule at one match.
+#pragma once
+
+#include "rewrite/rule.h"
+
+typedef enum {
+  FIRING_REFUSED, // The graph is as it was.
+  FIRING_REWROTE,
+  FIRING_SETTLED, // It took effect but the node still matches, so once is enough.
+} FiringResult;
+
+// One serves for a whole run. Start with the first four members, and end with firing_free.
+typedef struct {
+  Graph *graph;
+  Arena scratch;
+  Buffer text; // After a refusal, its reason.
+  bool wants_reason;
+
+  const Rule *rule;
+  const Matcher *match;
+  bool refusal_is_surprising; // The rule's author would want to hear of it.
+  uint32_t first_new;         // The id of the first node built for this match.
+  ValueList results, outputs;
+  NodeList nodes;
+} Firing;
+
+FiringResult firing_apply(Firing *firing, const Rule *rule, const Matcher *match);
+void firing_free(Firing *firing);
+
+// Notes the reason if it is wanted. Returns false.
+PRINTF_LIKE(2) bool firing_refuse(Firing *firing, const char *format, ...);
+
+// The two actions that edit, in replacement.c. Each uses Firing.results, and may refuse.
+
+// `has_ties` is what inner_nodes_have_ties said; only then can it refuse after some edits.
+bool firing_replace(Firing *firing, const Template *template, bool has_ties);
+bool firing_insert_after(Firing *firing);
+// Removes the node, which has no uses, and the inputs that this leaves disposable.
+bool firing_remove_with_inputs(Firing *firing, Node *node);
+
+// The matched nodes other than the roots, in inner.c.
+
+// Refuses the match when a node outside it uses an inner node other than a constant.
+bool inner_nodes_are_exclusive(Firing *firing);
+// Once the replacement of the first `root_count` roots is built, gives them the control edges of
+// the inner nodes that it leaves out. It may refuse after some edits, which are then to be undone.
+bool inner_nodes_hand_over(Firing *firing, size_t root_count);
+// Whether inner_nodes_hand_over could have anything to do.
+bool inner_nodes_have_ties(const Matcher *match);
+// Removes the inner nodes that are left unused.
+bool inner_nodes_remove(Firing *firing);
+
+// Refuses the match unless it can show that no root waits for another.
+bool roots_are_independent(Firing *firing);

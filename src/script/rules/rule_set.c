@@ -1,0 +1,254 @@
+#include "script/rules/rule_set.h"
+
+#include "script/rules/term.h"
+
+// A Lua rule, for the length of one run.
+typedef struct {
+  lua_State *L;
+  Graph *graph;
+  const Matcher **current_match;
+  int kits;           // The stack index of the list of kits.
+  lua_Integer number; // Its own place in that.
+  bool has_where, has_action;
+} Callbacks;
+
+// A kit is a list of what a rule's functions are called with, ending in the captures' names.
+enum { KIT_WHERE = 1, KIT_ACTION, KIT_PARAMS, KIT_METATABLE, KIT_ROOT, KIT_CAPTURES };
+
+typedef struct {
+  const Rule *rule;
+  const Matcher *match;
+  Reply *reply;
+  bool goes_on;
+} Question;
+
+// ---- The table of captures
+
+// Its upvalue has the captures' names as keys.
+static int index_missing_capture(lua_State *L) {
+  lua_pushvalue(L, 2);
+  if (lua_type(L, 2) != LUA_TSTRING || lua_rawget(L, lua_upvalueindex(1))) return 0;
+  Suggestion suggestion = {.wanted = check_str(L, 2)};
+  suggest_key(L, lua_upvalueindex(1), &suggestion);
+  raise_error(L, "the pattern has no capture %s%s", QUOTED(suggestion.wanted), HINT(&suggestion));
+}
+
+static void push_rest(lua_State *L, const Matcher *match, const Binding *rest) {
+  lua_newtable(L);
+  lua_Integer count = 0;
+  size_t position = 0;
+  for (Value value; (value = match_next_of_rest(match, rest, &position)).node;) {
+    push_value(L, value);
+    lua_rawseti(L, -2, ++count);
+  }
+}
+
+static void push_capture(lua_State *L, const Question *question, size_t capture) {
+  const Binding *binding = &question->match->bindings[capture];
+  switch (question->rule->query.captures[capture].kind) {
+  case CAPTURE_VALUE: push_value(L, binding->value); break;
+  case CAPTURE_NODE: push_node(L, binding->value.node); break;
+  case CAPTURE_REST: push_rest(L, question->match, binding); break;
+  case CAPTURE_ATTR: push_attr(L, question->reply->arena, binding->attr); break;
+  }
+}
+
+// The stack of ask.
+enum { QUESTION = 1, KIT, CAPTURES };
+
+static void push_captures(lua_State *L, const Question *question) {
+  size_t count = question->rule->query.capture_count;
+  lua_createtable(L, 0, (int)count + 1);
+  lua_rawgeti(L, KIT, KIT_ROOT);
+  push_value(L, question->match->roots[0]); // Without a port, that is a node.
+  lua_rawset(L, -3);
+  for (size_t i = 0; i < count; i++) {
+    if (!question->match->bindings[i].is_bound) continue;
+    lua_rawgeti(L, KIT, KIT_CAPTURES + (lua_Integer)i);
+    push_capture(L, question, i);
+    lua_rawset(L, -3);
+  }
+  lua_rawgeti(L, KIT, KIT_METATABLE);
+  lua_setmetatable(L, -2);
+}
+
+// ---- Asking a rule's functions
+
+// A function's two results are on top of the stack.
+static bool has_accepted(lua_State *L, Reply *reply, const char *usual_reason) {
+  if (lua_toboolean(L, -2)) return true;
+  if (!reply->wants_reason) return false;
+  buffer_append(reply->text, lua_type(L, -1) == LUA_TSTRING ? check_str(L, -1)
+                                                            : str_from(usual_reason));
+  check_context(L);
+  return false;
+}
+
+static bool ask_where(lua_State *L, const Question *question) {
+  lua_rawgeti(L, KIT, KIT_WHERE);
+  lua_pushvalue(L, CAPTURES);
+  lua_rawgeti(L, KIT, KIT_PARAMS);
+  lua_call(L, 2, 2);
+  return has_accepted(L, question->reply, "`where` refused it");
+}
+
+static bool ask_action(lua_State *L, const Question *question) {
+  const Rule *rule = question->rule;
+  Reply *reply = question->reply;
+  Body *body = question->match->nodes[0].node->body;
+  lua_rawgeti(L, KIT, KIT_ACTION);
+  lua_pushvalue(L, CAPTURES);
+  push_body(L, body);
+  lua_rawgeti(L, KIT, KIT_PARAMS);
+  lua_call(L, 3, 2);
+  if (!has_accepted(L, reply, "the rule's function returned nothing")) return false;
+  if (rule->action != ACTION_REPORT) {
+    if (lua_isboolean(L, -2))
+      raise_error(L, "the function returned true; it must return what to build, or nil");
+    read_template(L, -2, reply->arena, body->graph, &rule->query, &reply->template);
+  } else if (lua_type(L, -2) == LUA_TSTRING) {
+    buffer_append(reply->text, check_str(L, -2));
+    check_context(L);
+  } else {
+    raise_error(L, "`report` must return a string or nil, not a %s", type_name_at(L, -2));
+  }
+  return true;
+}
+
+static int ask(lua_State *L) {
+  Question *question = lua_touserdata(L, QUESTION);
+  const Callbacks *callbacks = question->rule->data;
+  push_captures(L, question);
+  question->goes_on = (!callbacks->has_where || ask_where(L, question)) &&
+                      (!callbacks->has_action || ask_action(L, question));
+  return 0;
+}
+
+static bool consult(const Rule *rule, const Matcher *match, Reply *reply) {
+  const Callbacks *callbacks = rule->data;
+  lua_State *L = callbacks->L;
+  Question question = {rule, match, reply, false};
+  const Matcher *outer = *callbacks->current_match;
+  *callbacks->current_match = match;
+  lua_pushcfunction(L, ask);
+  lua_pushlightuserdata(L, &question);
+  lua_rawgeti(L, callbacks->kits, callbacks->number);
+  bool has_answered = call_protected(L, 2, 0);
+  *callbacks->current_match = outer;
+  return has_answered && question.goes_on;
+}
+
+// ---- From definitions to rules
+
+typedef struct {
+  Rule *rule;
+  Arena *arena;
+  Callbacks callbacks;
+} Compilation;
+
+// The stack of compile.
+enum { COMPILATION = 1, DEFINITION, PARAMS, PREDICATES, WHERE, ACTION };
+
+static void push_kit(lua_State *L, const Query *query) {
+  lua_createtable(L, KIT_CAPTURES + (int)query->capture_count, 0);
+  int kit = lua_gettop(L);
+  const int items[] = {[KIT_WHERE] = WHERE, [KIT_ACTION] = ACTION, [KIT_PARAMS] = PARAMS};
+  for (int i = KIT_WHERE; i <= KIT_PARAMS; i++) {
+    lua_pushvalue(L, items[i]);
+    lua_rawseti(L, kit, i);
+  }
+  lua_pushliteral(L, "root");
+  lua_rawseti(L, kit, KIT_ROOT);
+
+  lua_createtable(L, 0, 2);
+  lua_createtable(L, 0, (int)query->capture_count);
+  for (size_t i = 0; i < query->capture_count; i++) {
+    push_str(L, query->captures[i].name);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, kit, KIT_CAPTURES + (lua_Integer)i);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+  }
+  lua_pushcclosure(L, index_missing_capture, 1);
+  lua_setfield(L, -2, "__index");
+  lua_pushliteral(L, "match");
+  lua_setfield(L, -2, "__metatable");
+  lua_rawseti(L, kit, KIT_METATABLE);
+}
+
+// The definition keeps the text alive.
+static Str definition_text(lua_State *L, int slot) {
+  lua_getiuservalue(L, DEFINITION, slot);
+  Str text = check_str(L, -1);
+  lua_pop(L, 1);
+  return text;
+}
+
+// Returns the rule's kit, if it has functions.
+static int compile(lua_State *L) {
+  Compilation *compilation = lua_touserdata(L, COMPILATION);
+  const RuleDefinition *definition = lua_touserdata(L, DEFINITION);
+  Callbacks *callbacks = &compilation->callbacks;
+  Rule *rule = compilation->rule;
+  *rule = (Rule){.name = definition_text(L, RULE_NAME),
+                 .place = definition_text(L, RULE_PLACE),
+                 .action = definition->action,
+                 .is_exclusive = definition->is_exclusive,
+                 .keeps_shapes = definition->keeps_shapes,
+                 .absorbs_effects = definition->absorbs_effects};
+  callbacks->has_where = lua_getiuservalue(L, DEFINITION, RULE_WHERE) == LUA_TFUNCTION;
+  callbacks->has_action = lua_getiuservalue(L, DEFINITION, RULE_ACTION) == LUA_TFUNCTION;
+  lua_getiuservalue(L, DEFINITION, RULE_MATCH);
+  read_query(L, -1, compilation->arena, callbacks->graph, PREDICATES, &rule->query);
+  if (!callbacks->has_action && rule->action == ACTION_REPORT)
+    rule->message = check_str(L, ACTION);
+  else if (!callbacks->has_action)
+    read_template(L, ACTION, compilation->arena, callbacks->graph, &rule->query, &rule->template);
+  if (!callbacks->has_where && !callbacks->has_action) return 0;
+
+  rule->consult = consult;
+  rule->data = arena_alloc(compilation->arena, sizeof *callbacks);
+  check_context(L);
+  *(Callbacks *)rule->data = *callbacks;
+  push_kit(L, &rule->query);
+  return 1;
+}
+
+static bool compile_rules(const RuleSetCall *call, Compilation compilation,
+                          Predicates *predicates) {
+  lua_State *L = predicates->L;
+  for (size_t i = 0; i < call->count; i++, compilation.rule++) {
+    lua_Integer number = compilation.callbacks.number = (lua_Integer)i + 1;
+    lua_pushcfunction(L, compile);
+    lua_pushlightuserdata(L, &compilation);
+    lua_rawgeti(L, call->rules, number);
+    lua_rawgeti(L, call->params, number);
+    lua_pushvalue(L, predicates->predicates);
+    if (!call_protected(L, 4, 1))
+      return compilation.rule->name.data && rule_blame(call->graph->context, compilation.rule, NULL);
+    lua_rawseti(L, compilation.callbacks.kits, number);
+    compilation.rule->query.tests = predicate_tests(predicates);
+  }
+  return true;
+}
+
+void run_rule_set(lua_State *L, const RuleSetCall *call) {
+  Arena *arena = &push_scratch(L)->arena;
+  Rule *rules = ARENA_NEW(arena, Rule, call->count);
+  RuleOutcome *outcomes = ARENA_NEW(arena, RuleOutcome, call->count);
+  check_context(L);
+  lua_newtable(L);
+  Predicates predicates = {L, lua_gettop(L)};
+  lua_createtable(L, (int)call->count, 0);
+  Callbacks callbacks = {L, call->graph, current_match(L), .kits = lua_gettop(L)};
+
+  if (compile_rules(call, (Compilation){rules, arena, callbacks}, &predicates))
+    rules_run(call->graph, rules, call->count, call->explains ? call->arena : NULL, outcomes);
+  if (call->graph->context->status == STATUS_FAILED) mark_error_located(script_of(L));
+  for (size_t i = 0; i < call->count; i++) {
+    call->results[i].fired = outcomes[i].fired;
+    if (!outcomes[i].explanation_json.data || !outcomes[i].explanation.data) continue;
+    call->results[i].explanation = outcomes[i].explanation;
+    call->results[i].explanation_json = outcomes[i].explanation_json;
+  }
+}

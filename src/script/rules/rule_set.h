@@ -1,0 +1,16 @@
+// Rules as Lua objects, and running a set of them.
+#pragma once
+
+#include "rewrite/rule.h"
+#include "script/bindings.h"
+
+typedef struct {
+  RuleAction action;
+  bool is_exclusive, keeps_shapes, absorbs_effects;
+} RuleDefinition;
+
+// A definition's user values.
+enum { RULE_NAME = 1, RULE_PLACE, RULE_MATCH, RULE_WHERE, RULE_ACTION };
+
+// A RuleSetRunner for rules that are RuleDefinitions.
+void run_rule_set(lua_State *L, const RuleSetCall *call);
