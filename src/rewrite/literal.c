@@ -99,7 +99,7 @@ DType literal_natural_dtype(const Literal *literal) {
 
 static bool fail_to_hold(Context *context, const Literal *literal, DType dtype) {
   Buffer text = {.context = context};
-  literal_print(&text, literal);
+  literal_describe(&text, literal);
   fail(context, STATUS_FAILED, "a constant of type %s cannot hold %.*s", dtype_name(dtype),
        (int)text.size, text.data ? text.data : "");
   buffer_free(&text);
@@ -133,7 +133,7 @@ static void print_item(Buffer *out, LiteralItem item) {
     buffer_format(out, "%.9g", item.real);
 }
 
-void literal_print(Buffer *out, const Literal *literal) {
+void literal_describe(Buffer *out, const Literal *literal) {
   if (literal->form == LITERAL_TENSOR) {
     tensor_print(out, &literal->tensor, PRINTED_ITEMS);
     return;

@@ -37,4 +37,4 @@ bool literal_matches(const Literal *literal, const Tensor *tensor);
 DType literal_natural_dtype(const Literal *literal);
 // Fails when the dtype cannot hold it.
 bool literal_to_tensor(Arena *arena, Tensor *tensor, const Literal *literal, DType dtype);
-void literal_print(Buffer *out, const Literal *literal);
+void literal_describe(Buffer *out, const Literal *literal);

@@ -52,7 +52,7 @@ static void print_constant_miss(Buffer *out, Arena *scratch, const Miss *miss) {
   tensor_print(out, &tensor, PRINTED_ELEMENTS);
   bool is_scalar = miss->condition->literal->form == LITERAL_SCALAR;
   buffer_append(out, is_scalar ? STR(", not the scalar ") : STR(", not "));
-  literal_print(out, miss->condition->literal);
+  literal_describe(out, miss->condition->literal);
 }
 
 static void print_condition_miss(Buffer *out, const Matcher *matcher, const Miss *miss) {
