@@ -1,7 +1,9 @@
 // graft rewrites TensorFlow graphs without TensorFlow. This header is its whole C and C++ API.
 //
 // Errors. A call that can fail returns a graft_status, and graft_error() then says why. No call
-// exits or aborts, and a failed one leaves graphs and files as they were.
+// exits or aborts, and a failed one leaves graphs and files as they were. Any handle but an engine
+// may be the NULL that a failed call or a search gave: a query then gives an empty answer, and any
+// other call GRAFT_USAGE, which may leave graft_error() as it was.
 //
 // Ownership. A result comes first among the arguments, and is NULL or empty after a failure. What
 // is yours to release says so, and every *_free accepts NULL. Strings and arrays that you pass are

@@ -123,6 +123,23 @@ static void refuses_misuse(graft_engine *engine, graft_document *document) {
   CHECK(graft_node_rename(y, "z") == GRAFT_USAGE && error_holds(engine, "removed"));
 }
 
+static void takes_what_was_not_found(graft_engine *engine, graft_document *document) {
+  graft_body *body = graft_graph_function(graft_document_graph(document, 1), "absent");
+  graft_node *node = graft_body_node(body, "a");
+  graft_attr *attr;
+  CHECK(!node && !graft_body_next(body) && !graft_body_next_node(body, NULL, &(size_t){0}));
+  CHECK(!*graft_node_op(node) && !graft_node_name(node).size && !graft_node_body(node));
+  CHECK(!graft_node_consumers(NULL, 0, node) && !graft_value_dtype(graft_body_value(body, "a")));
+  CHECK(graft_node_attr(&attr, node, "T") == GRAFT_USAGE && !attr);
+  CHECK(graft_node_set_device(node, "/cpu:0") == GRAFT_USAGE);
+  CHECK(graft_add_node(&node, body, "NoOp", NULL, NULL, 0, NULL, 0) == GRAFT_USAGE);
+
+  graft_document *unread;
+  CHECK(graft_load(&unread, engine, "absent.pb") == GRAFT_IO);
+  CHECK(graft_run(unread, "auto_shard", NULL) == GRAFT_USAGE);
+  CHECK(graft_save(unread, "out.pb") == GRAFT_USAGE && error_holds(engine, "absent.pb"));
+}
+
 static graft_status retype(void *outcome, graft_graph *graph) {
   graft_attr type = {.name = "dtype", .kind = GRAFT_ATTR_TYPE, .dtype = "double"};
   graft_node *node;
@@ -161,6 +178,7 @@ int main(void) {
   with_negations(0, keeps_attributes_of_every_kind);
   with_negations(0, builds_nodes);
   with_negations(0, refuses_misuse);
+  with_negations(0, takes_what_was_not_found);
   with_negations(0, transacts);
   with_negations(0, reaches_functions);
   return check_summary();

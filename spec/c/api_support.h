@@ -8,14 +8,13 @@
 
 #define PIPELINE "docs/examples/pipeline.pb"
 #define PARAMS(...) ((const char *const[]){__VA_ARGS__, NULL})
-#define FLOAT_ATTR(name) "attr { key: '" name "' value { type: DT_FLOAT } }"
 
 // y = -(-x)
-static const char negations[] = "node { name: 'x' op: 'Placeholder' " FLOAT_ATTR(
-    "dtype") "  attr { key: 'shape' value { shape { dim { size: 2 } dim { size: -1 } } } } }"
-             "node { name: 'a' op: 'Neg' input: 'x' " FLOAT_ATTR(
-                 "T") " }"
-                      "node { name: 'y' op: 'Neg' input: 'a' " FLOAT_ATTR("T") " }";
+static const char negations[] =
+    "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } }"
+    "  attr { key: 'shape' value { shape { dim { size: 2 } dim { size: -1 } } } } }"
+    "node { name: 'a' op: 'Neg' input: 'x' attr { key: 'T' value { type: DT_FLOAT } } }"
+    "node { name: 'y' op: 'Neg' input: 'a' attr { key: 'T' value { type: DT_FLOAT } } }";
 
 static inline graft_status load_negations(graft_document **document, graft_engine *engine) {
   return graft_load_buffer(document, engine, negations, sizeof negations - 1, "negations");

@@ -93,6 +93,8 @@ static graft_status return_attr(Context *context, graft_attr **result, OwnedAttr
 }
 
 graft_status graft_node_attr(graft_attr **attr, graft_node *node, const char *name) {
+  *attr = NULL;
+  if (!node) return GRAFT_USAGE;
   Context *context = node_context(node_of(node));
   Attr found = node_attr(node_of(node), str_or_empty(name));
   OwnedAttr *owned = attr_exists(found) ? owned_new(context) : NULL;
@@ -104,6 +106,8 @@ graft_status graft_node_attr(graft_attr **attr, graft_node *node, const char *na
 }
 
 graft_status graft_node_attrs(graft_attr **attrs, graft_node *node) {
+  *attrs = NULL;
+  if (!node) return GRAFT_USAGE;
   Context *context = node_context(node_of(node));
   OwnedAttr *owned = owned_new(context);
   if (owned) {

@@ -54,6 +54,7 @@ void graft_document_free(graft_document *document) {
 
 // Each kind of container has two formats in a row: binary, then text.
 graft_format graft_document_format(const graft_document *document) {
+  if (!document) return GRAFT_GRAPH_DEF;
   ContainerFormat format = ((const Document *)document)->container.format;
   return (graft_format)(2 * format.kind + format.is_text);
 }
@@ -64,10 +65,11 @@ static ContainerFormat container_format_of(graft_format format) {
 
 graft_graph *graft_document_graph(graft_document *document, size_t index) {
   const Document *self = document_of(document);
-  return index < self->graphs.count ? (graft_graph *)self->graphs.items[index] : NULL;
+  return self && index < self->graphs.count ? (graft_graph *)self->graphs.items[index] : NULL;
 }
 
 graft_status graft_save(graft_document *document, const char *path) {
+  if (!document) return GRAFT_USAGE;
   Context *context = document_of(document)->context;
   if (require(context, path, "the path") && check_interrupts(context))
     document_save(document_of(document), path);
@@ -76,8 +78,9 @@ graft_status graft_save(graft_document *document, const char *path) {
 
 graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
                                graft_format format) {
-  Context *context = document_of(document)->context;
   *buffer = (graft_buffer){0};
+  if (!document) return GRAFT_USAGE;
+  Context *context = document_of(document)->context;
   Str bytes;
   if ((unsigned)format > GRAFT_SAVED_MODEL_TEXT)
     fail(context, STATUS_USAGE, "%d is not a graft_format", (int)format);
@@ -88,6 +91,7 @@ graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
 }
 
 graft_status graft_set_destination(graft_document *document, const char *path) {
+  if (!document) return GRAFT_USAGE;
   Document *self = document_of(document);
   ContainerFormat format;
   if (require(self->context, path, "the path") &&
@@ -99,6 +103,7 @@ graft_status graft_set_destination(graft_document *document, const char *path) {
 
 // A name need be in only one of a SavedModel's graphs.
 static graft_status keep(Document *self, const char *name, bool (*keep_in)(Graph *, Str)) {
+  if (!self) return GRAFT_USAGE;
   Str spelling = str_or_empty(name);
   bool is_kept = false;
   for (size_t i = 0; i < self->graphs.count; i++) {

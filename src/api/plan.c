@@ -48,6 +48,7 @@ void graft_plan_on_step(graft_plan *plan,
                         graft_status (*callback)(void *data, graft_document *document,
                                                  const char *step),
                         void *data) {
+  if (!plan) return;
   plan->on_step = callback;
   plan->step_data = data;
 }
@@ -85,13 +86,13 @@ static void record_outcome(graft_plan *plan, const Diagnostic *earlier) {
 
 static bool may_run(const graft_plan *plan, const Document *document) {
   Context *context = &plan->engine->context;
-  if (!require(context, document, "the document")) return false;
   if (document->context != context)
     return fail(context, STATUS_USAGE, "the document belongs to another engine");
   return !plan->is_running || fail(context, STATUS_USAGE, "the plan is running already");
 }
 
 graft_status graft_plan_run(graft_plan *plan, graft_document *document, unsigned flags) {
+  if (!plan || !document) return GRAFT_USAGE;
   Context *context = &plan->engine->context;
   Document *target = (Document *)document;
   if (!may_run(plan, target)) return engine_return(plan->engine);
@@ -111,6 +112,8 @@ graft_status graft_plan_run(graft_plan *plan, graft_document *document, unsigned
 }
 
 graft_status graft_plan_summary(graft_buffer *summary, graft_plan *plan, unsigned flags) {
+  *summary = (graft_buffer){0};
+  if (!plan) return GRAFT_USAGE;
   Buffer text = {.context = &plan->engine->context};
   if (flags & GRAFT_JSON)
     summary_print_json(&text, &plan->latest);
@@ -120,6 +123,7 @@ graft_status graft_plan_summary(graft_buffer *summary, graft_plan *plan, unsigne
 }
 
 graft_status graft_run(graft_document *document, const char *step, const char *const *params) {
+  if (!document) return GRAFT_USAGE;
   graft_engine *engine = engine_of(((Document *)document)->context);
   graft_plan *plan;
   graft_status status = graft_plan_new(&plan, engine, &(graft_step){.name = step}, 1, params);

@@ -2,34 +2,35 @@
 #include "graph/node.h"
 
 graft_engine *graft_graph_engine(graft_graph *graph) {
-  return engine_of(graph_of(graph)->context);
+  return graph ? engine_of(graph_of(graph)->context) : NULL;
 }
 
 graft_body *graft_graph_main(graft_graph *graph) {
-  return (graft_body *)graph_of(graph)->main;
+  return graph ? (graft_body *)graph_of(graph)->main : NULL;
 }
 
 graft_body *graft_graph_function(graft_graph *graph, const char *name) {
-  return (graft_body *)graph_function(graph_of(graph), str_or_empty(name));
+  return graph ? (graft_body *)graph_function(graph_of(graph), str_or_empty(name)) : NULL;
 }
 
 graft_body *graft_body_next(graft_body *body) {
-  return (graft_body *)graph_next_body(body_of(body));
+  return body ? (graft_body *)graph_next_body(body_of(body)) : NULL;
 }
 
 graft_str graft_body_name(const graft_body *body) {
-  return public_str(body_of(body)->name);
+  return public_str(body ? body_of(body)->name : (Str){0});
 }
 
 graft_node *graft_body_node(graft_body *body, const char *name) {
-  return (graft_node *)body_node(body_of(body), str_or_empty(name));
+  return body ? (graft_node *)body_node(body_of(body), str_or_empty(name)) : NULL;
 }
 
 graft_value graft_body_value(graft_body *body, const char *name) {
-  return public_value(body_value(body_of(body), str_or_empty(name)));
+  return public_value(body ? body_value(body_of(body), str_or_empty(name)) : (Value){0});
 }
 
 graft_node *graft_body_next_node(graft_body *body, const char *op, size_t *cursor) {
+  if (!body) return NULL;
   const NodeList *nodes = &body_of(body)->nodes;
   Str wanted = str_or_empty(op);
   while (*cursor < nodes->count) {
@@ -44,19 +45,19 @@ bool graft_node_is_live(const graft_node *node) {
 }
 
 graft_body *graft_node_body(graft_node *node) {
-  return (graft_body *)node_of(node)->body;
+  return node ? (graft_body *)node_of(node)->body : NULL;
 }
 
 graft_str graft_node_name(const graft_node *node) {
-  return public_str(node_of(node)->name);
+  return public_str(node ? node_of(node)->name : (Str){0});
 }
 
 const char *graft_node_op(const graft_node *node) {
-  return node_of(node)->op->name.data;
+  return node ? node_of(node)->op->name.data : "";
 }
 
 graft_str graft_node_device(const graft_node *node) {
-  return public_str(node_device(node_of(node)));
+  return public_str(node ? node_device(node_of(node)) : (Str){0});
 }
 
 size_t graft_node_input_count(const graft_node *node) {
@@ -73,6 +74,7 @@ graft_node *graft_node_control_input(graft_node *node, size_t index) {
 }
 
 size_t graft_node_consumers(graft_node **consumers, size_t capacity, graft_node *node) {
+  if (!node) return 0;
   size_t count = 0;
   EACH_USE (use, node_of(node)) {
     if (use->port == PORT_CONTROL || node_is_pseudo(use->consumer)) continue;
