@@ -42,7 +42,8 @@ class LiveObjects(unittest.TestCase):
         function = tf.function(lambda x: x * x).get_concrete_function(tf.TensorSpec([]))
         before = function.graph.as_graph_def()
         after = graft.rewrite(before, SQUARE)
-        self.assertEqual([node.op for node in after.node], ["Placeholder", "Square", "Identity"])
+        ops = {node.name: node.op for node in after.node}
+        self.assertEqual(ops, {"x": "Placeholder", "mul": "Square", "Identity": "Identity"})
         self.assertEqual(before.node[1].op, "Mul")
 
     def test_an_unseeded_shuffle_gives_each_record_once_while_the_original_lives(self):
@@ -101,7 +102,7 @@ class LiveObjects(unittest.TestCase):
     def test_state_that_can_change_is_copied_with_a_warning(self):
         offset = tf.Variable(10, dtype=tf.int64)
         table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, 10)
-        for function in (lambda i: i + offset, lambda i: i + table.lookup(i)):
+        for function in (lambda i: i + offset, lambda key: key + table.lookup(key)):
             with self.assertWarnsRegex(graft.RewriteWarning, "later changes"):
                 workers = shares(tf.data.Dataset.range(6).map(function))
             self.assertEqual(records(workers), list(range(10, 16)))
