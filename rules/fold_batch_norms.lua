@@ -1,0 +1,322 @@
+-- Folds batch norms into the weights of the layers before them. See docs/folding.md.
+--
+-- At inference, a batch norm multiplies each channel by one number and adds another. A linear layer
+-- can take on both: (conv(x, w) + b) * scale + shift = conv(x, w * scale) + (b * scale + shift).
+local graft = require "graft"
+local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.constant
+
+-- A linear op with constant weights, and the biases and changes of layout that follow it.
+---@class (private) Layer
+---@field linear graft.Node Its second input is the weights.
+---@field spread integer[] The shape in which one number for each channel lines up with the weights.
+---@field biases graft.Node[]
+---@field channels integer
+---@field rank integer Of the layer's result.
+---@field axis integer Where that has its channels, from 1.
+
+local LONGEST_LAYER = 12
+local FLOATS = { half = true, bfloat16 = true, float = true, double = true }
+
+---@param node graft.Node
+---@param rank integer
+local function channel_axis(node, rank)
+  return (node.attr.data_format or ""):find "^NC" and 2 or rank
+end
+
+-- Each linear op gives the rank of its result and its layer's `spread`, from the weights' shape.
+---@type table<string, fun(node: graft.Node, w: integer[]): integer?, integer[]?>
+local LINEAR = {}
+
+function LINEAR.Conv2D(_, w)
+  return #w, { w[#w] }
+end
+LINEAR.Conv3D = LINEAR.Conv2D
+
+function LINEAR.DepthwiseConv2dNative(_, w)
+  return #w, { w[#w - 1], w[#w] }
+end
+
+-- With groups, a transposed convolution has more channels than its weights tell.
+function LINEAR.Conv2DBackpropInput(node, w)
+  local shape = node.shape
+  return shape and shape[channel_axis(node, 4)] == w[3] and 4 or nil, { w[3], 1 }
+end
+
+function LINEAR.MatMul(node, w)
+  return 2, node.attr.transpose_b and { w[1], 1 } or { w[2] }
+end
+
+function LINEAR.BatchMatMulV2(node, w)
+  local shape = node.shape
+  return shape and #shape, node.attr.adj_y and { w[#w - 1], 1 } or { w[#w] }
+end
+LINEAR.BatchMatMul = LINEAR.BatchMatMulV2
+
+-- Each op that keeps channels apart gives the rank of its result and the axis that they end up on.
+---@type table<string, fun(node: graft.Node, layer: Layer): integer?, integer?>
+local PASSING = {}
+
+function PASSING.Identity(_, layer)
+  return layer.rank, layer.axis
+end
+
+function PASSING.BiasAdd(node, layer)
+  local bias = node:input(2).constant
+  if bias and bias.size == layer.channels and channel_axis(node, layer.rank) == layer.axis then
+    table.insert(layer.biases, node)
+    return layer.rank, layer.axis
+  end
+end
+
+function PASSING.Reshape(node, layer)
+  local shape = node.shape
+  if shape and layer.axis == layer.rank and shape[#shape] == layer.channels then
+    return #shape, #shape
+  end
+end
+PASSING.ExpandDims = PASSING.Reshape
+
+function PASSING.Squeeze(node, layer)
+  local dropped, axis = node.attr.squeeze_dims, layer.axis
+  if #dropped ~= 1 then
+    return PASSING.Reshape(node, layer)
+  end
+  local at = dropped[1] % layer.rank + 1
+  return layer.rank - 1, at > axis and axis or at < axis and axis - 1 or nil
+end
+
+function PASSING.Transpose(node, layer)
+  local order = node:input(2).constant
+  for axis, from in ipairs(order and order.size == layer.rank and order:values() or {}) do
+    if from + 1 == layer.axis then
+      return layer.rank, axis
+    end
+  end
+end
+
+-- It follows a dilated convolution, and moves only the axes from the first to the last block.
+function PASSING.BatchToSpaceND(node, layer)
+  local blocks = node:input(2).constant
+  return layer.rank, blocks and layer.axis > blocks.size + 1 and layer.axis or nil
+end
+
+---@param node graft.Node
+---@return Layer?, string?
+local function start_layer(node)
+  local weights = node:input(2) and node:input(2).constant
+  if not weights or weights.rank < 2 or not FLOATS[weights.dtype] then
+    return nil, ("the weights of '%s' are not a constant of real numbers"):format(node.name)
+  end
+  local rank, spread = LINEAR[node.op](node, weights.shape)
+  if not (rank and spread) then
+    return nil, ("too little is known of the shape of '%s'"):format(node.name)
+  end
+  return {
+    linear = node,
+    spread = spread,
+    biases = {},
+    channels = spread[1] * (spread[2] or 1),
+    rank = rank,
+    axis = channel_axis(node, rank),
+  }
+end
+
+-- The layer that ends at `node`, if nothing else would see a change to its weights.
+---@param node graft.Node
+---@param length integer
+---@return Layer?, string?
+local function find_layer(node, length)
+  if not LINEAR[node.op] and not (PASSING[node.op] and node:input(1) and length < LONGEST_LAYER) then
+    return nil, "it does not follow a convolution or a matrix product"
+  elseif not node.sole_consumer then
+    return nil, ("'%s' is needed elsewhere as it is"):format(node.name)
+  elseif LINEAR[node.op] then
+    return start_layer(node)
+  end
+  local layer, reason = find_layer(node:input(1).node, length + 1)
+  if not layer then
+    return nil, reason
+  end
+  local rank, axis = PASSING[node.op](node, layer)
+  if not (rank and axis) then
+    return nil, ("the channels cannot be followed through '%s'"):format(node.name)
+  end
+  layer.rank, layer.axis = rank, axis
+  return layer
+end
+
+-- One number for each channel, unless the operand also varies or broadcasts along another axis.
+---@param operand graft.Value
+---@param layer Layer
+---@return graft.Tensor?
+local function per_channel(operand, layer)
+  local tensor = assert(operand.constant)
+  local length = tensor.shape[tensor.rank - (layer.rank - layer.axis)]
+  local fits = tensor.size == 1 or (tensor.size == layer.channels and length == layer.channels)
+  if fits and tensor.rank <= layer.rank then
+    return tensor:reshape({ -1 }):cast("double"):broadcast_to { layer.channels }
+  end
+end
+
+-- Gives the node a new second input. Whatever else uses the old constant keeps it.
+---@param node graft.Node
+---@param tensor graft.Tensor
+local function set_operand(node, tensor)
+  local old = node:input(2).node
+  if old.sole_consumer and node:input(1).node ~= old then
+    old.attr.value = tensor
+    return
+  end
+  local copy = node.body:add(graft.like(old) { value = tensor })
+  copy.name = node.body:unique_name(old.name)
+  copy:copy_control_inputs(old)
+  node:set_input(2, copy)
+end
+
+-- The new second input of each node of the layer that needs one, as { node, tensor }.
+---@param layer Layer
+---@param scale graft.Tensor?
+---@param shift graft.Tensor?
+---@return { [1]: graft.Node, [2]: graft.Tensor }[]
+local function new_operands(layer, scale, shift)
+  local operands = {}
+  for i, node in ipairs(layer.biases) do
+    local bias = assert(node:input(2).constant)
+    local wide = bias:cast "double" * (scale or 1) + (i == #layer.biases and shift or 0)
+    operands[i] = { node, wide:cast(bias.dtype) }
+  end
+  if scale then
+    local weights = assert(layer.linear:input(2).constant)
+    local wide = weights.dtype == "double" and "double" or "float"
+    local scaled = weights:cast(wide) * scale:reshape(layer.spread):cast(wide)
+    table.insert(operands, { layer.linear, scaled:cast(weights.dtype) })
+  end
+  return operands
+end
+
+---@param tensor graft.Tensor?
+local function is_finite(tensor)
+  return not tensor or tensor:is_finite():all():item()
+end
+
+-- Makes the layer that ends at `x` compute x * scale + shift, and returns that.
+---@param x graft.Value
+---@param layer Layer
+---@param scale graft.Tensor?
+---@param shift graft.Tensor?
+local function absorb(x, layer, scale, shift)
+  local bias = #layer.biases == 0 and shift and shift:cast(x.dtype) or nil
+  if bias and layer.axis ~= layer.rank and layer.axis ~= 2 or layer.rank < 2 then
+    return nil, "BiasAdd cannot reach the axis of the channels"
+  end
+  local operands = new_operands(layer, scale, shift)
+  local stays_finite = is_finite(scale) and is_finite(bias)
+  for _, operand in ipairs(operands) do
+    stays_finite = stays_finite and is_finite(operand[2])
+  end
+  if not stays_finite then
+    return nil, "the new weights would not all be finite"
+  end
+  for _, operand in ipairs(operands) do
+    set_operand(operand[1], operand[2])
+  end
+  local format = layer.axis == layer.rank and "NHWC" or "NCHW"
+  return bias and op.BiasAdd { x, bias, data_format = format } or x
+end
+
+-- A rule for x <op> c, where `meaning` turns c into a scale and a shift.
+---@param name string
+---@param ops string[]
+---@param meaning fun(c: graft.Tensor): graft.Tensor?, graft.Tensor?
+local function arithmetic(name, ops, meaning)
+  return rule(name) {
+    match = any_of(ops) { "x", constant():as "c" },
+    replace = function(m)
+      local layer, reason = find_layer(m.x.node, 1)
+      local c = layer and per_channel(m.c, layer)
+      if not (layer and c) then
+        return nil, reason or "the constant is not one number for each channel"
+      end
+      return absorb(m.x, layer, meaning(c))
+    end,
+    keeps_shapes = true,
+  }
+end
+
+-- (x - mean) / sqrt(variance + epsilon) * gamma + beta
+---@param m table
+---@param epsilon number
+---@param has_gamma boolean
+local function fold_norm(m, epsilon, has_gamma)
+  local layer, reason = find_layer(m.x.node, 1)
+  if not layer then
+    return nil, reason
+  elseif channel_axis(m.root, layer.rank) ~= layer.axis then
+    return nil, "it normalizes another axis than that of the layer's channels"
+  end
+  local vectors = {}
+  for _, name in ipairs { "gamma", "beta", "mean", "variance" } do
+    if m[name].constant.size ~= layer.channels then
+      return nil, ("its %s is not one number for each channel"):format(name)
+    end
+    vectors[name] = m[name].constant:cast("double"):reshape { -1 }
+  end
+  local scale = (has_gamma and vectors.gamma or 1) / (vectors.variance + epsilon):sqrt()
+  return absorb(m.x, layer, scale, vectors.beta - vectors.mean * scale)
+end
+
+---@param norm graft.Node
+local function gives_only_its_result(norm)
+  for port = 1, norm.output_count - 1 do
+    if #norm:output(port):consumers() > 0 then
+      return false, "its statistics are used too"
+    end
+  end
+  return true
+end
+
+local gamma, beta = constant():as "gamma", constant():as "beta"
+local mean, variance = constant():as "mean", constant():as "variance"
+
+return graft.sequence {
+  doc = "Folds fused and unfused batch norms into the constant weights and bias of the convolution "
+    .. "or matrix product before them. It runs fold_constants first. Results change by rounding.",
+
+  graft.passes.fold_constants,
+
+  rule "fused_norm" {
+    match = graft.any_version "FusedBatchNorm" { "x", gamma, beta, mean, variance },
+    where = function(m)
+      if m.root.attr.is_training then
+        return false, "in training mode it uses the statistics of each batch"
+      end
+      return gives_only_its_result(m.root)
+    end,
+    replace = function(m)
+      return fold_norm(m, m.root.attr.epsilon, true)
+    end,
+    keeps_shapes = true,
+  },
+
+  rule "global_norm" {
+    match = op.BatchNormWithGlobalNormalization { "x", mean, variance, beta, gamma },
+    replace = function(m)
+      return fold_norm(m, m.root.attr.variance_epsilon, m.root.attr.scale_after_normalization)
+    end,
+    keeps_shapes = true,
+  },
+
+  -- An unfused batch norm is some of these four in a row.
+  arithmetic("multiply", { "Mul" }, function(c)
+    return c, nil
+  end),
+  arithmetic("divide", { "RealDiv", "Div" }, function(c)
+    return 1 / c, nil
+  end),
+  arithmetic("add", { "Add", "AddV2" }, function(c)
+    return nil, c
+  end),
+  arithmetic("subtract", { "Sub" }, function(c)
+    return nil, -c
+  end),
+}

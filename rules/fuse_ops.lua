@@ -1,0 +1,87 @@
+-- Runs a layer, its bias and its activation as one of TensorFlow's fused CPU kernels.
+-- See docs/folding.md.
+local graft = require "graft"
+local rule, op, any_of, like = graft.rule, graft.op, graft.any_of, graft.like
+
+---@param node graft.Node
+local function is_for_cpu(node)
+  local device = node.device:upper()
+  local names_a_type = device:find "DEVICE:" or device:find "/%u+PU:"
+  local is_compiled = node.attr._tpu_replicate or node.attr._XlaCompile
+  return not is_compiled and (not names_a_type or device:find "[/:]CPU") and true or false
+end
+
+-- The fused kernels skip the bias when there is nothing to sum, and know nothing of groups.
+---@param m table
+local function kernel_can_run(m)
+  local x, w = m.x.shape, m.w.shape
+  if not is_for_cpu(m.layer) or m.layer.device ~= m.root.device then
+    return false, "the fused kernels are for one CPU"
+  elseif not w or table.concat(w, " "):find "%f[%d]0" then
+    return false, "the weights may be empty"
+  elseif m.layer.op == "Conv2D" and not (x and x[4] == w[3] and w[3] ~= -1) then
+    return false, "it may be a grouped convolution"
+  end
+  return true
+end
+
+---@param layer graft.Term
+local function with_bias(layer)
+  return op.BiasAdd { layer:as "layer", "bias", data_format = "NHWC" }
+end
+
+return {
+  doc = "Joins Conv2D or MatMul, BiasAdd, and a Relu, Relu6, Elu or LeakyRelu after them into "
+    .. "_FusedConv2D or _FusedMatMul. These ops are TensorFlow's own, for its CPU runtime.",
+
+  rule "convolution" {
+    match = with_bias(op.Conv2D { "x", "w", T = "float", data_format = "NHWC" }),
+    where = kernel_can_run,
+    replace = function(m)
+      local attr = m.layer.attr
+      return op._FusedConv2D {
+        m.x, m.w, m.bias,
+        num_args = 1,
+        fused_ops = { "BiasAdd" },
+        strides = attr.strides,
+        padding = attr.padding,
+        explicit_paddings = attr.explicit_paddings,
+        dilations = attr.dilations,
+      }
+    end,
+    exclusive = true,
+    keeps_shapes = true,
+  },
+
+  rule "product" {
+    match = with_bias(op.MatMul { "x", "w", T = "float", transpose_a = false }),
+    where = kernel_can_run,
+    replace = function(m)
+      return op._FusedMatMul {
+        m.x, m.w, m.bias,
+        num_args = 1,
+        fused_ops = { "BiasAdd" },
+        transpose_b = m.layer.attr.transpose_b,
+      }
+    end,
+    exclusive = true,
+    keeps_shapes = true,
+  },
+
+  rule "activation" {
+    match = any_of { "Relu", "Relu6", "Elu", "LeakyRelu" } {
+      any_of({ "_FusedConv2D", "_FusedMatMul" })({ "x", "w", "bias", fused_ops = { "BiasAdd" } })
+        :as "layer",
+    },
+    where = kernel_can_run,
+    replace = function(m)
+      return like(m.layer) {
+        m.x, m.w, m.bias,
+        fused_ops = { "BiasAdd", m.root.op },
+        leakyrelu_alpha = m.root.op == "LeakyRelu" and m.root.attr.alpha or nil,
+      }
+    end,
+    exclusive = true,
+    keeps_shapes = true,
+  },
+}

@@ -1,0 +1,145 @@
+-- Turns dropout off. See docs/folding.md.
+--
+-- Dropout keeps each element with the probability `keep` = 1 - `rate`, and divides it by `keep`.
+-- A random mask without that division is something else, and stays.
+local graft = require "graft"
+local op, any_of, optional, scalar = graft.op, graft.any_of, graft.optional, graft.scalar
+
+local SOURCES = { "RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2" }
+local MOST_STEPS = 4
+
+local add, divide = any_of { "Add", "AddV2" }, any_of { "RealDiv", "Div" }
+
+-- A scalar as a * v + b, where v is the one value that is not a constant, or as 1 / (a * v + b).
+---@class (private) Formula
+---@field v? graft.Value
+---@field a number
+---@field b number
+---@field is_inverse? boolean
+
+---@param value graft.Value
+---@param steps integer
+---@return Formula
+local function formula(value, steps)
+  local node, tensor = value.node, value.constant
+  if tensor and tensor.size == 1 and type(tensor:item()) == "number" then
+    return { a = 0, b = tensor:item() }
+  end
+  local first = steps < MOST_STEPS and node:input(1) and formula(node:input(1), steps + 1)
+  local second = first and node:input(2) and formula(node:input(2), steps + 1)
+  if first and node.op == "Identity" then
+    return first
+  elseif first and second and not (first.v or first.is_inverse or second.is_inverse) then
+    if node.op == "Sub" then
+      return { v = second.v, a = -second.a, b = first.b - second.b }
+    elseif first.b == 1 and (node.op == "RealDiv" or node.op == "Div") then
+      return { v = second.v, a = second.a, b = second.b, is_inverse = true }
+    end
+  end
+  return { v = value, a = 1, b = 0 }
+end
+
+-- What x is divided by, as the mask would have it and as the scaling does.
+---@param m table
+local function scales_by_what_it_keeps(m)
+  local kept = formula(m.keep or m.rate, 0)
+  if m.rate then
+    kept.a, kept.b = -kept.a, 1 - kept.b
+  end
+  local scaling = formula(m.divisor or m.factor, 0)
+  local multiplies = (m.factor ~= nil) ~= (scaling.is_inverse or false)
+  if multiplies and not scaling.v then
+    multiplies, scaling.b = false, 1 / scaling.b
+  end
+  local rounding = (m.x.dtype == "half" or m.x.dtype == "bfloat16") and 1e-2 or 1e-6
+  return not (multiplies or kept.is_inverse)
+    and kept.v == scaling.v
+    and kept.a == scaling.a
+    and math.abs(kept.b - scaling.b) <= rounding
+end
+
+-- A `noise_shape` that is larger than x would broadcast it.
+---@param m table
+local function noise_fits_x(m)
+  local x, noise = m.x.shape, m.source.shape
+  for i, size in ipairs(x and noise or {}) do
+    if #noise > #x or (size > 1 and x[#x - #noise + i] == 1) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param m table
+local function is_dropout(m)
+  if not scales_by_what_it_keeps(m) then
+    return false, "the input is not divided by the probability of keeping it"
+  end
+  return noise_fits_x(m), "the mask is larger than the input"
+end
+
+-- tf.random.uniform may spell out its bounds, as r * (1 - 0) + 0. The random op itself is only
+-- captured, since a gradient may need it too.
+local source = graft.capture("source"):where(function(value)
+  for _, name in ipairs(SOURCES) do
+    if value.node.op == name then
+      return true
+    end
+  end
+  return false
+end)
+local width = any_of { scalar(1), op.Sub { scalar(1), scalar(0) } }
+local noise = optional(add { optional(op.Mul { source, width }), scalar(0) })
+
+local scaled = any_of { divide { "x", "divisor" }, op.Mul { "x", "factor" } }
+local is_kept = op.GreaterEqual { noise, "rate" }
+
+---@param name string
+---@param pattern graft.Term
+local function dropout(name, pattern)
+  return graft.rule(name) { match = pattern, where = is_dropout, replace = "x", keeps_shapes = true }
+end
+
+local forms = {
+  -- Up to TensorFlow 1.13: x / keep * floor(keep + noise)
+  dropout("floor", op.Mul { scaled, op.Floor { add { "keep", noise } } }),
+  -- Then: x / (1 - rate) * cast(noise >= rate)
+  dropout("cast", op.Mul { scaled, op.Cast { is_kept } }),
+  -- Today: where(noise >= rate, x / (1 - rate), 0)
+  dropout("select", graft.any_version "Select" { is_kept, scaled, graft.filled(0) }),
+}
+
+---@param graph graft.Graph
+---@return graft.Node[]
+local function used_sources(graph)
+  local nodes = {}
+  for _, name in ipairs(SOURCES) do
+    for node in graph:nodes(name) do
+      nodes[#nodes + 1] = #node:consumers() > 0 and node or nil
+    end
+  end
+  return nodes
+end
+
+-- A random op is stateful, so it outlives its consumers unless it is removed by name.
+---@param node graft.Node
+local function remove_source(node)
+  if node.live and not node.kept and #node:consumers() == 0 then
+    local body, shape = node.body, node:input(1).node
+    body:remove(node)
+    body:remove_unused(shape)
+  end
+end
+
+return graft.pass "remove_dropout" {
+  doc = "Replaces each dropout with its input, as at inference. It knows the forms of tf.nn.dropout "
+    .. "from TensorFlow 1.0 on, stateless dropout and Keras's Dropout layers.",
+  keeps_shapes = true,
+  run = function(graph)
+    local sources = used_sources(graph)
+    graph:run(forms)
+    for _, node in ipairs(sources) do
+      remove_source(node)
+    end
+  end,
+}

@@ -1,0 +1,39 @@
+-- Rounds large float constants to a few values, which compress well. It is lossy.
+-- See docs/folding.md.
+local graft = require "graft"
+
+-- The values are multiples of one step, so zero stays zero.
+---@param weights graft.Tensor
+---@param count integer
+---@return graft.Tensor? rounded nil when the weights are all alike, or not all finite.
+local function rounded(weights, count)
+  local low = weights:min()
+  local step = (weights:max() - low) / (count - 1)
+  local last = (low / step):round() + (count - 1)
+  if (last * step):is_finite():item() then
+    -- Adding zero turns -0 into +0.
+    return (weights / step):round():minimum(last) * step + 0
+  end
+end
+
+return graft.pass "round_weights" {
+  doc = "Rounds each large float constant to evenly spaced values, so that the file compresses to "
+    .. "about a quarter. It is lossy: a weight moves by up to half a step.",
+  params = {
+    num_steps = { type = "integer", default = 256, doc = "How many values a tensor may have." },
+    minimum_size = { type = "integer", default = 1024, doc = "Fewer elements stay as they are." },
+  },
+  keeps_shapes = true,
+  run = function(graph, params)
+    if params.num_steps < 2 then
+      error(("num_steps must be at least 2, not %d"):format(params.num_steps), 0)
+    end
+    for node in graph:nodes "Const" do
+      local weights = node.dtype == "float" and node.constant
+      weights = weights and weights.size >= params.minimum_size and rounded(weights, params.num_steps)
+      if weights then
+        node.attr.value = weights
+      end
+    end
+  end,
+}
