@@ -425,6 +425,23 @@ GRAFT_API graft_status graft_write_file(graft_engine *engine, const char *path, 
 // Which of `names`, a list that ends in NULL, a misspelt one most likely meant. NULL for none.
 GRAFT_API const char *graft_closest_name(const char *misspelt, const char *const *names);
 
+// A Lua prompt on a document, as `graft repl` has. Free it before its document, which until then
+// may be read and saved, but edited only through the prompt. Freeing it keeps the edits.
+typedef struct graft_prompt graft_prompt;
+
+// `print` gets the lines to show, without the last newline. It may not use the engine.
+GRAFT_API graft_status graft_prompt_new(graft_prompt **prompt, graft_document *document,
+                                        void (*print)(void *data, graft_str text), void *data);
+GRAFT_API void graft_prompt_free(graft_prompt *prompt);
+// Runs an expression or statements as one step. Text that stops short only sets `is_incomplete`.
+GRAFT_API graft_status graft_prompt_evaluate(bool *is_incomplete, graft_prompt *prompt,
+                                             const char *text);
+// Undoes the last entry that changed the graph.
+GRAFT_API graft_status graft_prompt_undo(graft_prompt *prompt);
+// The ways to finish a name such as "graph:no", one a line.
+GRAFT_API graft_status graft_prompt_complete(graft_buffer *names, graft_prompt *prompt,
+                                             const char *start);
+
 #ifdef __cplusplus
 }
 #endif

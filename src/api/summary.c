@@ -31,7 +31,7 @@ static const char *status_name(Status status) {
   return status == STATUS_OK ? "done" : status == STATUS_DECLINED ? "declined" : "failed";
 }
 
-static void print_changes(Buffer *out, Changes changes) {
+void summary_print_changes(Buffer *out, Changes changes) {
   const struct {
     size_t count;
     const char *noun, *verb;
@@ -106,7 +106,7 @@ static void print_step(Buffer *out, const RunRecord *run, const StepResult *step
   if (depth == 0 && run->graph_count > 1) buffer_format(out, " (MetaGraph %zu)", step->graph_index);
   buffer_append(out, STR(": "));
   if (step->status == STATUS_OK)
-    print_changes(out, step->changes);
+    summary_print_changes(out, step->changes);
   else
     buffer_append(out, str_from(status_name(step->status)));
 

@@ -16,3 +16,5 @@ typedef struct {
 // A line for each step; when the run explains, also the steps and rules inside each.
 void summary_print(Buffer *out, const RunRecord *run, bool with_color);
 void summary_print_json(Buffer *out, const RunRecord *run);
+// As in "2 nodes added, 1 changed".
+void summary_print_changes(Buffer *out, Changes changes);

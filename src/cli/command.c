@@ -6,9 +6,9 @@
 #include <string.h>
 
 const Command *const commands[] = {
-    &command_run,    &command_convert, &command_check, &command_info,
-    &command_match,  &command_census,  &command_diff,  &command_draw,
-    &command_passes, &command_ops,     NULL,
+    &command_run,   &command_convert, &command_check, &command_info,
+    &command_match, &command_census,  &command_diff,  &command_draw,
+    &command_repl,  &command_passes,  &command_ops,   NULL,
 };
 
 const Option option_define = {
@@ -21,6 +21,11 @@ const Option option_fail_on_warning = {
     .name = "fail-on-warning", .help = "After any warning, write no output and exit with 1."};
 const Option option_help = {.name = "help", .letter = 'h', .help = "Show this help."};
 const Option option_json = {.name = "json", .help = "Report as JSON."};
+const Option option_keep = {.name = "keep",
+                            .value = "NAME",
+                            .help =
+                                "Treat this node, or NAME:1, as an output whose name must survive.",
+                            .kind = OPTION_REPEATS};
 const Option option_memory_limit = {
     .name = "memory-limit",
     .value = "MIB",

@@ -28,6 +28,12 @@ bool interrupt_came(void) {
   return received != 0;
 }
 
+void interrupt_forgive(void) {
+  if (received != SIGINT) return;
+  received = 0;
+  interrupt_watch(watched);
+}
+
 void interrupt_finish(void) {
   if (received) raise(received);
 }

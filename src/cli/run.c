@@ -8,13 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-static const Option option_keep = {
-    .name = "keep",
-    .value = "NAME",
-    .help = "Treat this node, or NAME:1, as an output whose name must survive.",
-    .kind = OPTION_REPEATS};
 static const Option option_explain = {
     .name = "explain",
     .help = "Show where each rule fired, why its closest misses missed, each step's time, and why "
@@ -76,36 +70,6 @@ static graft_status make_plan(graft_plan **plan, const Session *session) {
   return status;
 }
 
-static bool is_standard_output(const char *path) {
-  struct stat named, open;
-  return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(fileno(stdout), &open) == 0 &&
-                                    named.st_dev == open.st_dev && named.st_ino == open.st_ino);
-}
-
-static graft_status check_output(const Session *session) {
-  const char *output = argument_value(session->arguments, &option_output);
-  if (!output) return GRAFT_OK;
-  graft_format format = graft_document_format(session->documents[0]);
-  bool is_binary =
-      format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL;
-  if (is_binary && isatty(STDOUT_FILENO) && is_standard_output(output))
-    return graft_fail(session->engine, GRAFT_USAGE,
-                      "a binary graph cannot go to a terminal; to read it, write a .pbtxt file");
-  return graft_set_destination(session->documents[0], output);
-}
-
-static ExitStatus prepare_input(Session *session) {
-  const Arguments *arguments = session->arguments;
-  ExitStatus loading = session_load(session, arguments->operand_count - 1);
-  if (loading != EXIT_DONE) return loading;
-
-  graft_status status = check_output(session);
-  const char *name;
-  for (size_t at = 0; status == GRAFT_OK && (name = argument_next(arguments, &option_keep, &at));)
-    status = graft_keep(session->documents[0], name);
-  return session_check(session, status);
-}
-
 static graft_status run_plan(const Session *session, graft_plan *plan) {
   const Arguments *arguments = session->arguments;
   graft_document *document = session->documents[0];
@@ -123,7 +87,7 @@ static ExitStatus summarize(const Session *session, graft_plan *plan, bool succe
   if (!was_asked_for && (!succeeded || argument_value(arguments, &option_quiet))) return EXIT_DONE;
 
   const char *output = argument_value(arguments, &option_output);
-  FILE *stream = output && is_standard_output(output) ? stderr : stdout;
+  FILE *stream = output && names_stdout(output) ? stderr : stdout;
   graft_buffer summary;
   graft_status status = graft_plan_summary(&summary, plan, session_report_flags(session, stream));
   session_print(session, &summary, stream);
@@ -143,7 +107,7 @@ static ExitStatus run(Session *session) {
   if (!check_run_operands(session)) return EXIT_MISUSE;
   graft_plan *plan;
   ExitStatus status = session_check(session, make_plan(&plan, session));
-  if (status == EXIT_DONE) status = prepare_input(session);
+  if (status == EXIT_DONE) status = session_prepare_input(session);
   if (status == EXIT_DONE) status = run_and_save(session, plan);
   graft_plan_free(plan);
   return status;
@@ -155,7 +119,7 @@ static ExitStatus convert(Session *session) {
     arguments_refuse(session->arguments, "-o OUT is missing");
     return EXIT_MISUSE;
   }
-  ExitStatus status = prepare_input(session);
+  ExitStatus status = session_prepare_input(session);
   if (status != EXIT_DONE) return status;
   return session_check(session, graft_save(session->documents[0], output));
 }

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void print_diagnostic(void *data, const graft_diagnostic *diagnostic) {
   const Session *session = data;
@@ -96,6 +97,30 @@ ExitStatus session_load(Session *session, size_t first) {
   for (size_t i = first; status == GRAFT_OK && i < arguments->operand_count; i++)
     status = graft_load(&session->documents[session->document_count++], session->engine,
                         arguments->operands[i]);
+  return session_check(session, status);
+}
+
+static graft_status check_output(const Session *session) {
+  const char *output = argument_value(session->arguments, &option_output);
+  if (!output) return GRAFT_OK;
+  graft_format format = graft_document_format(session->documents[0]);
+  bool is_binary =
+      format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL;
+  if (is_binary && isatty(STDOUT_FILENO) && names_stdout(output))
+    return graft_fail(session->engine, GRAFT_USAGE,
+                      "a binary graph cannot go to a terminal; to read it, write a .pbtxt file");
+  return graft_set_destination(session->documents[0], output);
+}
+
+ExitStatus session_prepare_input(Session *session) {
+  const Arguments *arguments = session->arguments;
+  ExitStatus loading = session_load(session, arguments->operand_count - 1);
+  if (loading != EXIT_DONE) return loading;
+
+  graft_status status = check_output(session);
+  const char *name;
+  for (size_t at = 0; status == GRAFT_OK && (name = argument_next(arguments, &option_keep, &at));)
+    status = graft_keep(session->documents[0], name);
   return session_check(session, status);
 }
 

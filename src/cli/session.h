@@ -21,6 +21,8 @@ void session_close(Session *session);
 ExitStatus session_check(const Session *session, graft_status status);
 // Loads the operands from `first` on into session->documents.
 ExitStatus session_load(Session *session, size_t first);
+// Loads the last operand as a graph to edit, with what -o and --keep say about it.
+ExitStatus session_prepare_input(Session *session);
 // GRAFT_JSON and GRAFT_COLOR, as they suit a report on this stream.
 unsigned session_report_flags(const Session *session, FILE *stream);
 // Writes the text out and frees it.

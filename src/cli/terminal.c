@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { NOT_SHOWN = -1, BAR_WIDTH = 25 };
@@ -17,6 +18,12 @@ static bool is_capable_terminal(FILE *stream) {
 bool stream_takes_color(FILE *stream) {
   const char *refusal = getenv("NO_COLOR");
   return is_capable_terminal(stream) && !(refusal && *refusal);
+}
+
+bool names_stdout(const char *path) {
+  struct stat named, open;
+  return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(fileno(stdout), &open) == 0 &&
+                                    named.st_dev == open.st_dev && named.st_ino == open.st_ino);
 }
 
 static void print_message(const char *label, const char *color, const char *text) {

@@ -6,6 +6,8 @@
 
 // Only on a terminal, and not when NO_COLOR is set.
 bool stream_takes_color(FILE *stream);
+// Whether the path is "-", or names the file that standard output is.
+bool names_stdout(const char *path);
 
 // "graft: error: ...". Control characters from the command line are shown as escapes.
 __attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);

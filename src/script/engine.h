@@ -27,7 +27,7 @@ typedef struct Frame {
   size_t child_count;
   unsigned depth;
   uint32_t first_new; // The id of the first node that it makes.
-  int decline; // A reference to the decline that it raised, which pcall cannot take back.
+  int decline;        // A reference to the decline that it raised, which pcall cannot take back.
 } Frame;
 
 struct Script {
@@ -40,7 +40,6 @@ struct Script {
   Meter meter;
   Frame *frame;
   struct Run *run;
-  Buffer *captured_output; // Takes the place of options.print.
   size_t cached_files;
   unsigned closing_coroutines;
 

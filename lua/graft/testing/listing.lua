@@ -1,16 +1,8 @@
 -- A graph as text, one node a line.
+local inspect = require "graft.inspect"
 
 -- A longer listing shows only its marked lines.
 local LONGEST_WHOLE = 60
-
----@param node graft.Node
----@return string
-local function line_of(node)
-  local attrs = tostring(node.attr)
-  return tostring(node)
-    .. (attrs == "{}" and "" or " " .. attrs)
-    .. (node.device == "" and "" or (" on %q"):format(node.device))
-end
 
 ---@param graph graft.Graph
 ---@return { subject: any, text: string }[]
@@ -24,7 +16,7 @@ local function lines_of(graph)
     local groups = { body:arguments(), body:sorted_nodes(), body:results(), body:control_results() }
     for _, nodes in ipairs(groups) do
       for _, node in ipairs(nodes) do
-        lines[#lines + 1] = { subject = node, text = indent .. line_of(node) }
+        lines[#lines + 1] = { subject = node, text = indent .. inspect.node_line(node) }
       end
     end
   end

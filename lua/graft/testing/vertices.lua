@@ -1,5 +1,6 @@
 -- A graph without its names: a labelled vertex for each node and body, and labelled links.
 local graft = require "graft"
+local sorted_keys = require("graft.inspect").sorted_keys
 local concat = table.concat
 
 ---@class graft.testing.Vertex
@@ -9,19 +10,6 @@ local concat = table.concat
 
 -- Hints that an edit may drop without changing what the graph means.
 local IGNORED = { _output_shapes = true }
-
----@param keyed any
----@return any[]
-local function sorted_keys(keyed)
-  local keys = {}
-  for key in pairs(keyed) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys, function(a, b)
-    return tostring(a) < tostring(b)
-  end)
-  return keys
-end
 
 ---Equal for equal attribute values.
 ---@param value any

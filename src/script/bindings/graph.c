@@ -26,6 +26,11 @@ static int next_node(lua_State *L) {
   return 0;
 }
 
+static int is_node_loop(lua_State *L) {
+  lua_pushboolean(L, lua_tocfunction(L, 1) == next_node);
+  return 1;
+}
+
 // Stores at most `capacity` of them, and returns how many there are.
 static size_t list_nodes(Graph *graph, Body *only, const Op *op, Node **nodes, size_t capacity) {
   size_t count = 0;
@@ -239,9 +244,14 @@ BINDINGS(graph) {
       {0},
   };
   static const luaL_Reg methods[] = {
-      {"bodies", bodies},   {"functions", functions},   {"body", body},
-      {"keep", keep},       {"release", release},       {"kept_nodes", kept_nodes},
-      {"signatures", signatures}, {0},
+      {"bodies", bodies},
+      {"functions", functions},
+      {"body", body},
+      {"keep", keep},
+      {"release", release},
+      {"kept_nodes", kept_nodes},
+      {"signatures", signatures},
+      {0},
   };
   static const Field fields[] = {
       {"main", get_main, NULL},
@@ -254,4 +264,8 @@ BINDINGS(graph) {
   add_methods(L, &body_class, shared_methods);
   add_methods(L, &graph_class, methods);
   add_fields(L, &graph_class, fields);
+  push_internal(L);
+  lua_pushcfunction(L, is_node_loop);
+  lua_setfield(L, -2, "is_node_loop");
+  lua_pop(L, 1);
 }

@@ -21,8 +21,16 @@ static int members(lua_State *L) {
   return 1;
 }
 
+static int op_names(lua_State *L) {
+  size_t count = 0;
+  const Str *names = registry_names(registry_of(L), &push_scratch(L)->arena, &count);
+  check_context(L);
+  push_strs(L, names, count);
+  return 1;
+}
+
 BINDINGS(internal) {
-  static const luaL_Reg functions[] = {{"members", members}, {0}};
+  static const luaL_Reg functions[] = {{"members", members}, {"op_names", op_names}, {0}};
   push_internal(L);
   luaL_setfuncs(L, functions, 0);
   lua_pop(L, 1);

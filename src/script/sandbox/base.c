@@ -115,13 +115,10 @@ static int print(lua_State *L) {
   }
   buffer_push(line, '\n');
   check_context(L);
-  if (script->captured_output)
-    buffer_append(script->captured_output, buffer_str(line));
-  else if (script->options.print)
+  if (script->options.print)
     script->options.print(script->options.print_data, (Str){line->data, line->size - 1});
   else
     fwrite(line->data, 1, line->size, stderr);
-  check_context(L);
   return 0;
 }
 
@@ -186,9 +183,8 @@ static void open_harmless_libraries(lua_State *L) {
 }
 
 static void confine(lua_State *L) {
-  static const luaL_Reg guards[] = {{"setmetatable", guard_setmetatable},
-                                    {"collectgarbage", guard_collectgarbage},
-                                    {NULL, NULL}};
+  static const luaL_Reg guards[] = {
+      {"setmetatable", guard_setmetatable}, {"collectgarbage", guard_collectgarbage}, {NULL, NULL}};
   static const char *const removed[] = {"dofile", "loadfile", "load", "warn"};
   guard(L, LUA_GNAME, guards);
   remove_field(L, LUA_STRLIBNAME, "dump");

@@ -1,0 +1,64 @@
+#include "script/prompt.h"
+
+#include "api/engine.h"
+#include "api/summary.h"
+
+struct graft_prompt {
+  graft_engine *engine;
+  Prompt *session;
+  void (*print)(void *data, graft_str text);
+  void *data;
+};
+
+static void forward(void *data, Str text) {
+  const graft_prompt *prompt = data;
+  if (prompt->print) prompt->print(prompt->data, public_str(text));
+}
+
+graft_status graft_prompt_new(graft_prompt **prompt, graft_document *document,
+                              void (*print)(void *data, graft_str text), void *data) {
+  graft_engine *engine = engine_of(((Document *)document)->context);
+  graft_prompt *made = engine_script(engine) ? mem_alloc(&engine->context, sizeof *made) : NULL;
+  if (made) {
+    *made = (graft_prompt){.engine = engine, .print = print, .data = data};
+    made->session = prompt_new(engine->script, (Document *)document, forward, made);
+  }
+  *prompt = made && made->session ? made : NULL;
+  if (!*prompt) graft_prompt_free(made);
+  return engine_return(engine);
+}
+
+void graft_prompt_free(graft_prompt *prompt) {
+  if (!prompt) return;
+  prompt_free(prompt->session);
+  mem_free(&prompt->engine->context, prompt);
+}
+
+// The entry has been kept, so that lacking memory for this line must not make it a failure.
+static void print_summary(graft_prompt *prompt, Changes changes) {
+  if (memcmp(&changes, &(Changes){0}, sizeof changes) == 0) return;
+  Buffer line = {.context = &prompt->engine->context};
+  buffer_append(&line, STR("-- "));
+  summary_print_changes(&line, changes);
+  if (!failed(line.context)) forward(prompt, buffer_str(&line));
+  clear_error(line.context);
+  buffer_free(&line);
+}
+
+graft_status graft_prompt_evaluate(bool *is_incomplete, graft_prompt *prompt, const char *text) {
+  Changes changes;
+  if (prompt_evaluate(prompt->session, str_or_empty(text), &changes, is_incomplete))
+    print_summary(prompt, changes);
+  return engine_return(prompt->engine);
+}
+
+graft_status graft_prompt_undo(graft_prompt *prompt) {
+  prompt_undo(prompt->session);
+  return engine_return(prompt->engine);
+}
+
+graft_status graft_prompt_complete(graft_buffer *names, graft_prompt *prompt, const char *start) {
+  Buffer text = {.context = &prompt->engine->context};
+  prompt_complete(prompt->session, str_or_empty(start), &text);
+  return engine_return_text(prompt->engine, names, &text);
+}
