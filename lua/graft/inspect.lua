@@ -1,7 +1,7 @@
 -- Values as text for people.
 local internal = require "graft.internal"
 
-local MOST_ITEMS, DEEPEST, LINE_WIDTH = 100, 4, 80
+local MOST_ITEMS, DEEPEST, LINE_WIDTH, LONGEST_ITEM = 100, 4, 80, 95
 
 local inspect = {}
 
@@ -72,8 +72,10 @@ function describe(value, depth)
   local class = getmetatable(value)
   if type(value) == "string" then
     return (("%q"):format(value):gsub("\\\n", "\\n"))
-  elseif class == "node" and value.live and depth == 0 then
-    return inspect.node_line(value)
+  elseif class == "node" and value.live and depth <= 1 then
+    local line = inspect.node_line(value)
+    local cut = depth > 0 and #line > LONGEST_ITEM and utf8.offset(line, 0, LONGEST_ITEM)
+    return cut and line:sub(1, cut - 1) .. "..." or line
   elseif internal.is_node_loop(value) then
     local nodes = {}
     for node in value do

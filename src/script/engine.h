@@ -105,6 +105,12 @@ void push_attributes(lua_State *L, Node *node);
 Node *check_attributes(lua_State *L, int index);
 // Like test_value, but it accepts a removed node, and gives no value when the graph is stale.
 Value peek_value(lua_State *L, int index);
+// Orders nodes, values and bodies by age, and anything else after them.
+int64_t handle_rank(lua_State *L, int index);
+// Whether graft.NAME exists, for the name at `index`; *is_withheld when only the sandbox lacks it.
+bool is_module_member(lua_State *L, int index, bool *is_withheld);
+// Adds what is likely to be wrong to Lua's own message about a nil, on top of the stack.
+void explain_nil(lua_State *L);
 
 // Raises if `name` is no op that the graph or the registry knows, but is very like one.
 void check_op_name(lua_State *L, const Graph *graph, Str name);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 // The upvalues of `require`.
-enum { GLOBALS = 1, LOADED, ORIGIN, FOLDER, DEPENDENCIES, UPVALUE_COUNT = DEPENDENCIES };
+enum { GLOBALS = 1, LOADED, RUNNING, ORIGIN, FOLDER, DEPENDENCIES, UPVALUE_COUNT = DEPENDENCIES };
 
 // Pushes a copy of the table, with copies of the tables in it.
 static void push_private_copy(lua_State *L, int index) {
@@ -30,10 +30,23 @@ static bool is_module_name(Str name) {
   return !starts_part;
 }
 
+static void mark_running(lua_State *L, bool is_running) {
+  lua_pushvalue(L, 1);
+  lua_pushboolean(L, is_running);
+  lua_rawset(L, lua_upvalueindex(RUNNING));
+}
+
 static void run_module(lua_State *L, Str text, const char *path) {
+  lua_pushvalue(L, 1);
+  lua_rawget(L, lua_upvalueindex(RUNNING));
+  if (lua_toboolean(L, -1))
+    raise_error(L, "module %s is required again while it is loading", QUOTED(check_str(L, 1)));
   push_chunk(L, text, path, lua_upvalueindex(GLOBALS));
   lua_pushvalue(L, 1);
-  lua_call(L, 1, 1);
+  mark_running(L, true);
+  int outcome = lua_pcall(L, 1, 1, 0);
+  mark_running(L, false);
+  if (outcome != LUA_OK) lua_error(L);
 }
 
 static bool require_file(lua_State *L, const char *ending) {
@@ -79,6 +92,8 @@ static bool require_neighbour(lua_State *L, Str name, Origin origin) {
 }
 
 static void require_installed(lua_State *L, Str name) {
+  if (str_ends_with(name, STR(".lua")))
+    raise_error(L, "module %s not found: a module's name has no .lua", QUOTED(name));
   if (!is_trusted(L))
     raise_error(L,
                 "module %s not found: a rule file can require graft, and the Lua files in or "
@@ -134,6 +149,7 @@ void push_environment_for(lua_State *L, Origin origin, const char *folder, int d
     push_sandboxed_globals(L);
 
   lua_pushvalue(L, -1);
+  lua_newtable(L);
   lua_newtable(L);
   lua_pushinteger(L, origin);
   lua_pushstring(L, folder);

@@ -131,12 +131,34 @@ void buffer_append_message(Buffer *out, Str text) {
   }
 }
 
+// Whether it holds something like "rules.lua:12: ".
+static bool has_place(const char *message) {
+  for (const char *colon = strchr(message, ':'); colon; colon = strchr(colon + 1, ':')) {
+    size_t digits = strspn(colon + 1, "0123456789");
+    if (digits && colon[1 + digits] == ':') return true;
+  }
+  return false;
+}
+
+// `assert` and Lua's own limits give no place. `error` leaves it out only when it is asked to.
+static bool lacks_place(lua_State *L, Str message) {
+  lua_Debug thrower;
+  bool is_from_error = lua_getstack(L, 1, &thrower) && lua_getinfo(L, "n", &thrower) &&
+                       thrower.name && strcmp(thrower.name, "error") == 0;
+  return !is_from_error && !has_place(message.data) &&
+         str_hash(message) != script_of(L)->raised_hash;
+}
+
 // The message handler: whatever was raised becomes a string, unless it is a decline.
 static int describe_error(lua_State *L) {
-  if (lua_type(L, 1) == LUA_TSTRING || test_object(L, 1, &decline_class)) return 1;
+  if (test_object(L, 1, &decline_class)) return 1;
+  if (lua_type(L, 1) == LUA_TSTRING) {
+    explain_nil(L);
+    if (!lacks_place(L, check_str(L, 1))) return 1;
+  }
   char place[PLACE_CAPACITY];
   locate_caller(L, place, sizeof place);
-  bool has_text = lua_type(L, 1) == LUA_TNUMBER || luaL_getmetafield(L, 1, "__tostring");
+  bool has_text = lua_isstring(L, 1) || luaL_getmetafield(L, 1, "__tostring");
   const char *text =
       has_text ? luaL_tolstring(L, 1, NULL)
                : lua_pushfstring(L, "a %s value was raised as an error", luaL_typename(L, 1));

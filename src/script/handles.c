@@ -23,6 +23,7 @@ typedef struct {
     Body *body;
     Node *node;
   };
+  uint32_t id; // Of the node, or of the function's header.
   int32_t port;
 } PartHandle;
 
@@ -121,9 +122,8 @@ void push_graph(lua_State *L, Graph *graph) {
   lua_replace(L, -2);
 }
 
-static void push_part(lua_State *L, const LuaClass *class, Graph *graph, uint32_t id,
-                      PartHandle part) {
-  lua_Integer key = (lua_Integer)((uint64_t)(uint32_t)(part.port - KEY_BODY) << 32 | id);
+static void push_part(lua_State *L, const LuaClass *class, Graph *graph, PartHandle part) {
+  lua_Integer key = (lua_Integer)((uint64_t)(uint32_t)(part.port - KEY_BODY) << 32 | part.id);
   luaL_checkstack(L, 8, NULL);
   push_graph(L, graph);
   lua_getiuservalue(L, -1, PARTS);
@@ -142,7 +142,8 @@ static void push_part(lua_State *L, const LuaClass *class, Graph *graph, uint32_
 
 static void push_node_part(lua_State *L, const LuaClass *class, Node *node, int32_t port) {
   if (node)
-    push_part(L, class, node->body->graph, node->id, (PartHandle){.node = node, .port = port});
+    push_part(L, class, node->body->graph,
+              (PartHandle){.node = node, .id = node->id, .port = port});
   else
     lua_pushnil(L);
 }
@@ -150,8 +151,10 @@ static void push_node_part(lua_State *L, const LuaClass *class, Node *node, int3
 // A body's position can be taken again after an undo, but not the id of its header.
 void push_body(lua_State *L, Body *body) {
   if (body)
-    push_part(L, &body_class, body->graph, body->header ? body->header->id : UINT32_MAX,
-              (PartHandle){.body = body, .port = KEY_BODY});
+    push_part(L, &body_class, body->graph,
+              (PartHandle){.body = body,
+                           .id = body->header ? body->header->id : UINT32_MAX,
+                           .port = KEY_BODY});
   else
     lua_pushnil(L);
 }
@@ -218,6 +221,13 @@ Value test_value(lua_State *L, int index) {
 Value peek_value(lua_State *L, int index) {
   const PartHandle *part = test_node_or_value(L, index);
   return part && !is_stale(part->graph) ? value_of(part) : (Value){0};
+}
+
+int64_t handle_rank(lua_State *L, int index) {
+  const PartHandle *part = test_node_or_value(L, index);
+  if (!part) part = test_object(L, index, &body_class);
+  // The main body's id wraps round, and so comes first.
+  return part ? ((int64_t)(uint32_t)(part->id + 1) << 31) + part->port : INT64_MAX;
 }
 
 Value check_value(lua_State *L, int index) {

@@ -34,6 +34,12 @@ static void on_count(lua_State *L, lua_Debug *event) {
   if (lua_gethookcount(L) != interval) set_interval(L, interval);
 }
 
+static void halt(Script *script, Status status, const char *message) {
+  if (script->meter.halt) return;
+  script->meter.halt = status;
+  snprintf(script->meter.halt_message, sizeof script->meter.halt_message, "%.255s", message);
+}
+
 static void note_refusal(Script *script, size_t size, size_t growth) {
   const Context *context = script->context;
   script->meter.refused_size = size;
@@ -50,10 +56,21 @@ static void note_large_block(Script *script, size_t size) {
   if (script->L) set_interval(script->L, 1);
 }
 
+// One library call can fill gigabytes without running an instruction, but not without growing.
+static bool is_too_late(const Script *script, size_t old_size, size_t new_size) {
+  return new_size >= LARGE_BLOCK && new_size > old_size && script->call_depth > 0 &&
+         script->context->deadline > 0 && clock_seconds() > script->context->deadline;
+}
+
 void *meter_allocate(void *data, void *block, size_t old_size, size_t new_size) {
   Script *script = data;
   if (!block && new_size == 0) return NULL;
   if (!block) old_size = 0; // Lua passes the object's type.
+  if (is_too_late(script, old_size, new_size)) {
+    halt(script, STATUS_LIMIT, "the time limit was reached");
+    set_interval(script->L, 1);
+    return NULL;
+  }
   void *resized = mem_resize_sized(script->context, block, old_size, new_size);
   if (!resized && new_size) {
     note_refusal(script, new_size, new_size > old_size ? new_size - old_size : 0);
@@ -93,12 +110,6 @@ void meter_stop(Script *script) {
   if (script->meter.halt) lua_gc(script->L, LUA_GCCOLLECT);
   script->meter.halt = STATUS_OK;
   script->meter.refused_size = 0;
-}
-
-static void halt(Script *script, Status status, const char *message) {
-  if (script->meter.halt) return;
-  script->meter.halt = status;
-  snprintf(script->meter.halt_message, sizeof script->meter.halt_message, "%.255s", message);
 }
 
 void meter_halt(Script *script, lua_State *L) {

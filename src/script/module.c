@@ -50,6 +50,17 @@ void push_library(lua_State *L, Str module) {
   lua_remove(L, -2);
 }
 
+bool is_module_member(lua_State *L, int index, bool *is_withheld) {
+  const char *name = lua_tostring(L, index);
+  push_table(L, TABLE_LAZY);
+  int lazy = raw_field(L, -1, name);
+  push_table(L, TABLE_MODULE);
+  bool is_member = raw_field(L, -1, name) != LUA_TNIL || lazy == LUA_TSTRING;
+  lua_pop(L, 4);
+  *is_withheld = lazy == LUA_TBOOLEAN && !is_trusted(L);
+  return is_member;
+}
+
 _Noreturn static void raise_unknown_member(lua_State *L) {
   Suggestion suggestion = {.wanted = check_str(L, 2)};
   suggest_key(L, 1, &suggestion);

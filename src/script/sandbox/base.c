@@ -9,8 +9,7 @@ enum { MOST_NESTED_CLOSES = 3 };
 
 static const char randomseed_key = 0;
 
-// Goes on as the function that the running guard stands for.
-static int call_original(lua_State *L) {
+int call_original(lua_State *L) {
   return lua_tocfunction(L, lua_upvalueindex(1))(L);
 }
 
@@ -201,7 +200,8 @@ static void confine(lua_State *L) {
 }
 
 void open_guarded_libraries(lua_State *L) {
-  static const luaL_Reg base[] = {{"xpcall", guard_xpcall}, {"print", print}, {NULL, NULL}};
+  static const luaL_Reg base[] = {
+      {"xpcall", guard_xpcall}, {"pairs", ordered_pairs}, {"print", print}, {NULL, NULL}};
   static const luaL_Reg coroutine[] = {{"create", guard_new_coroutine},
                                        {"wrap", guard_new_coroutine},
                                        {"close", guard_close},

@@ -8,6 +8,10 @@
 void open_guarded_libraries(lua_State *L);
 // The sandbox's `load`. Its upvalue is the globals that chunks get by default.
 int guarded_load(lua_State *L);
+// Goes on as the function that the running guard stands for, which is its upvalue.
+int call_original(lua_State *L);
+// `pairs`, in order of key.
+int ordered_pairs(lua_State *L);
 // Starts math.random's sequence again.
 void reseed_random(lua_State *L);
 
