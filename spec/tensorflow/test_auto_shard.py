@@ -100,7 +100,7 @@ class ByFile(ShardingCase):
 
     def test_a_filter_on_labels_is_no_random_filter(self):
         pairs = self.lines().map(lambda x: (x + tf.random.uniform([], 0, 1, tf.int64, seed=3), x))
-        by_label = pairs.shuffle(4, seed=1).filter(lambda _, label: label % 2 == 0)
+        by_label = pairs.shuffle(4, 1, False).filter(lambda _, label: label % 2 == 0)
         self.assertEqual(self.assert_exact(by_label, "FILE").warnings, [])
         self.assertEqual(self.assert_exact(by_label.skip(1), "DATA").warnings, [])
         self.assert_warns(pairs.filter(lambda image, _: image % 2 == 0), "FilterDataset")

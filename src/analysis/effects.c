@@ -212,8 +212,7 @@ const Node *function_effect(Effects *effects, const Body *function, unsigned wan
   return NULL;
 }
 
-const Node *node_effect(Effects *effects, const Node *node, unsigned wanted) {
-  if (node_own_effect(node) & wanted) return node;
+const Node *callee_effect(Effects *effects, const Node *node, unsigned wanted) {
   effects->callees.count = 0;
   node_callees(node, &effects->callees);
   for (size_t i = 0; i < effects->callees.count; i++) {
@@ -221,6 +220,10 @@ const Node *node_effect(Effects *effects, const Node *node, unsigned wanted) {
     if (cause) return cause;
   }
   return NULL;
+}
+
+const Node *node_effect(Effects *effects, const Node *node, unsigned wanted) {
+  return node_own_effect(node) & wanted ? node : callee_effect(effects, node, wanted);
 }
 
 void effects_free(Effects *effects) {

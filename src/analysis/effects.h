@@ -34,7 +34,9 @@ typedef struct {
 // Each gives an op that is responsible for one of the `wanted` effects, however deep in calls it
 // lies. NULL when there is none, and after an error.
 const Node *function_effect(Effects *effects, const Body *function, unsigned wanted);
-// The node itself, or an op in the functions that it names.
+// An op in the functions that the node names.
+const Node *callee_effect(Effects *effects, const Node *node, unsigned wanted);
+// The same, or else the node itself.
 const Node *node_effect(Effects *effects, const Node *node, unsigned wanted);
 
 // The node's one effect, or 0, leaving aside the functions that it names.

@@ -1,8 +1,8 @@
 #include "graph/build.h"
-#include "graph/replace.h"
 #include "passes/sharding/hazards.h"
 #include "passes/sharding/noise.h"
 #include "passes/sharding/plan_report.h"
+#include "passes/tf_data/stage.h"
 
 #include <inttypes.h>
 
@@ -124,12 +124,11 @@ static void warn_of_stage(Sharding *sharding, const Stage *stage) {
 
 static void drop_assertions(Sharding *sharding, const FilePlan *plan) {
   for (size_t i = 0; i < plan->split.count && keep_going(sharding->graph->context); i++) {
-    Node *node = plan->split.items[i]->node, *count = node_input(node, 1).node;
+    Node *node = plan->split.items[i]->node;
     if (plan->split.items[i]->op.kind != STAGE_ASSERT_CARDINALITY) continue;
     graph_warn(sharding->graph, node,
                "assert_cardinality is dropped, since a worker gets only a part of the elements");
-    node_bypass(sharding->graph, node, node_input(node, 0));
-    if (count) node_remove_unused(sharding->graph, count);
+    stage_bypass(sharding->graph, node);
   }
 }
 

@@ -1,13 +1,14 @@
 #include "graph/build.h"
 #include "passes/sharding/plan_report.h"
+#include "passes/tf_data/stage.h"
 
 static const ParamSpec params[] = {SHARD_PARAMS};
 
 static void fill_in(Sharding *sharding, Node *hint) {
   Graph *graph = sharding->graph;
-  replace_input(graph, hint, "num_shards",
-                constant_add_int(graph, hint, DT_INT64, sharding->worker_count));
-  replace_input(graph, hint, "index", constant_add_int(graph, hint, DT_INT64, sharding->index));
+  stage_set_input(graph, hint, "num_shards",
+                  constant_add_int(graph, hint, DT_INT64, sharding->worker_count));
+  stage_set_input(graph, hint, "index", constant_add_int(graph, hint, DT_INT64, sharding->index));
   sharding_record(sharding, hint, node_input(hint, 0).node);
 }
 

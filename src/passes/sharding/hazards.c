@@ -21,12 +21,8 @@ const char *hazard_text(Hazard hazard) {
 }
 
 const Node *stage_state_change(Pipeline *pipeline, const Stage *stage) {
-  for (size_t i = 0; i < stage->callees.count; i++) {
-    const Node *cause =
-        function_effect(&pipeline->effects, stage->callees.items[i], EFFECT_WRITES_STATE);
-    if (cause) return cause;
-  }
-  return NULL;
+  return stage->callees.count ? callee_effect(&pipeline->effects, stage->node, EFFECT_WRITES_STATE)
+                              : NULL;
 }
 
 static bool chooses_by_seed(const Pipeline *pipeline, const Stage *stage) {

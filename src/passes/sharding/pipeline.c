@@ -1,9 +1,9 @@
 #include "passes/sharding/pipeline.h"
 
+#include "analysis/pipeline_end.h"
 #include "passes/sharding/hazards.h"
 #include "passes/sharding/length.h"
 #include "passes/sharding/noise.h"
-#include "passes/sharding/output.h"
 
 enum { SHARD_HINT = -1 };
 

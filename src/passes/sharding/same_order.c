@@ -2,9 +2,7 @@
 
 #include "graph/build.h"
 #include "passes/sharding/audit.h"
-#include "passes/sharding/shard.h"
-
-enum { OPTIONS_DETERMINISTIC = VARINT_TAG(1) };
+#include "passes/tf_data/stage.h"
 
 typedef struct {
   Pipeline *pipeline;
@@ -38,7 +36,7 @@ static void detach_handle(Graph *graph, Node *node, const char *input, Str dummy
   Node *handle = node_named_input(node, input).node;
   if (!handle || str_equal(handle->op->name, dummy_op)) return;
   Node *dummy = node_add(graph, (NodeSpec){.op = dummy_op, .beside = node});
-  replace_input(graph, node, input, node_output(dummy, 0));
+  stage_set_input(graph, node, input, node_output(dummy, 0));
 }
 
 // Shuffles are independent of each other, except the copies of one that keeps its order from epoch
@@ -82,45 +80,12 @@ static bool pin_random(Pinner *pinner, const Stage *stage) {
   bool is_unseeded = !has_seeds(pinner->pipeline, stage);
   if (is_unseeded) {
     int64_t stream = pick_stream(pinner, node);
-    replace_input(graph, node, "seed", constant_add_int(graph, node, DT_INT64, pinner->seed));
-    replace_input(graph, node, "seed2", constant_add_int(graph, node, DT_INT64, stream));
+    stage_set_input(graph, node, "seed", constant_add_int(graph, node, DT_INT64, pinner->seed));
+    stage_set_input(graph, node, "seed2", constant_add_int(graph, node, DT_INT64, stream));
   }
   // While the original dataset is alive, its generator would win over the seeds.
   detach_handle(graph, node, "seed_generator", STR("DummySeedGenerator"));
   return is_unseeded;
-}
-
-// "default" is no promise, since options that are applied later can make it "false".
-// Returns whether the node was sloppy in itself.
-static bool keep_order(Pipeline *pipeline, const Stage *stage) {
-  Graph *graph = pipeline->graph;
-  Node *node = stage->node;
-  Str deterministic = node_string(node, "deterministic");
-  if (deterministic.size && !str_is(deterministic, "true"))
-    node_set_attr(graph, node, STR("deterministic"), attr_string(STR("true")));
-  if (node_bool(node, "sloppy")) return node_set_attr(graph, node, STR("sloppy"), attr_bool(false));
-  if (node_named_input(node, "sloppy").node && stage_int(pipeline, stage, "sloppy", 1))
-    return replace_input(graph, node, "sloppy", constant_add_int(graph, node, DT_BOOL, false));
-  return str_is(deterministic, "false");
-}
-
-// Returns whether the options allowed sloppy order.
-static bool forbid_sloppy_options(Graph *graph, Node *node) {
-  Buffer options = {.context = graph->context};
-  bool is_sloppy = false;
-  WireField field;
-  for (Str rest = node_string(node, "serialized_options"); wire_next(&rest, &field);) {
-    if (field.tag == OPTIONS_DETERMINISTIC) {
-      is_sloppy = field.value == 0;
-      wire_put_value(&options, field.tag, 1);
-    } else {
-      buffer_append(&options, field.whole);
-    }
-  }
-  if (is_sloppy)
-    node_set_attr(graph, node, STR("serialized_options"), attr_string(buffer_str(&options)));
-  buffer_free(&options);
-  return is_sloppy;
 }
 
 bool same_order_enforce(Pipeline *pipeline, const NodeList *roots, int64_t seed, NodeList *pinned) {
@@ -134,7 +99,7 @@ bool same_order_enforce(Pipeline *pipeline, const NodeList *roots, int64_t seed,
     if (!is_upstream[i]) continue;
     bool is_pinned = stage_has(stage, DATASET_RANDOM) && pin_random(&pinner, stage);
     if (stage_has(stage, DATASET_PARALLEL)) {
-      is_pinned |= keep_order(pipeline, stage);
+      is_pinned |= stage_keep_order(pipeline->graph, stage->node);
       has_parallel = true;
     }
     if (is_pinned) vec_push(context, pinned, stage->node);
@@ -143,7 +108,7 @@ bool same_order_enforce(Pipeline *pipeline, const NodeList *roots, int64_t seed,
   // Options hold for the whole pipeline, wherever they stand.
   for (size_t i = 0; has_parallel && i < pipeline->order.count && keep_going(context); i++) {
     Stage *stage = pipeline->order.items[i];
-    if (stage->op.kind == STAGE_OPTIONS && forbid_sloppy_options(pipeline->graph, stage->node))
+    if (stage->op.kind == STAGE_OPTIONS && stage_keep_order(pipeline->graph, stage->node))
       vec_push(context, pinned, stage->node);
   }
   return !failed(context);

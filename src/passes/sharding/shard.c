@@ -103,12 +103,3 @@ void sharding_warn_of_hints(Sharding *sharding) {
       graph_warn(sharding->graph, pipeline->order.items[i]->node,
                  "TensorFlow cannot run this hint, and only policy=HINT fills it in");
 }
-
-bool replace_input(Graph *graph, Node *node, const char *input, Value value) {
-  size_t index, count;
-  if (failed(graph->context)) return false;
-  if (!node_input_range(node, input, &index, &count) || index >= node->input_count)
-    return node_fail(node, STATUS_FAILED, "lacks its input '%s'", input);
-  Node *old = node_input(node, index).node;
-  return node_set_input(graph, node, index, value) && node_remove_unused(graph, old);
-}

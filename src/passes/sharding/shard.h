@@ -38,6 +38,3 @@ Node *sharding_insert(Sharding *sharding, Place place, int64_t first, bool requi
 bool sharding_settle_order(Sharding *sharding);
 // Warns of a hint that is left in the pipeline, since TensorFlow refuses to run one.
 void sharding_warn_of_hints(Sharding *sharding);
-
-// Sets the input with this name, and removes what only its old value needed.
-bool replace_input(Graph *graph, Node *node, const char *input, Value value);

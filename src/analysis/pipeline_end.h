@@ -10,3 +10,5 @@ bool value_may_be_dataset(Value value);
 Node *pipeline_find_end(Graph *graph);
 // Records that the graph is no pipeline. Returns false.
 bool fail_not_a_pipeline(Context *context);
+// Fails in that way unless some body has a dataset op.
+bool graph_check_has_datasets(Graph *graph);

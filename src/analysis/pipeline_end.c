@@ -1,4 +1,4 @@
-#include "passes/sharding/output.h"
+#include "analysis/pipeline_end.h"
 
 #include "analysis/dataset_ops.h"
 #include "graph/keep.h"
@@ -68,4 +68,13 @@ Node *pipeline_find_end(Graph *graph) {
          "with --keep",
          QUOTED(found.first->name), QUOTED(found.second->name));
   return failed(graph->context) ? NULL : found.first;
+}
+
+bool graph_check_has_datasets(Graph *graph) {
+  for (size_t i = 0; i < graph->ops.entries.count; i++) {
+    const Op *op = graph->ops.entries.items[i].pointer;
+    if (op->node_count && dataset_op_gives_dataset(dataset_op_find(graph->registry, op->name)))
+      return true;
+  }
+  return fail_not_a_pipeline(graph->context);
 }

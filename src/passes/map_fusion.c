@@ -1,0 +1,30 @@
+#include "passes/pass.h"
+#include "passes/tf_data/fusion.h"
+#include "rewrite/functions/compose.h"
+#include "rewrite/functions/parts.h"
+
+static bool joins(Fusion *fusion, Node *const stages[2], Body *const functions[2]) {
+  (void)fusion;
+  return stages_are_alike(stages[0], stages[1]) && stage_takes_results_of(stages[1], functions[0]);
+}
+
+// map(f).map(g) = map(g . f)
+static void fuse(Fusion *fusion) {
+  Node *last = vec_last(&fusion->chain);
+  Body *whole = functions_compose(&fusion->effects, fusion->functions.items, fusion->chain.count);
+  node_set_function(fusion->graph, last, "f", whole);
+  fusion_gather_inputs(fusion, last);
+}
+
+static bool run(Graph *graph, const Param *params) {
+  (void)params;
+  return fusion_run(graph, &(FusionRule){STAGE_MAP, SIZE_MAX, joins, fuse});
+}
+
+const Pass pass_map_fusion = {
+    .name = "map_fusion",
+    .doc = "Fuses each run of tf.data maps into one map. The maps must be all serial, or all "
+           "parallel with the same num_parallel_calls.",
+    .keeps_shapes = true,
+    .run = run,
+};
