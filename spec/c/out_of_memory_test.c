@@ -80,7 +80,7 @@ static graft_status rewrite(Trial *trial, graft_buffer *result) {
 static graft_status report(Trial *trial, graft_buffer *result) {
   const char *name = trial->step->step;
   graft_document *documents[] = {load_whole(trial), load_whole(trial)};
-  size_t count = strcmp(name, "diff") == 0 || strcmp(name, "check_workers") == 0 ? 2 : 1;
+  size_t count = report_input_count(trial->step);
   CHECK(graft_run(documents[1], "merge_duplicates", NULL) == GRAFT_OK);
   trial->heap.is_armed = true;
   graft_status status =
@@ -127,18 +127,13 @@ static void starve(const StandardStep *step, Work work) {
   if (!CHECK(trial.heap.in_use == 0)) fprintf(stderr, "%s leaks\n", step->step);
 }
 
-static const StandardStep reports[] = {
-    {"check", "frozen.pb", {NULL}},
-    {"check_workers", "collectives.pb", {NULL}},
-};
-
 // An argument picks one step or report.
 int main(int count, char **words) {
   const char *only = count > 1 ? words[1] : NULL;
   if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
   for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
     if (!only || strcmp(only, standard_steps[i].step) == 0) starve(&standard_steps[i], rewrite);
-  for (size_t i = 0; i < sizeof reports / sizeof reports[0]; i++)
+  for (size_t i = 0; i < REPORT_COUNT; i++)
     if (!only || strcmp(only, reports[i].step) == 0) starve(&reports[i], report);
   return check_summary();
 }

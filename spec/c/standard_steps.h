@@ -1,7 +1,7 @@
 // Each standard step, with a graph from spec/fixtures/graphs that it changes, and its parameters.
 #pragma once
 
-#include <stddef.h>
+#include <string.h>
 
 typedef struct {
   const char *step, *fixture;
@@ -23,4 +23,16 @@ static const StandardStep standard_steps[] = {
     {"upgrade_collectives", "collectives.pb", {NULL}},
 };
 
-enum { STANDARD_STEP_COUNT = sizeof standard_steps / sizeof standard_steps[0] };
+static const StandardStep reports[] = {
+    {"check", "frozen.pb", {NULL}},
+    {"check_workers", "collectives.pb", {NULL}},
+};
+
+enum {
+  STANDARD_STEP_COUNT = sizeof standard_steps / sizeof standard_steps[0],
+  REPORT_COUNT = sizeof reports / sizeof reports[0],
+};
+
+static inline size_t report_input_count(const StandardStep *report) {
+  return strcmp(report->step, "diff") == 0 || strcmp(report->step, "check_workers") == 0 ? 2 : 1;
+}

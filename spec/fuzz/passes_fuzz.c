@@ -68,47 +68,66 @@ static void start(void) {
   }
 }
 
-static void run_steps(graft_document *document, Str input) {
-  for (size_t i = 0; i < STANDARD_STEP_COUNT; i++) {
-    const char *step = standard_steps[i].step;
-    require(graft_plan_run(plans[i], document, 0) != GRAFT_NO_MEMORY, step, "it has memory");
-    graft_buffer left;
-    graft_save_buffer(&left, document, graft_document_format(document));
-    require(str_equal((Str){left.data, left.size}, input), step, "it is undone");
-    graft_buffer_free(engine, &left);
-  }
+static void run_step(graft_document *document, size_t index, Str input) {
+  const char *step = standard_steps[index].step;
+  char fault[MESSAGE_CAPACITY];
+  find_fault(fault, input);
+  input_is_sound = !fault[0];
+  require(graft_plan_run(plans[index], document, 0) != GRAFT_NO_MEMORY, step, "it has memory");
+  graft_buffer left;
+  graft_save_buffer(&left, document, graft_document_format(document));
+  require(str_equal((Str){left.data, left.size}, input), step, "it is undone");
+  graft_buffer_free(engine, &left);
 }
 
-static void run_reports(graft_document *document) {
-  static const char *const names[] = {"check", "check_workers", "info", "draw", "census"};
-  for (size_t i = 0; i < COUNT_OF(names); i++) {
-    const char *params[] = {strcmp(names[i], "census") == 0 ? "size=3" : NULL, NULL};
-    graft_buffer answer;
-    graft_report(&answer, NULL, engine, names[i], &document, 1, params, 0);
-    graft_buffer_free(engine, &answer);
-  }
+static void run_report(graft_document *document, const StandardStep *report) {
+  graft_buffer answer;
+  graft_document *documents[] = {document, document};
+  graft_report(&answer, NULL, engine, report->step, documents, report_input_count(report),
+               report->params, 0);
+  graft_buffer_free(engine, &answer);
+}
+
+// An input may end in a field that chooses one step or report. A seed has none, and gets them all.
+enum { CHOICE_TAG = VARINT_TAG(15), CHOICE_SIZE = 2, CHOICES = STANDARD_STEP_COUNT + REPORT_COUNT };
+
+static size_t take_choice(const uint8_t *data, size_t *size) {
+  if (*size < CHOICE_SIZE || data[*size - CHOICE_SIZE] != CHOICE_TAG) return CHOICES;
+  *size -= CHOICE_SIZE;
+  return data[*size + 1] % CHOICES;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!engine) start();
+  size_t choice = take_choice(data, &size);
   graft_document *document;
   if (graft_load_borrowed(&document, engine, data, size, NULL) != GRAFT_OK) return 0;
   graft_format format = graft_document_format(document);
-  if (format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL) {
-    Str input = {(const char *)data, size};
-    char fault[MESSAGE_CAPACITY];
-    find_fault(fault, input);
-    input_is_sound = !fault[0];
-    graft_keep(document, "y");
-    run_reports(document);
-    run_steps(document, input);
+  bool is_binary =
+      format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL;
+  graft_keep(document, "y");
+  for (size_t i = 0; is_binary && i < CHOICES; i++) {
+    if (choice != i && choice != CHOICES) continue;
+    if (i < STANDARD_STEP_COUNT)
+      run_step(document, i, (Str){(const char *)data, size});
+    else
+      run_report(document, &reports[i - STANDARD_STEP_COUNT]);
   }
   graft_document_free(document);
   return 0;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+  if (capacity <= CHOICE_SIZE) return size;
+  uint64_t random = seed;
+  size_t choice = take_choice(data, &size);
+  if (choice == CHOICES || next_random(&random) % 16 == 0) choice = next_random(&random) % CHOICES;
   bool is_saved_model = size && data[0] == VARINT_TAG(1);
   ContainerKind kind = is_saved_model ? CONTAINER_SAVED_MODEL : CONTAINER_GRAPH_DEF;
-  return mutate_message(container_schema(kind), data, size, capacity, seed);
+  capacity -= CHOICE_SIZE;
+  size = mutate_message(container_schema(kind), data, size < capacity ? size : capacity, capacity,
+                        random);
+  data[size] = CHOICE_TAG;
+  data[size + 1] = (uint8_t)choice;
+  return size + CHOICE_SIZE;
 }
