@@ -70,7 +70,8 @@ bool condition_holds(Matcher *matcher, const Condition *condition, Value value) 
     return is_listed(context, condition, attr_type(dtype_base(value_dtype(value))));
   case CONDITION_SHAPE: return shape_fits(condition->shape, value_shape(value));
   case CONDITION_CONSTANT: return is_constant(matcher->scratch, condition->literal, value);
-  case CONDITION_PLAIN_IDENTITY: return !identity_purpose(matcher->scratch, node);
+  case CONDITION_PLAIN_IDENTITY:
+    return !matcher->handler || !identity_purpose(matcher->scratch, node);
   case CONDITION_ATTR_TEST:
   case CONDITION_TEST: return passes_test(matcher, condition, value);
   }

@@ -15,6 +15,7 @@ static bool follows_producer(Attr colocation, const Node *producer) {
 }
 
 static const char *attribute_purpose(Arena *scratch, const Node *node, const Node *producer) {
+  if (!node->body->graph->has_internal_attrs) return NULL;
   size_t count = 0;
   const NamedAttr *attrs = node_attrs(scratch, node, &count);
   for (size_t i = 0; attrs && i < count; i++) {

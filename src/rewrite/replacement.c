@@ -78,6 +78,10 @@ static bool list_outputs(Firing *firing, const Node *root, const Value *values, 
   return true;
 }
 
+static bool bypasses_identity(Value old, Value value) {
+  return node_is(old.node, "Identity") && value_equal(value, node_input(old.node, 0));
+}
+
 static bool check_value(Firing *firing, Value old, Value value) {
   Context *context = firing->graph->context;
   if (value.node->body != old.node->body)
@@ -85,13 +89,13 @@ static bool check_value(Firing *firing, Value old, Value value) {
                 LABEL(value.node));
   if (value.node == old.node) return firing_refuse(firing, "the replacement is the node itself");
   if (value.port == PORT_CONTROL) return true;
+  if (bypasses_identity(old, value))
+    return !node_bypass_needs_identity(old.node, value) ||
+           firing_refuse(firing, "another Identity would have to take its place");
   DType had = dtype_base(value_dtype(old)), has = dtype_base(value_dtype(value));
   if (had && has && had != has)
     return fail(context, STATUS_FAILED, "the replacement is %s, but what it replaces is %s",
                 dtype_name(has), dtype_name(had));
-  if (node_is(old.node, "Identity") && value_equal(value, node_input(old.node, 0)) &&
-      node_bypass_needs_identity(old.node, value))
-    return firing_refuse(firing, "another Identity would have to take its place");
   return true;
 }
 
@@ -155,7 +159,7 @@ static bool tie_new_nodes(Firing *firing, const Node *root, Node *heir) {
 static bool provably_keeps_shapes(const Firing *firing, Value old) {
   Value value = firing->outputs.items[0];
   if (firing->outputs.count > 1 || value.port == PORT_CONTROL) return false;
-  if (node_is(old.node, "Identity") && value_equal(value, node_input(old.node, 0))) return true;
+  if (bypasses_identity(old, value)) return true;
   if (dtype_class(value_dtype(old)) != DTYPE_FLOATING) return false;
   Shape shape = value_shape(old);
   return shape.rank != RANK_UNKNOWN && shape_equal(shape, value_shape(value));

@@ -121,20 +121,21 @@ void add_absent_member(lua_State *L, const LuaClass *class, const char *name) {
   lua_pop(L, 1);
 }
 
+// An object ends in its class's address, which is several times quicker to test than its metatable.
 void *push_object(lua_State *L, const LuaClass *class, size_t size, int user_value_count) {
-  void *object = memset(lua_newuserdatauv(L, size, user_value_count), 0, size);
+  char *object = memset(lua_newuserdatauv(L, size + sizeof(uintptr_t), user_value_count), 0, size);
+  memcpy(object + size, &(uintptr_t){(uintptr_t)class}, sizeof(uintptr_t));
   push_metatable(L, class);
   lua_setmetatable(L, -2);
   return object;
 }
 
 void *test_object(lua_State *L, int index, const LuaClass *class) {
-  void *object = lua_touserdata(L, index);
-  if (!object || !lua_getmetatable(L, index)) return NULL;
-  lua_rawgetp(L, LUA_REGISTRYINDEX, class);
-  bool is_of_class = lua_rawequal(L, -1, -2);
-  lua_pop(L, 2);
-  return is_of_class ? object : NULL;
+  char *object = lua_touserdata(L, index);
+  size_t size = object ? lua_rawlen(L, index) : 0;
+  uintptr_t tag = 0;
+  if (size >= sizeof tag) memcpy(&tag, object + size - sizeof tag, sizeof tag);
+  return tag == (uintptr_t)class ? object : NULL;
 }
 
 void raise_expected(lua_State *L, int index, const char *wanted) {

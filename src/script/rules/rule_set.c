@@ -10,10 +10,11 @@ typedef struct {
   int kits;           // The stack index of the list of kits.
   lua_Integer number; // Its own place in that.
   bool has_where, has_action;
+  const Body *body; // The one whose handle is in the kit.
 } Callbacks;
 
 // A kit is a list of what a rule's functions are called with, ending in the captures' names.
-enum { KIT_WHERE = 1, KIT_ACTION, KIT_PARAMS, KIT_METATABLE, KIT_ROOT, KIT_CAPTURES };
+enum { KIT_WHERE = 1, KIT_ACTION, KIT_PARAMS, KIT_BODY, KIT_METATABLE, KIT_ROOT, KIT_CAPTURES };
 
 typedef struct {
   const Rule *rule;
@@ -92,13 +93,22 @@ static bool ask_where(lua_State *L, const Question *question) {
   return has_accepted(L, question->reply, "`where` refused it");
 }
 
+static void push_cached_body(lua_State *L, Callbacks *callbacks, Body *body) {
+  if (callbacks->body != body) {
+    push_body(L, body);
+    lua_rawseti(L, KIT, KIT_BODY);
+    callbacks->body = body;
+  }
+  lua_rawgeti(L, KIT, KIT_BODY);
+}
+
 static bool ask_action(lua_State *L, const Question *question) {
   const Rule *rule = question->rule;
   Reply *reply = question->reply;
   Body *body = question->match->nodes[0].node->body;
   lua_rawgeti(L, KIT, KIT_ACTION);
   lua_pushvalue(L, CAPTURES);
-  push_body(L, body);
+  push_cached_body(L, rule->data, body);
   lua_rawgeti(L, KIT, KIT_PARAMS);
   lua_call(L, 3, 2);
   if (!has_accepted(L, reply, "the rule's function returned nothing")) return false;
