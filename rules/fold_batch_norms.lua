@@ -244,7 +244,7 @@ local function arithmetic(name, ops, meaning)
 end
 
 -- (x - mean) / sqrt(variance + epsilon) * gamma + beta
----@param m table
+---@param m graft.Match
 ---@param epsilon number
 ---@param has_gamma boolean
 local function fold_norm(m, epsilon, has_gamma)

@@ -12,7 +12,7 @@ local function is_for_cpu(node)
 end
 
 -- The fused kernels skip the bias when there is nothing to sum, and know nothing of groups.
----@param m table
+---@param m graft.Match
 local function kernel_can_run(m)
   local x, w = m.x.shape, m.w.shape
   if not is_for_cpu(m.layer) or m.layer.device ~= m.root.device then
@@ -25,7 +25,7 @@ local function kernel_can_run(m)
   return true
 end
 
----@param layer graft.Term
+---@param layer graft.Pattern
 local function with_bias(layer)
   return op.BiasAdd { layer:as "layer", "bias", data_format = "NHWC" }
 end

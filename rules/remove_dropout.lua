@@ -39,8 +39,8 @@ local function formula(value, steps)
   return { v = value, a = 1, b = 0 }
 end
 
--- What x is divided by, as the mask would have it and as the scaling does.
----@param m table
+-- Whether x is divided by the probability with which the mask keeps it.
+---@param m graft.Match
 local function scales_by_what_it_keeps(m)
   local kept = formula(m.keep or m.rate, 0)
   if m.rate then
@@ -59,7 +59,7 @@ local function scales_by_what_it_keeps(m)
 end
 
 -- A `noise_shape` that is larger than x would broadcast it.
----@param m table
+---@param m graft.Match
 local function noise_fits_x(m)
   local x, noise = m.x.shape, m.source.shape
   for i, size in ipairs(x and noise or {}) do
@@ -70,7 +70,7 @@ local function noise_fits_x(m)
   return true
 end
 
----@param m table
+---@param m graft.Match
 local function is_dropout(m)
   if not scales_by_what_it_keeps(m) then
     return false, "the input is not divided by the probability of keeping it"
@@ -94,19 +94,18 @@ local noise = optional(add { optional(op.Mul { source, width }), scalar(0) })
 local scaled = any_of { divide { "x", "divisor" }, op.Mul { "x", "factor" } }
 local is_kept = op.GreaterEqual { noise, "rate" }
 
----@param name string
----@param pattern graft.Term
-local function dropout(name, pattern)
-  return graft.rule(name) { match = pattern, where = is_dropout, replace = "x", keeps_shapes = true }
-end
-
-local forms = {
-  -- Up to TensorFlow 1.13: x / keep * floor(keep + noise)
-  dropout("floor", op.Mul { scaled, op.Floor { add { "keep", noise } } }),
-  -- Then: x / (1 - rate) * cast(noise >= rate)
-  dropout("cast", op.Mul { scaled, op.Cast { is_kept } }),
-  -- Today: where(noise >= rate, x / (1 - rate), 0)
-  dropout("select", graft.any_version "Select" { is_kept, scaled, graft.filled(0) }),
+local dropout = graft.rule "dropout" {
+  match = any_of {
+    -- The oldest form: x / keep * floor(keep + noise)
+    op.Mul { scaled, op.Floor { add { "keep", noise } } },
+    -- A later one: x / (1 - rate) * cast(noise >= rate)
+    op.Mul { scaled, op.Cast { is_kept } },
+    -- Today's: where(noise >= rate, x / (1 - rate), 0)
+    graft.any_version "Select" { is_kept, scaled, graft.filled(0) },
+  },
+  where = is_dropout,
+  replace = "x",
+  keeps_shapes = true,
 }
 
 ---@param graph graft.Graph
@@ -132,12 +131,12 @@ local function remove_source(node)
 end
 
 return graft.pass "remove_dropout" {
-  doc = "Replaces each dropout with its input, as at inference. It knows the forms of tf.nn.dropout "
-    .. "from TensorFlow 1.0 on, stateless dropout and Keras's Dropout layers.",
+  doc = "Replaces each dropout with its input, as at inference. It knows the old and new "
+    .. "forms of tf.nn.dropout, stateless dropout and Keras's Dropout layers.",
   keeps_shapes = true,
   run = function(graph)
     local sources = used_sources(graph)
-    graph:run(forms)
+    graph:run(dropout)
     for _, node in ipairs(sources) do
       remove_source(node)
     end

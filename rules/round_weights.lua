@@ -18,7 +18,7 @@ end
 
 return graft.pass "round_weights" {
   doc = "Rounds each large float constant to evenly spaced values, so that the file compresses to "
-    .. "about a quarter. It is lossy: a weight moves by up to half a step.",
+    .. "about a third. It is lossy: a weight moves by up to half a step.",
   params = {
     num_steps = { type = "integer", default = 256, doc = "How many values a tensor may have." },
     minimum_size = { type = "integer", default = 1024, doc = "Fewer elements stay as they are." },

@@ -261,10 +261,11 @@ class Folding(Layers):
             source, target = Path(folder, "in"), Path(folder, "out")
             tf.saved_model.save(model, str(source))
             run_graft(FOLD, source, target)
-            serve = tf.saved_model.load(str(target)).serve
-            assert_same(serve(x), model.serve(x), 1e-4)
-            ops = [op.type for op in serve.concrete_functions[0].graph.get_operations()]
-        self.assertEqual(count_ops(serve.get_concrete_function().graph.as_graph_def())["FusedBatchNormV3"], 1, ops)
+            original, loaded = (tf.saved_model.load(str(path)) for path in [source, target])
+        assert_same(loaded.serve(x), original.serve(x), 1e-4)
+        # The second one follows a variable.
+        graph = loaded.serve.concrete_functions[0].graph.as_graph_def()
+        self.assertEqual(count_ops(graph)["FusedBatchNormV3"], 1)
 
 
 class Fusing(Layers):
