@@ -59,6 +59,7 @@ typedef struct {
   bool divides;    // A reduction's result is divided by the group's size.
   bool repeats;    // It runs any number of times, as in a loop.
   bool is_guarded; // As for a Call.
+  bool has_no_group; // The group assignment that should give its key leaves its device out.
 } Collective;
 
 // One device of one worker.

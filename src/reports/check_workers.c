@@ -189,13 +189,27 @@ static void write_json(const ReportCall *call, const Job *job) {
   buffer_push(call->out, '\n');
 }
 
+// A SavedModel without a signature is such a graph, and should not pass for a sound one.
+static void warn_if_collectives_never_run(const Document *document, Graph *graph) {
+  EACH_BODY (body, graph) {
+    EACH_NODE (node, body) {
+      if (!collective_op(node->op->name)) continue;
+      graph_warn(graph, node, "the main graph of %s runs no collective, so this is not checked",
+                 QUOTED(document->container.name));
+      return;
+    }
+  }
+}
+
 static bool trace_worker(Job *job, const Document *document) {
+  size_t known = job->collectives.count;
   if (document->graphs.count != 1)
     fail(job->context, STATUS_USAGE, "a worker runs one graph, but this holds %zu",
          document->graphs.count);
-  else if (job_trace(job, document->graphs.items[0], TRACE_FROM_MAIN))
-    return true;
-  return fail_within(job->context, "%s", QUOTED(document->container.name));
+  else if (job_trace(job, document->graphs.items[0], TRACE_FROM_MAIN) &&
+           job->collectives.count == known)
+    warn_if_collectives_never_run(document, document->graphs.items[0]);
+  return !failed(job->context) || fail_within(job->context, "%s", QUOTED(document->container.name));
 }
 
 static bool run(ReportCall *call) {
@@ -204,7 +218,8 @@ static bool run(ReportCall *call) {
     trace_worker(&job, call->documents[i]);
   if (!failed(call->context) && job_check(&job)) {
     (call->as_json ? write_json : print_text)(call, &job);
-    call->is_negative = count_level(&job, FINDING_ERROR) > 0;
+    call->is_negative = count_level(&job, FINDING_ERROR) > 0 ||
+                        (call->context->refuses_warnings && count_level(&job, FINDING_WARNING) > 0);
   }
   job_free(&job);
   return !failed(call->context);

@@ -81,11 +81,10 @@ static void print_reduction(Buffer *out, const Collective *member) {
 
 static const Aspect SIZE = {"group_size", "size", size_knowledge, sizes_agree, print_size};
 static const Aspect OP = {"op", "op", op_knowledge, ops_agree, print_op};
-static const Aspect TENSOR_ASPECTS[] = {
-    {"type", "type", type_knowledge, types_agree, print_type},
-    {"shape", "shape", shape_knowledge, shapes_agree, print_shape},
-    {"reduction", "reduction", reduction_knowledge, reductions_agree, print_reduction},
-};
+static const Aspect TYPE = {"type", "type", type_knowledge, types_agree, print_type};
+static const Aspect SHAPE = {"shape", "shape", shape_knowledge, shapes_agree, print_shape};
+static const Aspect REDUCTION = {"reduction", "reduction", reduction_knowledge, reductions_agree,
+                                 print_reduction};
 
 // A member on the side of the majority, if there is one, so that the few are named and not the
 // many.
@@ -179,17 +178,39 @@ static void check_ranks(Checker *checker, Members members) {
   map_free(checker->context, &ranks);
 }
 
+// Some ops join or cut their tensors along the first axis.
+static void check_first_axis(Checker *checker, Members members) {
+  const Collective *member = spokesman(members, &SHAPE);
+  if (!member) return;
+  CollectiveKind kind = member->op->kind;
+  bool cuts = kind == COLLECTIVE_REDUCE_SCATTER || kind == COLLECTIVE_ALL_TO_ALL;
+  bool is_scalar = member->shape.rank == 0 && (cuts || kind == COLLECTIVE_GATHER);
+  int64_t rows = member->shape.rank > 0 ? member->shape.dims[0] : DIM_UNKNOWN;
+  if (!is_scalar && !(cuts && rows > 0 && member->group_size > 0 && rows % member->group_size))
+    return;
+  describe_tensor(&checker->detail, member);
+  mention(checker, member);
+  instance_print(&checker->text, member);
+  if (is_scalar)
+    conclude(checker, FINDING_ERROR, SHAPE.kind, " needs a tensor with rows, not a scalar");
+  else
+    conclude(checker, FINDING_ERROR, SHAPE.kind,
+             " cannot share %" PRId64 " rows among %" PRId64 " members", rows, member->group_size);
+}
+
 void check_meeting(Checker *checker, Members members, bool is_whole) {
   if (!check_aspect(checker, members, &OP)) return;
-  for (size_t i = 0; i < COUNT_OF(TENSOR_ASPECTS); i++)
-    check_aspect(checker, members, &TENSOR_ASPECTS[i]);
+  check_aspect(checker, members, &TYPE);
+  if (check_aspect(checker, members, &SHAPE)) check_first_axis(checker, members);
+  check_aspect(checker, members, &REDUCTION);
   CollectiveKind kind = members.items[0]->op->kind;
   if (kind == COLLECTIVE_BROADCAST) check_senders(checker, members, is_whole);
   if (kind == COLLECTIVE_INITIALIZE) check_ranks(checker, members);
 }
 
 bool collectives_are_alike(const Collective *a, const Collective *b) {
-  return ops_agree(a, b) && types_agree(a, b) && shapes_agree(a, b);
+  return ops_agree(a, b) && a->op->receives == b->op->receives && types_agree(a, b) &&
+         shapes_agree(a, b);
 }
 
 void describe_tensor(Buffer *out, const Collective *collective) {

@@ -67,6 +67,18 @@ static Members first_key(Members members) {
   return (Members){members.items, count};
 }
 
+static void check_assignments(Checker *checker, Members all) {
+  size_t count = 0;
+  for (size_t i = 0; i < all.count && all.items[i]->group_key == KEY_UNKNOWN; i++) {
+    if (!all.items[i]->has_no_group) continue;
+    mention(checker, all.items[i]);
+    count++;
+  }
+  if (count)
+    conclude(checker, FINDING_ERROR, "group_assignment",
+             "CollectiveAssignGroupV2 finds a device_index in no row of its group_assignment");
+}
+
 static void survey(Roll *roll, Members all) {
   for (size_t i = 0; i < all.count; i++) {
     const Collective *member = all.items[i], *before = i ? all.items[i - 1] : NULL;
@@ -76,7 +88,7 @@ static void survey(Roll *roll, Members all) {
       roll->attendance[member->participant].has_unknown_group = true;
     }
     if (member->group_key == KEY_UNKNOWN || member->instance_key == KEY_UNKNOWN) {
-      doubt(roll->checker, one, DOUBT_KEY);
+      if (!member->has_no_group) doubt(roll->checker, one, DOUBT_KEY);
       continue;
     }
     if (member->group_size == KEY_UNKNOWN) doubt(roll->checker, one, DOUBT_SIZE);
@@ -228,6 +240,7 @@ bool job_check(Job *job) {
   Roll roll = {&checker, ARENA_NEW(&checker.arena, Attendance, job->participants.count), 0};
   Members all = sorted_members(&checker);
   if (!failed(context)) {
+    check_assignments(&checker, all);
     survey(&roll, all);
     find_sequels(&checker);
     check_groups(&roll, all);

@@ -144,12 +144,13 @@ static void evaluate_assign_group(Tracer *tracer, Node *node) {
   if (!outputs) return;
   int64_t group_size = table.shape.dims[1];
   set_integer(&outputs[0], group_size);
-  if (base_key == KEY_UNKNOWN) return;
+  if (device == KEY_UNKNOWN) return;
   for (int64_t i = 0; i < table.count && i <= table.stored; i++) {
     if (tensor_int(&table, i) != device) continue;
-    set_integer(&outputs[1], base_key + i / group_size);
+    if (base_key != KEY_UNKNOWN) set_integer(&outputs[1], base_key + i / group_size);
     return;
   }
+  outputs[1].kind = FACT_NO_GROUP;
 }
 
 Evaluator evaluator_of(Str op) {

@@ -48,7 +48,8 @@ static Usage usage_of(const Checker *checker, Members uses) {
   return usage;
 }
 
-typedef enum { REUSE_SOUND, REUSE_FRAGILE, REUSE_UNLIKE, REUSE_CONCURRENT } Reuse;
+// From harmless to worst.
+typedef enum { REUSE_SOUND, REUSE_RETRACED, REUSE_REPEATED, REUSE_UNLIKE, REUSE_CONCURRENT } Reuse;
 
 static Reuse reuse_of(const Checker *checker, const Collective *use) {
   const CollectiveState *state = state_of(checker, use);
@@ -57,13 +58,16 @@ static Reuse reuse_of(const Checker *checker, const Collective *use) {
     return REUSE_SOUND;
   if (state->sequel == SEQUEL_CONCURRENT) return REUSE_CONCURRENT;
   if (!collectives_are_alike(previous, use)) return REUSE_UNLIKE;
-  return previous->node == use->node ? REUSE_SOUND : REUSE_FRAGILE;
+  if (previous->node == use->node) return REUSE_SOUND;
+  // One line of a program gives a node in each function that it is traced into.
+  return previous->node->body == use->node->body ? REUSE_REPEATED : REUSE_RETRACED;
 }
 
 // False when it finds an error.
 static bool check_reuse(Checker *checker, Members uses) {
   static const char *const ENDINGS[] = {
-      [REUSE_FRAGILE] = "which works only because one use waits for the other",
+      [REUSE_RETRACED] = "which works only because one use waits for the other",
+      [REUSE_REPEATED] = "by two nodes that each need a key of their own",
       [REUSE_UNLIKE] = "with another op, type or shape",
       [REUSE_CONCURRENT] = "and neither use waits for the other",
   };
@@ -81,9 +85,9 @@ static bool check_reuse(Checker *checker, Members uses) {
     mention(checker, uses.items[i]);
   }
   instance_print(&checker->text, uses.items[0]);
-  conclude(checker, worst == REUSE_FRAGILE ? FINDING_WARNING : FINDING_ERROR, "key_used_twice",
+  conclude(checker, worst == REUSE_RETRACED ? FINDING_WARNING : FINDING_ERROR, "key_used_twice",
            " is used twice on one device, %s", ENDINGS[worst]);
-  return worst == REUSE_FRAGILE;
+  return worst == REUSE_RETRACED;
 }
 
 // Mentions each participant's first use that has no partner, or else its last.

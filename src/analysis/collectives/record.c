@@ -25,6 +25,12 @@ static void read_communicator(Tracer *tracer, Collective *found) {
     found->instance_key = KEY_UNKNOWN;
 }
 
+static void read_group_key(Tracer *tracer, Collective *found, size_t input) {
+  Fact key = input_fact(tracer, found->node, input);
+  found->group_key = fact_integer(tracer, key);
+  found->has_no_group = key.kind == FACT_NO_GROUP;
+}
+
 static void read_keys(Tracer *tracer, Collective *found) {
   Node *node = found->node;
   if (found->op->generation == 1) {
@@ -34,10 +40,10 @@ static void read_keys(Tracer *tracer, Collective *found) {
   } else if (found->op->generation == 2) {
     size_t first = found->op->receives ? 0 : 1;
     found->group_size = fact_integer(tracer, input_fact(tracer, node, first));
-    found->group_key = fact_integer(tracer, input_fact(tracer, node, first + 1));
+    read_group_key(tracer, found, first + 1);
     found->instance_key = fact_integer(tracer, input_fact(tracer, node, first + 2));
   } else if (found->op->kind == COLLECTIVE_INITIALIZE) {
-    found->group_key = fact_integer(tracer, input_fact(tracer, node, 0));
+    read_group_key(tracer, found, 0);
     found->rank = fact_integer(tracer, input_fact(tracer, node, 1));
     found->group_size = fact_integer(tracer, input_fact(tracer, node, 2));
     found->instance_key = KEY_OF_INITIALIZER;

@@ -4,7 +4,12 @@
 
 #include "analysis/collectives/placement.h"
 
-typedef enum { FACT_OPAQUE, FACT_INTEGER, FACT_COMMUNICATOR } FactKind;
+typedef enum {
+  FACT_OPAQUE,
+  FACT_INTEGER,
+  FACT_COMMUNICATOR,
+  FACT_NO_GROUP, // The key that CollectiveAssignGroupV2 fails to give.
+} FactKind;
 
 // What is known of a value in one run of its body.
 typedef struct {

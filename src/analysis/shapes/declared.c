@@ -13,12 +13,8 @@ Node *shapes_node(const ShapeContext *shapes) {
   return shapes->node;
 }
 
-static void ignore_fault(void *data, const Node *node, Fault fault, const char *text) {
-  (void)data, (void)node, (void)fault, (void)text;
-}
-
 bool shapes_node_fits_op(const ShapeContext *shapes) {
-  unsigned faults = node_verify(shapes->node, ignore_fault, NULL);
+  unsigned faults = node_verify(shapes->node, NULL, NULL);
   return !(faults & (FAULT_INPUT_COUNT | FAULT_MISSING_ATTR | FAULT_ATTR_VALUE));
 }
 

@@ -28,10 +28,20 @@ static void broadcast(ShapeContext *c) {
   if (c->node->input_count) output_dims(c, 0, dims);
 }
 
+static bool always_broadcast(Dims a, Dims b) {
+  if (!dims_have_rank(a) || !dims_have_rank(b)) return a.rank == 0 || b.rank == 0;
+  for (int back = 1; back <= a.rank && back <= b.rank; back++) {
+    int64_t x = a.at[a.rank - back], y = b.at[b.rank - back];
+    if (x != 1 && y != 1 && (x < 0 || x != y)) return false;
+  }
+  return true;
+}
+
 // Where shapes that do not fit are allowed, they give a scalar.
 static void equality(ShapeContext *c) {
-  bool has_scalar = shapes_input(c, 0).rank == 0 || shapes_input(c, 1).rank == 0;
-  if (has_scalar || node_bool(c->node, "incompatible_shape_error")) broadcast(c);
+  if (node_bool(c->node, "incompatible_shape_error") ||
+      always_broadcast(input_dims(c, 0), input_dims(c, 1)))
+    broadcast(c);
 }
 
 // Results that an int32 cannot hold count as unknown, so that no type's overflow matters.
@@ -136,7 +146,7 @@ const ShapeRule elementwise_rules[] = {
      "TensorScatterUpdate TensorScatterAdd TensorScatterSub LRN AdjustContrastv2 AdjustHue "
      "AdjustSaturation RGBToHSV HSVToRGB MaxPoolGrad MaxPool3DGrad FFT IFFT FFT2D IFFT2D "
      "CrossReplicaSum CollectivePermute NcclAllReduce XlaSharding _UnaryOpsComposition"},
-    {like_second_input, "LowerBound UpperBound"},
+    {like_second_input, "LowerBound UpperBound StackPush StackPushV2"},
     {like_vector_or_more, "Softmax LogSoftmax"},
     {like_all_inputs, "AddN ApproximateEqual ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad "
                       "SoftplusGrad SoftsignGrad SigmoidGrad TanhGrad SqrtGrad RsqrtGrad "

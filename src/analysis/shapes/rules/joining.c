@@ -118,7 +118,10 @@ static void split_by_sizes(ShapeContext *c) {
 static Dims indexed_row(ShapeContext *c, size_t data, size_t indices) {
   Dims covered = input_dims(c, indices);
   if (!dims_have_rank(covered)) return ANY_DIMS;
-  return dims_range(input_of_least_rank(c, data, covered.rank), covered.rank, MOST_DIMS);
+  Dims dims = input_of_least_rank(c, data, covered.rank);
+  merge_dims(c, dims_range(dims, 0, covered.rank), covered,
+             "the leading sizes of the data and of the indices");
+  return dims_range(dims, covered.rank, MOST_DIMS);
 }
 
 static void dynamic_partition(ShapeContext *c) {
