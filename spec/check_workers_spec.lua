@@ -79,9 +79,27 @@ describe("check --workers", function()
       assert.same({ "error key_used_twice 0:a 0:b 1:a 1:b" }, (findings(both(one .. second))))
     end)
 
-    it("warns when one use follows the other, which TensorFlow runs", function()
+    it("fails when two nodes of one body take it in turn", function()
       local lines = findings(both(one .. reduce("b", "a", 1)))
-      assert.same({ "warning key_used_twice 0:a 0:b 1:a 1:b" }, lines)
+      assert.same({ "error key_used_twice 0:a 0:b 1:a 1:b" }, lines)
+    end)
+
+    it("only warns when two functions do, as after a retrace", function()
+      local body = reduce("a", "v", 1)
+      local function define(name) return w.define(name, { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, body) end
+      local graph = x .. w.call("c", "f", { "x" }) .. w.call("d", "g", { "c" }) .. w.library(define "f", define "g")
+      assert.same({ "warning key_used_twice 0:a 0:a 1:a 1:a" }, (findings(both(graph))))
+      assert.equal(1, w.check(both(graph), "--fail-on-warning").status)
+    end)
+
+    it("fails when a broadcast changes its sender, which gives wrong data in TensorFlow", function()
+      local send = w.define("send", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, v1("a", "BcastSend", { "v" }, 1))
+      local recv = w.define("recv", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, v1("a", "BcastRecv", { "^v" }, 1))
+      local function calls(first, second)
+        return x .. w.call("c", first, { "x" }) .. w.call("d", second, { "c" }) .. w.library(send, recv)
+      end
+      assert.same({}, (findings { calls("send", "send"), calls("recv", "recv") }))
+      assert.matches("^error key_used_twice", findings({ calls("send", "recv"), calls("recv", "send") })[1])
     end)
 
     it("tells the order of many uses", function()
@@ -90,8 +108,9 @@ describe("check --workers", function()
         graph, last = graph .. reduce("n" .. i, last, i % 100), "n" .. i
       end
       local lines = findings(both(graph .. reduce("stray", "x", 50)))
-      local errors = table.concat(lines, "\n"):gsub("warning[^\n]*\n?", ""):gsub("\n$", "")
-      assert.equal("error key_used_twice 0:n150 0:stray 1:n150 1:stray", errors)
+      assert.equal(100, #lines)
+      assert.equal("error key_used_twice 0:n49 0:n149 1:n49 1:n149", lines[50])
+      assert.equal("error key_used_twice 0:n150 0:stray 1:n150 1:stray", lines[51])
     end)
   end)
 
@@ -204,7 +223,7 @@ worker 1 is worker1.pbtxt
 
   it("evaluates CollectiveAssignGroupV2", function()
     local graphs = {}
-    for device = 0, 3 do
+    for device = 0, 4 do
       graphs[device + 1] = x
         .. w.int("rows", { 0, 2, 1, 3 }, { 2, 2 })
         .. w.int("device", device)
@@ -212,10 +231,27 @@ worker 1 is worker1.pbtxt
         .. node("g", "CollectiveAssignGroupV2", { "rows", "device", "base" })
         .. v2("a", "Reduce", "x", 1, { size = "g", group = "g:1" })
     end
-    assert.same({}, (findings(graphs)))
+    assert.same({}, (findings { table.unpack(graphs, 1, 4) }))
+    assert.same({ "error group_assignment 4:a" }, (findings(graphs)))
     local lines, report = findings { table.unpack(graphs, 1, 3) }
     assert.same({ "error missing_member 1:a" }, lines)
     assert.equal(11, report.findings[1].nodes[1].group_key)
+  end)
+
+  it("refuses a tensor that the op cannot join or cut", function()
+    local scalar = w.placeholder("x", "DT_FLOAT", {}) .. "versions { producer: 1000 }\n"
+    local odd = w.placeholder("x", "DT_FLOAT", { 3, 2 })
+    assert.same({ "error shape 0:a" }, (findings(both(scalar .. v2("a", "Gather", "x", 1)))))
+    assert.same({}, (findings(both(odd .. v2("a", "Gather", "x", 1)))))
+    for _, op in ipairs { "AllToAll", "ReduceScatter" } do
+      assert.same({}, (findings(both(x .. v2("a", op, "x", 1)))))
+      assert.matches("cannot share 3 rows among 2 members", w.check(both(odd .. v2("a", op, "x", 1))).stdout)
+    end
+  end)
+
+  it("says so when the main graph runs none of the file's collectives", function()
+    local done = w.check { x .. w.library(w.define("f", { "v DT_FLOAT" }, {}, reduce("a", "v", 1))) }
+    assert.matches("warning: .*'a'.*runs no collective", done.stderr)
   end)
 
   describe("inside functions", function()

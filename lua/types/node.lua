@@ -12,6 +12,7 @@
 ---@field index? integer From 0.
 ---@field name string As in "name" or "name:1".
 ---@field dtype? string
+---@field shape? graft.Shape nil when its rank is unknown.
 ---@field constant? graft.Tensor The value of a Const that nobody feeds.
 local Value = {}
 
