@@ -1,6 +1,6 @@
 #include "analysis/pipeline_end.h"
+#include "analysis/run_ahead.h"
 #include "passes/pass.h"
-#include "passes/tf_data/races.h"
 #include "passes/tf_data/serial.h"
 #include "passes/tf_data/split_map.h"
 #include "passes/tf_data/stage.h"
@@ -95,12 +95,12 @@ static void remove_asynchrony(Job *job, const Node *cause) {
 }
 
 static void remove_races(Job *job) {
-  const Node **races = races_find(&job->arena, &job->effects, &job->calls);
+  const RunAhead *ahead = run_ahead_study(&job->arena, &job->effects, &job->calls);
   for (size_t i = 0; i < job->stages.count && keep_going(job->graph->context); i++) {
     Node *stage = job->stages.items[i];
-    if (races[stage->id] && is_asynchronous(stage))
+    if (ahead[stage->id].race && is_asynchronous(stage))
       make_serial(job, stage, "is random, and another iterator draws from it too",
-                  races[stage->id]);
+                  ahead[stage->id].race);
   }
 }
 

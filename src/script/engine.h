@@ -125,6 +125,8 @@ bool test_typed_attr(lua_State *L, int index, Attr *attr);
 void deliver_guest_diagnostics(lua_State *L);
 // The node at `index`, which must be of the graph or body at index 1.
 Node *check_member(lua_State *L, int index);
+// The function at `index`, which must be of this graph.
+Body *check_function_of(lua_State *L, int index, const Graph *graph);
 // Lists.
 void push_strs(lua_State *L, const Str *items, size_t count);
 void push_nodes(lua_State *L, Node *const *nodes, size_t count);

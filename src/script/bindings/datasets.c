@@ -1,5 +1,7 @@
-// graft.dataset_facts and graft.declare_dataset: the table of facts about dataset ops.
+// The table of facts about dataset ops, and what the tf.data rule files ask about a pipeline.
 #include "analysis/dataset_ops.h"
+#include "analysis/pipeline_end.h"
+#include "analysis/run_ahead.h"
 #include "script/bindings.h"
 
 static int graft_dataset_facts(lua_State *L) {
@@ -36,11 +38,77 @@ static int graft_declare_dataset(lua_State *L) {
   return 0;
 }
 
+static int graft_check_pipeline(lua_State *L) {
+  graph_check_has_datasets(check_graph(L, 1));
+  check_context(L);
+  return 0;
+}
+
+static int graph_pipeline_end(lua_State *L) {
+  Node *end = pipeline_find_end(check_graph(L, 1));
+  check_context(L);
+  push_value(L, node_is(end, "_Retval") ? node_input(end, 0) : node_output(end, 0));
+  return 1;
+}
+
+enum { EFFECTS, RUNNING_AHEAD, IGNORED_ERRORS, HAZARD_KINDS };
+
+typedef struct {
+  const Node *causes[HAZARD_KINDS];
+} Hazards;
+
+// By Node.id. This cannot raise, so that it can clean up.
+static Hazards *find_hazards(Arena *arena, Graph *graph) {
+  Effects effects = {.graph = graph};
+  CallGraph calls;
+  const RunAhead *ahead =
+      call_graph_make(&calls, graph) ? run_ahead_study(arena, &effects, &calls) : NULL;
+  Hazards *hazards = ARENA_NEW(arena, Hazards, graph->node_count);
+  EACH_BODY (body, graph)
+    EACH_NODE (node, body) {
+      if (!keep_going(graph->context) || !dataset_op_gives_dataset(dataset_op_of(node))) continue;
+      const RunAhead *own = &ahead[node->id];
+      hazards[node->id] = (Hazards){{callee_effect(&effects, node, EFFECT_ANY),
+                                     own->state ? own->state : own->race, own->ignorer}};
+    }
+  call_graph_free(&calls);
+  effects_free(&effects);
+  return hazards;
+}
+
+static int graph_dataset_hazards(lua_State *L) {
+  static const char *const names[] = {"effects", "running_ahead", "ignored_errors"};
+  Graph *graph = check_graph(L, 1);
+  Arena *arena = &push_scratch(L)->arena;
+  const Hazards *hazards = graph_check_has_datasets(graph) ? find_hazards(arena, graph) : NULL;
+  check_context(L);
+  uint32_t count = graph->node_count;
+  lua_createtable(L, 0, HAZARD_KINDS);
+  for (int kind = 0; kind < HAZARD_KINDS; kind++) {
+    lua_newtable(L);
+    for (uint32_t id = 0; hazards && id < count; id++) {
+      if (!hazards[id].causes[kind]) continue;
+      push_node(L, graph_node_by_id(graph, id));
+      push_node(L, (Node *)hazards[id].causes[kind]);
+      lua_rawset(L, -3);
+    }
+    lua_setfield(L, -2, names[kind]);
+  }
+  return 1;
+}
+
 BINDINGS(datasets) {
   static const luaL_Reg functions[] = {
       {"dataset_facts", graft_dataset_facts},
       {"declare_dataset", graft_declare_dataset},
+      {"check_pipeline", graft_check_pipeline},
+      {0},
+  };
+  static const luaL_Reg graph_methods[] = {
+      {"pipeline_end", graph_pipeline_end},
+      {"dataset_hazards", graph_dataset_hazards},
       {0},
   };
   luaL_setfuncs(L, functions, 0);
+  add_methods(L, &graph_class, graph_methods);
 }

@@ -8,7 +8,7 @@ static Body *check_function(lua_State *L, int index) {
   return body;
 }
 
-static Body *check_function_of(lua_State *L, int index, const Graph *graph) {
+Body *check_function_of(lua_State *L, int index, const Graph *graph) {
   Body *function = check_function(L, index);
   if (function->graph != graph)
     raise_error(L, "function %s belongs to another graph", QUOTED(function->name));

@@ -1,6 +1,8 @@
-#include "passes/tf_data/races.h"
+#include "analysis/run_ahead.h"
 
 #include "analysis/dataset_ops.h"
+
+enum { CHANGING_STATE = EFFECT_ADVANCES_GENERATOR | EFFECT_READS_STATE | EFFECT_WRITES_STATE };
 
 // What holds for the iterators of a dataset, or of those that a function makes.
 enum {
@@ -14,8 +16,7 @@ enum {
 
 typedef struct {
   Graph *graph;
-  uint8_t *flags;     // By Node.id. A function's are at its header.
-  const Node **draws; // By Node.id: a random op that runs for its elements.
+  RunAhead *nodes; // A function's flags are at its header. Until the end, `race` is any random op.
   NodeList pending;
   BodyList callees;
 } Search;
@@ -24,10 +25,16 @@ static bool is_stage(const Node *node) {
   return dataset_op_gives_dataset(dataset_op_of(node));
 }
 
-static void raise_flags(Search *search, Node *node, unsigned flags) {
-  if (!node || (search->flags[node->id] & flags) == flags) return;
-  search->flags[node->id] |= flags;
-  vec_push(search->graph->context, &search->pending, node);
+static void inherit(Search *search, Node *node, RunAhead gain) {
+  if (!node) return;
+  RunAhead *own = &search->nodes[node->id];
+  if ((gain.flags & ~own->flags) || (gain.race && !own->race) || (gain.state && !own->state) ||
+      (gain.ignorer && !own->ignorer))
+    vec_push(search->graph->context, &search->pending, node);
+  own->flags |= gain.flags;
+  if (!own->race) own->race = gain.race;
+  if (!own->state) own->state = gain.state;
+  if (!own->ignorer) own->ignorer = gain.ignorer;
 }
 
 static unsigned left_unfinished(unsigned flags) {
@@ -48,12 +55,12 @@ static unsigned flags_of_input(DatasetOp op, unsigned flags, uint32_t index) {
   }
   if (dataset_op_has(op, DATASET_SOURCE | DATASET_MERGES)) return left_unfinished(flags);
   // A dataset among the other inputs is captured, and a function may do anything with it.
-  return index == 0 ? flags : left_unfinished(RESTARTS);
+  return index == 0 ? flags : left_unfinished(flags | RESTARTS);
 }
 
 static unsigned flags_of_callee(DatasetOp op, unsigned flags) {
   if (!dataset_op_gives_dataset(op)) return flags;
-  return op.kind == STAGE_FLAT_MAP ? flags | RESTARTS : left_unfinished(RESTARTS);
+  return op.kind == STAGE_FLAT_MAP ? flags | RESTARTS : left_unfinished(flags | RESTARTS);
 }
 
 static bool has_two_consumers(const Node *node) {
@@ -64,46 +71,42 @@ static bool has_two_consumers(const Node *node) {
 }
 
 static void flow_upstream(Search *search, Node *node) {
-  uint8_t *flags = &search->flags[node->id];
+  RunAhead *own = &search->nodes[node->id];
   if (node->flags & NODE_HEADER) {
     for (size_t i = 0; i < node->body->results.count; i++)
-      raise_flags(search, node_input(node->body->results.items[i], 0).node, *flags);
+      inherit(search, node_input(node->body->results.items[i], 0).node, *own);
     return;
   }
-  if (has_two_consumers(node)) *flags |= RESTARTS | (*flags & UNFINISHED ? RIVALLED : 0);
+  if (has_two_consumers(node)) own->flags |= RESTARTS | (own->flags & UNFINISHED ? RIVALLED : 0);
   DatasetOp op = dataset_op_of(node);
-  for (uint32_t i = 0; i < node->input_count; i++)
-    raise_flags(search, node_input(node, i).node, flags_of_input(op, *flags, i));
+  RunAhead gain = {.ignorer = op.kind == STAGE_IGNORE_ERRORS ? node : own->ignorer};
+  for (uint32_t i = 0; i < node->input_count; i++) {
+    gain.flags = flags_of_input(op, own->flags, i);
+    inherit(search, node_input(node, i).node, gain);
+  }
+  gain.flags = flags_of_callee(op, own->flags);
   search->callees.count = 0;
   node_callees(node, &search->callees);
   for (size_t i = 0; i < search->callees.count; i++)
-    raise_flags(search, search->callees.items[i]->header, flags_of_callee(op, *flags));
-}
-
-static void mark_drawing(Search *search, Node *node, const Node *cause, unsigned shares) {
-  if (!search->draws[node->id]) {
-    search->draws[node->id] = cause;
-    vec_push(search->graph->context, &search->pending, node);
-  }
-  raise_flags(search, node, shares);
+    inherit(search, search->callees.items[i]->header, gain);
 }
 
 static void flow_downstream(Search *search, Node *node) {
-  unsigned shares = search->flags[node->id] & SHARES_FUNCTION;
+  const RunAhead *own = &search->nodes[node->id];
+  RunAhead gain = {own->race, own->state, .flags = own->flags & SHARES_FUNCTION};
   EACH_USE (use, node)
-    if (use->port != PORT_CONTROL)
-      mark_drawing(search, use->consumer, search->draws[node->id], shares);
+    if (use->port != PORT_CONTROL) inherit(search, use->consumer, gain);
 }
 
-static void find_own_draws(Search *search, Effects *effects, const CallGraph *calls, Node *stage) {
+static void study_functions(Search *search, Effects *effects, const CallGraph *calls, Node *stage) {
   search->callees.count = 0;
   node_callees(stage, &search->callees);
   for (size_t i = 0; i < search->callees.count; i++) {
     const Body *function = search->callees.items[i];
-    const Node *cause = function_effect(effects, function, EFFECT_RANDOM);
-    if (cause)
-      mark_drawing(search, stage, cause,
-                   call_graph_uses(calls, function) > 1 ? SHARES_FUNCTION : 0);
+    RunAhead own = {.race = function_effect(effects, function, EFFECT_RANDOM),
+                    .state = function_effect(effects, function, CHANGING_STATE)};
+    if (own.race && call_graph_uses(calls, function) > 1) own.flags = SHARES_FUNCTION;
+    inherit(search, stage, own);
   }
 }
 
@@ -113,15 +116,15 @@ static void settle(Search *search, void (*flow)(Search *, Node *)) {
     flow(search, vec_pop(&search->pending));
 }
 
-static bool is_racing(unsigned flags) {
-  return (flags & RIVALLED) || ((flags & UNFINISHED) && (flags & SHARES_FUNCTION));
+static void conclude(RunAhead *node) {
+  bool meets_sharer = (node->flags & UNFINISHED) && (node->flags & SHARES_FUNCTION);
+  if (!(node->flags & RIVALLED) && !meets_sharer) node->race = NULL;
 }
 
-const Node **races_find(Arena *arena, Effects *effects, const CallGraph *calls) {
+const RunAhead *run_ahead_study(Arena *arena, Effects *effects, const CallGraph *calls) {
   Graph *graph = effects->graph;
   Context *context = graph->context;
-  Search search = {graph, ARENA_NEW(arena, uint8_t, graph->node_count),
-                   .draws = ARENA_NEW(arena, const Node *, graph->node_count)};
+  Search search = {graph, .nodes = ARENA_NEW(arena, RunAhead, graph->node_count)};
   NodeList stages = {0};
   EACH_BODY (body, graph)
     EACH_NODE (node, body)
@@ -130,13 +133,13 @@ const Node **races_find(Arena *arena, Effects *effects, const CallGraph *calls) 
   for (size_t i = 0; i < stages.count; i++) vec_push(context, &search.pending, stages.items[i]);
   settle(&search, flow_upstream);
   for (size_t i = 0; i < stages.count && keep_going(context); i++)
-    find_own_draws(&search, effects, calls, stages.items[i]);
+    study_functions(&search, effects, calls, stages.items[i]);
   settle(&search, flow_downstream);
   for (uint32_t id = 0; id < graph->node_count && !failed(context); id++)
-    if (!is_racing(search.flags[id])) search.draws[id] = NULL;
+    conclude(&search.nodes[id]);
 
   vec_free(context, &stages);
   vec_free(context, &search.pending);
   vec_free(context, &search.callees);
-  return failed(context) ? NULL : search.draws;
+  return failed(context) ? NULL : search.nodes;
 }

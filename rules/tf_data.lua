@@ -1,0 +1,19 @@
+-- The tf.data optimizations, in order. Copy this file to make a list of your own.
+-- See docs/tf-data.md.
+local passes = require("graft").passes
+
+return {
+  doc = "Runs the tf.data optimizations that keep a pipeline's elements and their order.",
+
+  passes.noop_elimination, -- First, since a stage that does nothing keeps its neighbours apart.
+  passes.shuffle_and_repeat_fusion,
+  passes.map_parallelization, -- Before fusion, or a map with effects would keep others serial.
+  passes.map_fusion,
+  passes.filter_fusion,
+  passes.map_and_filter_fusion, -- Its last map must stay serial, as it has no work to share out.
+  passes.map_and_batch_fusion,
+  passes.batch_parallelization, -- For the batches that are left.
+  -- passes.make_sloppy, -- Gives up the order, for speed.
+  passes.inject_prefetch,
+  -- passes.slack { slack_period = 1 }, -- Needs a prefetch at the end.
+}
