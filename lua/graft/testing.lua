@@ -4,6 +4,7 @@ local graft = require "graft"
 local build = require "graft.testing.build"
 local differences = require "graft.testing.differences"
 local listing = require "graft.testing.listing"
+local raise = require("graft.internal").raise
 
 ---A graph, or what `testing.graph` makes one from.
 ---@alias graft.GraphSource graft.Graph | string | fun(g: table<string, any>): ...
@@ -42,7 +43,7 @@ function testing.run(step, source, params)
   if not has_returned then
     error(outcome, 0)
   elseif not outcome then
-    error("the step declined: " .. reason, 2)
+    raise("the step declined: " .. reason)
   end
   return graph, diagnostics
 end

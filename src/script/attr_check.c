@@ -13,8 +13,9 @@ typedef struct {
 } Conversion;
 
 static bool has_field(lua_State *L, int index, const char *name) {
-  bool is_there = lua_istable(L, index) && raw_field(L, index, name);
-  if (lua_istable(L, index)) lua_pop(L, 1);
+  if (!lua_istable(L, index)) return false;
+  bool is_there = raw_field(L, index, name);
+  lua_pop(L, 1);
   return is_there;
 }
 

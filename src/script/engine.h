@@ -59,6 +59,8 @@ void reset_table(lua_State *L, EngineTable table);
 
 // Whether the chunk with this name is one of lua/graft/.
 bool is_library_source(const char *source);
+// Whether a message holds something like "rules.lua:12: ".
+bool has_place(const char *message);
 // Marks the pending error as one that says already where it arose.
 void mark_error_located(Script *script);
 bool error_is_located(const Script *script);

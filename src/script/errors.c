@@ -131,8 +131,7 @@ void buffer_append_message(Buffer *out, Str text) {
   }
 }
 
-// Whether it holds something like "rules.lua:12: ".
-static bool has_place(const char *message) {
+bool has_place(const char *message) {
   for (const char *colon = strchr(message, ':'); colon; colon = strchr(colon + 1, ':')) {
     size_t digits = strspn(colon + 1, "0123456789");
     if (digits && colon[1 + digits] == ':') return true;

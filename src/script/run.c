@@ -147,7 +147,10 @@ static void run_first_of(lua_State *L, Graph *graph) {
 static void name_failure(Script *script, const Step *step) {
   Context *context = script->context;
   if (!failed(context) || context->status == STATUS_DECLINED || error_is_located(script)) return;
-  fail_within(context, "%s", step->name.data);
+  if (!has_place(context->message)) {
+    if (!step->is_named) return;
+    fail_within(context, "%s", step->name.data);
+  }
   mark_error_located(script);
 }
 
@@ -160,8 +163,6 @@ static int run_step(lua_State *L) {
   meter_spend(script, L);
   push_scoped_arguments(L, STEP, GIVEN);
   runners[running_step(L)->kind](L, script->frame->graph);
-  name_failure(script, running_step(L));
-  check_context(L);
   return 0;
 }
 
@@ -198,10 +199,11 @@ static void finish_result(Run *run, StepResult *result) {
 static void tell_host(Script *script, const Frame *frame) {
   Run *run = script->run;
   const StepResult *result = frame->result;
-  bool is_told = frame->depth == 1 ? result->kind != STEP_SEQUENCE
-                                   : frame->depth == 2 && frame->outer->result->kind == STEP_SEQUENCE;
+  bool is_told = frame->depth == 1
+                     ? result->kind != STEP_SEQUENCE
+                     : frame->depth == 2 && frame->outer->result->kind == STEP_SEQUENCE;
   if (!run->options.after_step || !is_told || failed(script->context)) return;
-  if (graph_verify_edits(frame->graph, run->transaction) &&
+  if ((frame->depth == 1 || graph_verify_edits(frame->graph, run->transaction)) &&
       !run->options.after_step(run->options.data, run->document, result))
     fail(script->context, STATUS_CANCELLED, "the host stopped the run");
   mark_error_located(script);
@@ -228,6 +230,9 @@ bool step_run(lua_State *L, int step_index, int arguments, Graph *graph) {
   lua_pushvalue(L, arguments);
   call_protected(L, 2, 0);
   settle_decline(L, &frame);
+  // A plan's own transaction only serves to undo all its steps together.
+  bool is_outermost = script->run && frame.depth == 1;
+  if (is_outermost) graph_verify_edits(graph, transaction);
   if (frame.result && !failed(script->context))
     frame.result->changes = graph_changes(graph, transaction);
   graph_end(graph, transaction);

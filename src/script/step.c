@@ -172,11 +172,20 @@ static Step *convert_list(lua_State *L, int index, unsigned depth) {
   return lua_touserdata(L, -1);
 }
 
+// `rule "name"` and `pass "name"` are C functions that hold the name and wait for their table.
+static void check_is_finished(lua_State *L, int index) {
+  if (!lua_iscfunction(L, index) || !lua_getupvalue(L, index, 1)) return;
+  if (lua_type(L, -1) == LUA_TSTRING)
+    raise_error(L, "the step %s lacks the { ... } after its name", QUOTED(check_str(L, -1)));
+  lua_pop(L, 1);
+}
+
 static Step *convert(lua_State *L, int index, unsigned depth) {
   index = lua_absindex(L, index);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (lua_istable(L, index)) return convert_list(L, index, depth);
   if (lua_isfunction(L, index)) {
+    check_is_finished(L, index);
     push_step(L, STEP_FUNCTION, STR("function"))->takes_anything = true;
     lua_pushvalue(L, index);
     lua_setiuservalue(L, -2, STEP_BODY);

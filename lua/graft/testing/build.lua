@@ -1,12 +1,13 @@
 -- Builds a graph from Lua in which ops are in scope and each assignment adds a node.
 local graft = require "graft"
+local raise = require("graft.internal").raise
 
 ---@class graft.testing.Function
 ---@field dtypes string[]
 ---@field define fun(...: graft.Node): ...
 local Function = {}
 
-local BUILDING = { op = true, scalar = true, like = true, tensor = true }
+local BUILDING = { op = true, scalar = true, constant = true, like = true, tensor = true }
 
 local helpers = { graft = graft }
 
@@ -14,14 +15,6 @@ local helpers = { graft = graft }
 ---@param shape? graft.Shape
 function helpers.input(dtype, shape)
   return graft.op.Placeholder { dtype = dtype or "float", shape = shape }
-end
-
----@param values any
----@param dtype? string
----@param shape? integer[]
-function helpers.const(values, dtype, shape)
-  local tensor = graft.tensor(values, dtype, shape)
-  return graft.op.Const { value = tensor, dtype = tensor.dtype }
 end
 
 ---@param dtypes string[]
@@ -65,7 +58,12 @@ function Builder:assign(name, item)
   if getmetatable(item) == Function then
     self:add_function(name, item)
   else
-    self:value_of(item).node.name = name
+    local node = self:value_of(item).node
+    local namesake = self.body:node(name)
+    if namesake and namesake ~= node then
+      raise(("there is a node '%s' already"):format(name))
+    end
+    node.name = name
   end
 end
 
@@ -80,7 +78,7 @@ function Builder:look_up(name)
   if found ~= nil then
     return found
   elseif not name:find "^_?%u" then
-    error(("there is no node '%s' yet"):format(name), 3)
+    raise(("there is no node '%s' yet"):format(name))
   end
   return graft.op[name]
 end
@@ -107,7 +105,7 @@ return function(source, variables)
   if type(source) == "string" then
     source = assert(load(source, "=the graph's text", "t", scope))
   elseif type(source) ~= "function" then
-    error(("expected a graph, Lua text or a function, got %s"):format(type(source)), 3)
+    raise(("expected a graph, Lua text or a function, got %s"):format(type(source)))
   end
   for _, output in ipairs { source(scope) } do
     graph:keep(builder:value_of(output))

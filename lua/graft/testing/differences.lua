@@ -112,7 +112,8 @@ end
 ---@param node graft.Node
 ---@return boolean
 local function is_interface(node)
-  return node.kept or node.op:find "^Placeholder" ~= nil
+  local has_default_name = node.name:gsub("_%d+$", "") == node.op
+  return (node.kept or node.op:find "^Placeholder" ~= nil) and not has_default_name
 end
 
 ---Sub(x, y) is not Sub(y, x), so the name of an input or output counts if both graphs have it.

@@ -29,8 +29,14 @@ static int op_names(lua_State *L) {
   return 1;
 }
 
+// Like `error`, but at the line of the innermost code outside the library.
+static int raise_at_caller(lua_State *L) {
+  raise_error(L, "%s", check_str(L, 1).data);
+}
+
 BINDINGS(internal) {
-  static const luaL_Reg functions[] = {{"members", members}, {"op_names", op_names}, {0}};
+  static const luaL_Reg functions[] = {
+      {"members", members}, {"op_names", op_names}, {"raise", raise_at_caller}, {0}};
   push_internal(L);
   luaL_setfuncs(L, functions, 0);
   lua_pop(L, 1);
