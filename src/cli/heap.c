@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, MAPPED_FROM = 4 * MIB };
+enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, MAPPED_FROM = 2 * MIB };
 
 static char *advised_end;
 

@@ -2,6 +2,16 @@
 
 #include "graph/internal.h"
 
+static bool rank_after(Node *node, const Value *inputs, size_t count) {
+  if (node_is_pseudo(node)) return true;
+  if (!node_edits(node)) return false;
+  node->flags |= NODE_RANKED;
+  for (size_t i = 0; i < count; i++)
+    if (!node_is_pseudo(inputs[i].node) && node_rank(inputs[i].node) > node->edits->rank)
+      node->edits->rank = node_rank(inputs[i].node);
+  return true;
+}
+
 Node *create_node(Body *body, Str name, Op *op, uint32_t flags, const Value *inputs, size_t count) {
   Graph *graph = body->graph;
   if (!keep_going(graph->context)) return NULL;
@@ -13,7 +23,7 @@ Node *create_node(Body *body, Str name, Op *op, uint32_t flags, const Value *inp
     *(inputs[i].port == PORT_CONTROL ? &node->control_count : &node->input_count) += 1;
   }
   node->inputs = edges;
-  return raw_add_node(node) ? node : NULL;
+  return rank_after(node, inputs, count) && raw_add_node(node) ? node : NULL;
 }
 
 bool copy_contents(Node *node, const Node *source) {

@@ -66,6 +66,7 @@ typedef enum {
   NODE_LOADED_IN_CYCLE = 1 << 14,
   NODE_MARKED = 1 << 15,
   NODE_CONTROL_RESULT = 1 << 16,
+  NODE_RANKED = 1 << 17,
 } NodeFlag;
 
 struct Node {
@@ -107,7 +108,7 @@ struct Body {
   Str field;             // Its FunctionDef as a field of the input.
   Str signature;         // Its OpDef message, for the fields that are not modelled.
   size_t edit_count;     // 0 while it is as it was loaded.
-  size_t backward_edges; // Edges whose producer is not the older node. A cycle needs one.
+  size_t backward_edges; // Edges whose producer does not rank first. A cycle needs one.
 };
 
 // Lets an analysis keep results on a graph. `on_change` hears of each node whose op, attributes,
@@ -187,6 +188,11 @@ Value body_value(const Body *body, Str spelling);
 
 static inline bool body_is_function(const Body *body) {
   return body->header != NULL;
+}
+
+// True only if each node is listed after its inputs. False says nothing.
+static inline bool body_is_in_order(const Body *body) {
+  return body->backward_edges == 0 && body->edit_count == 0;
 }
 
 static inline Context *node_context(const Node *node) {

@@ -24,6 +24,7 @@ typedef struct NodeEdits {
   union {
     uint32_t keep_reasons;       // An anchor.
     uint32_t resource_id_plus_1; // An argument.
+    uint32_t rank;               // With NODE_RANKED.
   };
 } NodeEdits;
 
@@ -47,9 +48,18 @@ Str function_message(const Body *function);
 Body *body_allocate(Graph *graph, Str name);
 Edge *find_control_edge(const Node *node, const Node *producer);
 
+// A loaded node ranks by its place in the file, and a new one just after its latest input. So most
+// rewrites of an ordered graph make no backward edge, and need no search for cycles.
+static inline uint32_t node_rank(const Node *node) {
+  return node->flags & NODE_RANKED ? node->edits->rank : node->id;
+}
+
 static inline bool edge_is_backward(const Edge *edge) {
-  return edge->producer->id >= edge->consumer->id &&
-         !((edge->producer->flags | edge->consumer->flags) & NODE_PSEUDO);
+  const Node *from = edge->producer, *to = edge->consumer;
+  uint32_t flags = from->flags | to->flags;
+  if (flags & NODE_PSEUDO) return false;
+  bool is_tie = !(flags & NODE_RANKED) || node_rank(from) == node_rank(to);
+  return is_tie ? from->id >= to->id : node_rank(from) > node_rank(to);
 }
 
 static inline void edge_link(Edge *edge) {

@@ -15,22 +15,26 @@ static uint32_t hash_name(Str name) {
   return (uint32_t)str_hash(name);
 }
 
-static NameSlot *slot_at(const NameTable *table, size_t position) {
-  return &table->slots[position & (table->slot_count - 1)];
+// Scaling the hash, rather than masking it, lets a loaded graph's table be no larger than it needs.
+static NameSlot *first_slot(const NameTable *table, uint32_t hash) {
+  return &table->slots[(uint64_t)hash * table->slot_count >> 32];
+}
+
+static NameSlot *next_slot(const NameTable *table, NameSlot *slot) {
+  return ++slot == table->slots + table->slot_count ? table->slots : slot;
 }
 
 bool names_reserve(Context *context, NameTable *table, size_t extra) {
-  size_t needed = (table->used + extra) * 3 / 2 + 1;
-  if (needed <= table->slot_count) return true;
-  NameTable grown = {.slot_count = 8, .used = table->used};
-  while (grown.slot_count < needed) grown.slot_count *= 2;
+  size_t count = table->used + extra;
+  if (count * 4 / 3 < table->slot_count) return true;
+  NameTable grown = {.slot_count = count * 3 / 2 + table->used + 4, .used = table->used};
   grown.slots = mem_zeroed(context, grown.slot_count, sizeof *grown.slots);
   if (!grown.slots) return false;
   for (size_t i = 0; i < table->slot_count; i++) {
     if (!table->slots[i].id_plus_1) continue;
-    size_t position = table->slots[i].hash;
-    while (slot_at(&grown, position)->id_plus_1) position++;
-    *slot_at(&grown, position) = table->slots[i];
+    NameSlot *slot = first_slot(&grown, table->slots[i].hash);
+    while (slot->id_plus_1) slot = next_slot(&grown, slot);
+    *slot = table->slots[i];
   }
   mem_free(context, table->slots);
   *table = grown;
@@ -38,8 +42,7 @@ bool names_reserve(Context *context, NameTable *table, size_t extra) {
 }
 
 static Node *find_hashed(const Graph *graph, const NameTable *table, Str name, uint32_t hash) {
-  for (size_t position = hash; slot_at(table, position)->id_plus_1; position++) {
-    const NameSlot *slot = slot_at(table, position);
+  for (NameSlot *slot = first_slot(table, hash); slot->id_plus_1; slot = next_slot(table, slot)) {
     if (slot->hash != hash) continue;
     Node *node = graph_node_by_id(graph, slot->id_plus_1 - 1);
     if (node_is_live(node) && str_equal(node->name, name)) return node;
@@ -57,8 +60,7 @@ static bool can_take_over(const NameSlot *slot, const Node *node) {
 }
 
 static void insert_hashed(NameTable *table, const Node *node, uint32_t hash) {
-  for (size_t position = hash;; position++) {
-    NameSlot *slot = slot_at(table, position);
+  for (NameSlot *slot = first_slot(table, hash);; slot = next_slot(table, slot)) {
     if (slot->id_plus_1 && (slot->hash != hash || !can_take_over(slot, node))) continue;
     table->used += !slot->id_plus_1;
     *slot = (NameSlot){hash, node->id + 1};
@@ -78,7 +80,7 @@ bool names_insert_all(Context *context, NameTable *table, Node *const *nodes, si
     uint32_t hashes[BATCH];
     for (size_t i = 0; i < size; i++) {
       hashes[i] = hash_name(nodes[start + i]->name);
-      __builtin_prefetch(slot_at(table, hashes[i]));
+      __builtin_prefetch(first_slot(table, hashes[i]));
     }
     for (size_t i = 0; i < size; i++) {
       Node *node = nodes[start + i];

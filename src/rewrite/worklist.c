@@ -61,7 +61,7 @@ static bool offer_in_order(Worklist *worklist, const NodeList *nodes) {
 
 // Producers go first: otherwise the consumers of a chain would be moved once for each link.
 static bool offer_body(Worklist *worklist, const Body *body) {
-  if (body->backward_edges == 0) return offer_in_order(worklist, &body->nodes);
+  if (body_is_in_order(body)) return offer_in_order(worklist, &body->nodes);
   NodeList order = {0};
   bool is_done = body_topological_order(body, &order) && offer_in_order(worklist, &order);
   vec_free(worklist->graph->context, &order);
@@ -80,7 +80,8 @@ bool worklist_init(Worklist *worklist, Graph *graph, const Rule *rules, size_t c
     return fail(context, STATUS_FAILED, "at most %d rules can run together", MAX_RULES);
   worklist->rules = ARENA_NEW(&worklist->arena, RuleWork, count);
   for (size_t i = 0; i < count && !failed(context); i++) {
-    matcher_init(&worklist->rules[i].matcher, &worklist->arena, &worklist->scratch, &rules[i].query);
+    matcher_init(&worklist->rules[i].matcher, &worklist->arena, &worklist->scratch,
+                 &rules[i].query);
     // A rule's functions often look at the nodes of its captures.
     size_t reach = rules[i].query.depth + (rules[i].consult != NULL);
     if (reach > worklist->reach) worklist->reach = reach;
