@@ -1,4 +1,5 @@
 // Lets one node stand for all that have the same op, attributes, device and inputs.
+#include "analysis/effects.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -23,15 +24,6 @@ typedef struct {
 
 static bool writes_to_its_input(const Node *node) {
   return str_starts_with(node->op->name, STR("Inplace")) || node_is(node, "_ParallelConcatUpdate");
-}
-
-// TensorFlow 1 finds its loops and branches by these nodes.
-static bool steers_flow(const Node *node) {
-  static const char *const ops[] = {"Enter",         "Exit",   "LoopCond", "Merge",
-                                    "NextIteration", "Switch", "_SwitchN"};
-  for (size_t i = 0; i < COUNT_OF(ops); i++)
-    if (node_is(node, ops[i])) return true;
-  return false;
 }
 
 // Some ops draw random numbers without being marked stateful, and a function may do anything.
@@ -59,7 +51,7 @@ static bool handles_only_plain_data(const Node *node) {
 // Whoever knows a node by its name may feed it, which must not reach the consumers of its twin.
 static bool may_merge(const Node *node) {
   return !(node->flags & (NODE_KEPT | NODE_FED | NODE_DUPLICATE)) && !node_may_be_output(node) &&
-         !node_has_effects(node) && !node_is_placeholder(node) && !steers_flow(node) &&
+         !node_has_effects(node) && !node_is_placeholder(node) && !node_steers_flow(node) &&
          !writes_to_its_input(node) && !may_differ_between_runs(node->op->def) &&
          handles_only_plain_data(node);
 }

@@ -1,4 +1,5 @@
 // What becomes of the matched nodes below a root: their control edges, their effects, themselves.
+#include "analysis/effects.h"
 #include "rewrite/firing.h"
 
 typedef struct {
@@ -91,19 +92,9 @@ static Node *root_above(const Handover *handover, size_t index) {
   return handover->nodes[index].node;
 }
 
-// Across these ops a control edge would change its frame or its branch.
-static bool steers_flow(const Node *node) {
-  static const char *const ops[] = {"Enter", "Exit", "Merge", "NextIteration", "Switch", "_SwitchN"};
-  Str op = node->op->name;
-  if (str_starts_with(op, STR("Ref"))) op = str_drop(op, 3);
-  for (size_t i = 0; i < COUNT_OF(ops); i++)
-    if (str_is(op, ops[i])) return true;
-  return false;
-}
-
 static bool flow_is_plain_above(const Handover *handover, size_t index) {
   for (int at = (int)index; at != NO_PARENT; at = handover->nodes[at].parent)
-    if (steers_flow(handover->nodes[at].node)) return false;
+    if (node_steers_flow(handover->nodes[at].node)) return false;
   return true;
 }
 
