@@ -44,7 +44,7 @@ const Option option_quiet = {
     .name = "quiet", .letter = 'q', .help = "Print neither the summary nor notes."};
 const Option option_time_limit = {.name = "time-limit",
                                   .value = "SECONDS",
-                                  .help = "Stop rules that run longer than this; 0 for no limit."};
+                                  .help = "Stop work that takes longer than this; 0 for no limit."};
 const Option option_trust = {.name = "trust",
                              .help = "Lift the sandbox: Lua files may use io, os and C modules."};
 

@@ -6,12 +6,16 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { GRAPHVIZ_SECONDS = 60, NAPS_PER_SECOND = 100 };
 
 static const Option option_picture = {
     .name = "output",
@@ -23,18 +27,20 @@ static const Option option_node = {.name = "node",
                                    .value = "NAME",
                                    .help = "Draw only this node's neighbourhood.",
                                    .kind = OPTION_PARAMETER};
-static const Option option_radius = {.name = "radius",
-                                     .value = "N",
-                                     .help = "How many edges away that neighbourhood reaches.",
-                                     .kind = OPTION_PARAMETER};
+static const Option option_radius = {
+    .name = "radius",
+    .value = "N",
+    .help = "How many edges away from the node, or from the changes, to reach.",
+    .kind = OPTION_PARAMETER};
 static const Option option_function = {.name = "function",
                                        .value = "NAME",
-                                       .help = "Draw this function instead of the main graph.",
+                                       .help = "Draw this function, or with '' the main graph.",
                                        .kind = OPTION_PARAMETER};
-static const Option option_collapse = {.name = "collapse",
-                                       .value = "DEPTH",
-                                       .help = "Draw each name scope of this depth as one box.",
-                                       .kind = OPTION_PARAMETER};
+static const Option option_collapse = {
+    .name = "collapse",
+    .value = "DEPTH",
+    .help = "Draw each name scope of this depth as one box; 0 draws every node.",
+    .kind = OPTION_PARAMETER};
 
 typedef struct {
   const char *extension;
@@ -54,22 +60,37 @@ static graft_status fail_with_errno(graft_engine *engine, int error) {
   return graft_fail(engine, GRAFT_IO, "cannot run Graphviz: %s", strerror(error));
 }
 
-static graft_status await_graphviz(graft_engine *engine, pid_t child) {
-  int outcome;
-  while (waitpid(child, &outcome, 0) < 0) {
-    if (errno != EINTR) return fail_with_errno(engine, errno);
-    if (interrupt_came()) kill(child, SIGTERM);
+// One run of Graphviz.
+typedef struct {
+  const char *option;
+  double time_limit; // In seconds; 0 for none.
+} Rendering;
+
+static graft_status await_graphviz(graft_engine *engine, pid_t child, double time_limit) {
+  int outcome = 0;
+  pid_t ended;
+  bool is_late = false;
+  for (uint64_t naps = 0; (ended = waitpid(child, &outcome, WNOHANG)) == 0; naps++) {
+    is_late = time_limit > 0 && (double)naps >= time_limit * NAPS_PER_SECOND;
+    if (is_late || interrupt_came()) kill(child, SIGKILL);
+    nanosleep(&(struct timespec){.tv_nsec = 1000000000 / NAPS_PER_SECOND}, NULL);
   }
+  if (ended < 0) return fail_with_errno(engine, errno);
   if (WIFEXITED(outcome) && WEXITSTATUS(outcome) == 0) return GRAFT_OK;
+  if (is_late)
+    return graft_fail(engine, GRAFT_LIMIT,
+                      "Graphviz did not finish within the time limit of %g seconds; --node and "
+                      "--collapse make the picture smaller",
+                      time_limit);
   return graft_fail(engine, GRAFT_FAILED,
                     "Graphviz could not draw the graph; --node and --collapse make it smaller");
 }
 
-static graft_status run_graphviz(graft_engine *engine, const char *option, int input, int output) {
+static graft_status run_graphviz(graft_engine *engine, Rendering rendering, int input, int output) {
   posix_spawn_file_actions_t actions;
   int error = posix_spawn_file_actions_init(&actions);
   if (error) return fail_with_errno(engine, error);
-  char *const words[] = {"dot", (char *)option, NULL};
+  char *const words[] = {"dot", (char *)rendering.option, NULL};
   pid_t child = 0;
   error = posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   if (!error) error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
@@ -79,7 +100,8 @@ static graft_status run_graphviz(graft_engine *engine, const char *option, int i
     return graft_fail(engine, GRAFT_USAGE,
                       "this format needs Graphviz's 'dot', which is not installed; install the "
                       "package graphviz, or write a .dot file");
-  return error ? fail_with_errno(engine, error) : await_graphviz(engine, child);
+  return error ? fail_with_errno(engine, error)
+               : await_graphviz(engine, child, rendering.time_limit);
 }
 
 static graft_status copy_to_path(graft_engine *engine, int source, const char *path) {
@@ -95,13 +117,13 @@ static graft_status copy_to_path(graft_engine *engine, int source, const char *p
 }
 
 // Files in memory stand in for pipes, which two busy processes could fill and then wait on.
-static graft_status render(graft_engine *engine, graft_buffer dot, const char *option,
+static graft_status render(graft_engine *engine, graft_buffer dot, Rendering rendering,
                            const char *path) {
   int input = memfd_create("dot", MFD_CLOEXEC), output = memfd_create("picture", MFD_CLOEXEC);
   bool is_ready =
       input >= 0 && output >= 0 && pwrite(input, dot.data, dot.size, 0) == (ssize_t)dot.size;
   graft_status status =
-      is_ready ? run_graphviz(engine, option, input, output) : fail_with_errno(engine, errno);
+      is_ready ? run_graphviz(engine, rendering, input, output) : fail_with_errno(engine, errno);
   if (status == GRAFT_OK) status = copy_to_path(engine, output, path);
   if (input >= 0) close(input);
   if (output >= 0) close(output);
@@ -111,19 +133,25 @@ static graft_status render(graft_engine *engine, graft_buffer dot, const char *o
 static ExitStatus draw(Session *session) {
   const char *path = argument_value(session->arguments, &option_picture);
   if (!path) path = "-";
+  bool as_json = argument_value(session->arguments, &option_json);
   const PictureFormat *format = format_for(path);
-  if (!format) {
-    print_error("%s: a picture's name must end in .dot, .gv, .svg, .png or .pdf", path);
+  if (as_json ? format && format->graphviz_option : !format) {
+    print_error(as_json ? "%s: --json does not write a picture"
+                        : "%s: a picture's name must end in .dot, .gv, .svg, .png or .pdf",
+                path);
     return EXIT_MISUSE;
   }
+  const char *seconds = argument_value(session->arguments, &option_time_limit);
+  Rendering rendering = {format ? format->graphviz_option : NULL,
+                         seconds ? strtod(seconds, NULL) : GRAPHVIZ_SECONDS};
   graft_engine *engine = session->engine;
-  graft_buffer dot;
-  ExitStatus status = report_ask(&dot, session, "draw", NULL, 0);
+  graft_buffer text;
+  ExitStatus status = report_ask(&text, session, "draw", NULL, as_json ? GRAFT_JSON : 0);
   if (status == EXIT_DONE)
-    status = session_check(session, format->graphviz_option
-                                        ? render(engine, dot, format->graphviz_option, path)
-                                        : graft_write_file(engine, path, dot.data, dot.size));
-  graft_buffer_free(engine, &dot);
+    status = session_check(session, rendering.option
+                                        ? render(engine, text, rendering, path)
+                                        : graft_write_file(engine, path, text.data, text.size));
+  graft_buffer_free(engine, &text);
   return status;
 }
 
@@ -131,12 +159,12 @@ const Command command_draw = {
     .name = "draw",
     .usage = "IN [AFTER] [-o OUT] [OPTION]...",
     .summary = "Draw a graph, or the change between two",
-    .description = "Draws IN. With a second graph, draws both as one picture in which the changes "
-                   "are coloured.",
+    .description = "Draws IN, and simplifies a large graph until it is readable. With a second "
+                   "graph, draws the two side by side, with the changes coloured.",
     .fewest_operands = 1,
     .most_operands = 2,
     .options = {&option_picture, &option_node, &option_radius, &option_function, &option_collapse,
-                &option_ops, &option_trust},
+                &option_json, &option_time_limit, &option_ops, &option_trust},
     .examples = {{"Get an overview", "draw model.pb --collapse 1 -o model.svg"},
                  {"Look closely at one node", "draw model.pb --node y --radius 2 -o y.png"},
                  {"See what a rewrite did", "draw model.pb rewritten.pb -o change.svg"}},

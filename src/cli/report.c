@@ -13,14 +13,21 @@ static const Option option_size = {.name = "size",
                                    .value = "N",
                                    .help = "Count the subgraphs of N nodes.",
                                    .kind = OPTION_PARAMETER};
-static const Option option_top = {.name = "top",
-                                  .value = "N",
-                                  .help = "Print only the N most frequent shapes.",
-                                  .kind = OPTION_PARAMETER};
-static const Option option_limit = {.name = "limit",
-                                    .value = "N",
-                                    .help = "Give up after this much work.",
-                                    .kind = OPTION_PARAMETER};
+static const Option option_top = {
+    .name = "top",
+    .value = "N",
+    .help = "Print the N most frequent shapes: 20 by default, and 0 for all.",
+    .kind = OPTION_PARAMETER};
+static const Option option_rows = {.name = "top",
+                                   .value = "N",
+                                   .help =
+                                       "Print N rows of each list: 30 by default, and 0 for all.",
+                                   .kind = OPTION_PARAMETER};
+static const Option option_limit = {
+    .name = "limit",
+    .value = "N",
+    .help = "Give up after N steps: 1000000000 by default, and 0 for no limit.",
+    .kind = OPTION_PARAMETER};
 
 ExitStatus report_ask(graft_buffer *answer, Session *session, const char *name,
                       const char *operand_key, unsigned flags) {
@@ -99,7 +106,7 @@ const Command command_info = {
         "size of the weights, and a pipeline as a chain of stages.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = {&option_json, &option_ops, &option_trust},
+    .options = {&option_rows, &option_json, &option_ops, &option_trust},
     .examples = {{"See what a SavedModel holds", "info saved_model_dir"}},
     .run = report_on_inputs,
 };
