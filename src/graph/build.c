@@ -5,7 +5,7 @@
 static bool rank_after(Node *node, const Value *inputs, size_t count) {
   if (node_is_pseudo(node)) return true;
   if (!node_edits(node)) return false;
-  node->flags |= NODE_RANKED;
+  node->flags |= NODE_ADDED;
   for (size_t i = 0; i < count; i++)
     if (!node_is_pseudo(inputs[i].node) && node_rank(inputs[i].node) > node->edits->rank)
       node->edits->rank = node_rank(inputs[i].node);

@@ -66,7 +66,7 @@ typedef enum {
   NODE_LOADED_IN_CYCLE = 1 << 14,
   NODE_MARKED = 1 << 15,
   NODE_CONTROL_RESULT = 1 << 16,
-  NODE_RANKED = 1 << 17,
+  NODE_ADDED = 1 << 17, // It did not come from the file.
 } NodeFlag;
 
 struct Node {

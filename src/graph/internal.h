@@ -24,7 +24,7 @@ typedef struct NodeEdits {
   union {
     uint32_t keep_reasons;       // An anchor.
     uint32_t resource_id_plus_1; // An argument.
-    uint32_t rank;               // With NODE_RANKED.
+    uint32_t rank;               // With NODE_ADDED.
   };
 } NodeEdits;
 
@@ -51,14 +51,14 @@ Edge *find_control_edge(const Node *node, const Node *producer);
 // A loaded node ranks by its place in the file, and a new one just after its latest input. So most
 // rewrites of an ordered graph make no backward edge, and need no search for cycles.
 static inline uint32_t node_rank(const Node *node) {
-  return node->flags & NODE_RANKED ? node->edits->rank : node->id;
+  return node->flags & NODE_ADDED ? node->edits->rank : node->id;
 }
 
 static inline bool edge_is_backward(const Edge *edge) {
   const Node *from = edge->producer, *to = edge->consumer;
   uint32_t flags = from->flags | to->flags;
   if (flags & NODE_PSEUDO) return false;
-  bool is_tie = !(flags & NODE_RANKED) || node_rank(from) == node_rank(to);
+  bool is_tie = !(flags & NODE_ADDED) || node_rank(from) == node_rank(to);
   return is_tie ? from->id >= to->id : node_rank(from) > node_rank(to);
 }
 

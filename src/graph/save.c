@@ -105,9 +105,14 @@ static void put_port(Buffer *out, uint32_t tag, const Node *port) {
   wire_end(out, start);
 }
 
-static bool has_stateful_edit(const Body *function) {
+static bool has_new_op(const Node *node) {
+  return (node->flags & NODE_ADDED) ||
+         !str_equal(node->op->name, wire_get_bytes(node_field(node).bytes, NODE_DEF_OP));
+}
+
+static bool has_gained_state(const Body *function) {
   EACH_NODE (node, function)
-    if ((node->flags & NODE_DIRTY) && node->op->def && node_is_stateful(node)) return true;
+    if (node->op->def && node_is_stateful(node) && has_new_op(node)) return true;
   return false;
 }
 
@@ -123,7 +128,7 @@ static void write_signature(Writer *writer, const Body *function) {
     if (field.tag != OP_DEF_NAME && field.tag != OP_DEF_INPUT && field.tag != OP_DEF_OUTPUT &&
         field.tag != OP_DEF_IS_STATEFUL && field.tag != OP_DEF_CONTROL_OUTPUT)
       buffer_append(out, field.whole);
-  if (wire_get_value(function->signature, OP_DEF_IS_STATEFUL) || has_stateful_edit(function))
+  if (wire_get_value(function->signature, OP_DEF_IS_STATEFUL) || has_gained_state(function))
     wire_put_value(out, OP_DEF_IS_STATEFUL, true);
   for (size_t i = 0; i < function->control_results.count; i++)
     wire_put_bytes(out, OP_DEF_CONTROL_OUTPUT, function->control_results.items[i]->name);
