@@ -243,7 +243,8 @@ describe("parameters", function()
 
   it("take their defaults", function()
     graph:run(typed, { count = 2.0 })
-    assert.same({ count = 2, rate = 0.5, mode = "fast", names = { "a", "b" }, strict = false }, seen)
+    local names = { "a", "b" }
+    assert.same({ count = 2, rate = 0.5, mode = "fast", names = names, strict = false }, seen)
     assert.equal("integer", math.type(seen.count))
   end)
 
@@ -251,6 +252,14 @@ describe("parameters", function()
     local bound = typed { count = 1, names = "x, y", data = "bytes" }
     graph:run(bound, { count = 7 })
     assert.same({ 7, { "x", "y" }, "bytes" }, { seen.count, seen.names, seen.data })
+    graph:run(bound)
+    assert.equal(1, seen.count)
+  end)
+
+  it("do not change when the table that bound them does", function()
+    local params = { count = 1 }
+    local bound = typed(params)
+    params.count = 2
     graph:run(bound)
     assert.equal(1, seen.count)
   end)

@@ -14,13 +14,24 @@ static bool take_step_name(Str *key, const Step *step) {
   return (step->is_named && take_qualifier(key, step->name)) || take_qualifier(key, step->file);
 }
 
-// Copies into the table on top of the stack either every argument, or those qualified by the step.
-static void overlay(lua_State *L, int arguments, const Step *qualifier) {
-  if (!lua_istable(L, arguments)) return;
+static bool has_qualified_key(lua_State *L, int arguments, const Step *step) {
   for (lua_pushnil(L); lua_next(L, arguments); lua_pop(L, 1)) {
-    if (lua_type(L, -2) != LUA_TSTRING) continue;
-    Str key = check_str(L, -2);
-    if (qualifier && !take_step_name(&key, qualifier)) continue;
+    Str key = lua_type(L, -2) == LUA_TSTRING ? check_str(L, -2) : STR("");
+    if (!take_step_name(&key, step)) continue;
+    lua_pop(L, 2);
+    return true;
+  }
+  return false;
+}
+
+// Copies the arguments into the table on top of the stack. Those that name the step come last.
+static void overlay(lua_State *L, int arguments, const Step *step) {
+  if (!lua_istable(L, arguments)) return;
+  copy_entries(L, arguments);
+  if (!has_qualified_key(L, arguments, step)) return;
+  for (lua_pushnil(L); lua_next(L, arguments); lua_pop(L, 1)) {
+    Str key = lua_type(L, -2) == LUA_TSTRING ? check_str(L, -2) : STR("");
+    if (!take_step_name(&key, step)) continue;
     push_str(L, key);
     lua_pushvalue(L, -2);
     lua_rawset(L, -5);
@@ -28,15 +39,18 @@ static void overlay(lua_State *L, int arguments, const Step *qualifier) {
 }
 
 void push_scoped_arguments(lua_State *L, int step, int arguments) {
+  enum { USUAL_COUNT = 8 };
   arguments = lua_absindex(L, arguments);
   const Step *owner = lua_touserdata(L, step);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (!lua_getiuservalue(L, step, STEP_ARGUMENTS) && !lua_istable(L, arguments)) return;
+  bool has_own = lua_getiuservalue(L, step, STEP_ARGUMENTS);
   int own = lua_gettop(L);
-  lua_newtable(L);
-  overlay(L, own, NULL);
+  if (!has_own && !(lua_istable(L, arguments) && has_qualified_key(L, arguments, owner))) {
+    lua_copy(L, arguments, own);
+    return;
+  }
+  lua_createtable(L, 0, USUAL_COUNT);
   overlay(L, own, owner);
-  overlay(L, arguments, NULL);
   overlay(L, arguments, owner);
   lua_replace(L, own);
 }
@@ -86,7 +100,7 @@ static bool read_lua_value(lua_State *L, Arena *arena, ParamType type, Param *pa
 
 static void resolve(lua_State *L, Arena *arena, const Step *step, const ParamSpec *spec,
                     int arguments, bool are_final, Param *param) {
-  int given = lua_istable(L, arguments) ? lua_getfield(L, arguments, spec->name) : LUA_TNONE;
+  int given = lua_istable(L, arguments) ? raw_field(L, arguments, spec->name) : LUA_TNONE;
   if (given == LUA_TNONE || given == LUA_TNIL) {
     if (are_final) param_default(arena, step->name, spec, param);
   } else if (given == LUA_TLIGHTUSERDATA && !script_of(L)->is_guest) {
@@ -145,21 +159,23 @@ static void offer_step(KeyHints *hints, Str name) {
   hints->step_exists |= str_equal(name, hints->step.wanted);
 }
 
-// Whether the step on top of the stack, or one inside it, takes the key.
+static void offer_names(KeyHints *hints, const Step *step, Str key) {
+  if (step->is_named) offer_step(hints, step->name);
+  if (step->file.size) offer_step(hints, step->file);
+  hints->has_bare_function |= step->takes_anything;
+  for (size_t i = 0; i < step->param_count && !str_contains(key, STR(".")); i++)
+    suggestion_offer(&hints->param, str_from(step->params[i].name));
+}
+
+// Whether the step on top of the stack, or one inside it, takes the key. `hints` may be NULL.
 static bool declares(lua_State *L, Str key, KeyHints *hints) {
   const Step *step = lua_touserdata(L, -1);
   meter_spend(script_of(L), L);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (step->is_named) offer_step(hints, step->name);
-  if (step->file.size) offer_step(hints, step->file);
-  hints->has_bare_function |= step->takes_anything;
   take_step_name(&key, step);
+  if (hints) offer_names(hints, step, key);
   bool is_declared = false;
-  for (size_t i = 0; i < step->param_count; i++) {
-    is_declared |= str_is(key, step->params[i].name);
-    if (!str_contains(key, STR(".")))
-      suggestion_offer(&hints->param, str_from(step->params[i].name));
-  }
+  for (size_t i = 0; i < step->param_count; i++) is_declared |= str_is(key, step->params[i].name);
   for (size_t i = 0; i < step->part_count && !is_declared; i++) {
     push_step_part(L, -1, i);
     is_declared = declares(L, key, hints);
@@ -168,16 +184,21 @@ static bool declares(lua_State *L, Str key, KeyHints *hints) {
   return is_declared;
 }
 
-static void check_key(lua_State *L, Str key, const char *owner) {
+static void check_key(lua_State *L, Str key, ArgumentUse use) {
+  if (declares(L, key, NULL)) return;
   size_t dot = str_find_last(key, '.');
   bool is_qualified = dot < key.size;
   KeyHints hints = {.param.wanted = is_qualified ? str_drop(key, dot + 1) : key,
                     .step.wanted = str_take(key, dot)};
-  if (declares(L, key, &hints)) return;
+  declares(L, key, &hints);
   if (is_qualified && !hints.step_exists)
     fail(context_of(L), STATUS_USAGE, "the parameter %s is for a step %s, but there is none%s",
          QUOTED(key), QUOTED(hints.step.wanted), HINT(&hints.step));
   bool explains = hints.has_bare_function && !hints.param.best.size;
+  const Step *step = lua_touserdata(L, -1);
+  const char *owner = use == ARGUMENTS_FOR_PLAN
+                          ? "no step declares the"
+                          : lua_pushfstring(L, "%s has no", QUOTED(step->name));
   fail(context_of(L), STATUS_USAGE, "%s parameter %s%s%s", owner, QUOTED(key), HINT(&hints.param),
        explains ? "; a function gets parameters by declaring them with graft.pass" : "");
   raise_pending(L);
@@ -208,31 +229,28 @@ static bool are_forwarded(lua_State *L, int arguments) {
 }
 
 static int check_all(lua_State *L) {
-  enum { STEP = 1, ARGUMENTS, ARE_FINAL, OWNER };
+  enum { STEP = 1, ARGUMENTS, USE };
+  ArgumentUse use = (ArgumentUse)lua_tointeger(L, USE);
   Arena *arena = &push_scratch(L)->arena;
   size_t count = 0;
   bool checks_keys = lua_istable(L, ARGUMENTS) && !are_forwarded(L, ARGUMENTS);
   const Str *keys = checks_keys ? sorted_keys(L, ARGUMENTS, arena, &count) : NULL;
   lua_pushvalue(L, STEP);
-  for (size_t i = 0; i < count; i++) check_key(L, keys[i], lua_tostring(L, OWNER));
-  check_values_of(L, arena, ARGUMENTS, lua_toboolean(L, ARE_FINAL));
+  for (size_t i = 0; i < count; i++) check_key(L, keys[i], use);
+  if (use != ARGUMENTS_FOR_RUN) check_values_of(L, arena, ARGUMENTS, use == ARGUMENTS_FOR_PLAN);
   return 0;
 }
 
-void check_arguments(lua_State *L, int step, int arguments, bool is_plan) {
+void check_arguments(lua_State *L, int step, int arguments, ArgumentUse use) {
   step = lua_absindex(L, step);
   arguments = lua_absindex(L, arguments);
   const Step *owner = lua_touserdata(L, step);
   if (!lua_isnil(L, arguments) && !lua_istable(L, arguments))
     raise_expected(L, arguments, "a table of parameters");
-  if (owner->takes_anything || (!is_plan && lua_isnil(L, arguments))) return;
+  if (owner->takes_anything || (use != ARGUMENTS_FOR_PLAN && lua_isnil(L, arguments))) return;
   lua_pushcfunction(L, check_all);
   lua_pushvalue(L, step);
   lua_pushvalue(L, arguments);
-  lua_pushboolean(L, is_plan);
-  if (is_plan)
-    lua_pushliteral(L, "no step declares the");
-  else
-    lua_pushfstring(L, "%s has no", QUOTED(owner->name));
-  lua_call(L, 4, 0);
+  lua_pushinteger(L, use);
+  lua_call(L, 3, 0);
 }

@@ -77,6 +77,8 @@ void set_text_field(lua_State *L, const char *field, Str text);
 void add_functions_if(lua_State *L, bool condition, const luaL_Reg *functions);
 // lua_getfield without metamethods.
 int raw_field(lua_State *L, int index, const char *name);
+// Sets each key of the table in the one on top of the stack.
+void copy_entries(lua_State *L, int index);
 // Pushes a table with the same keys, values and metatable.
 void push_copy(lua_State *L, int index);
 // Pushes nothing. The table's keys, which must be strings, in order and valid while it holds them.

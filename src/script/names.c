@@ -20,13 +20,13 @@ void check_op_name(lua_State *L, const Graph *graph, Str name) {
 
 static bool find_named_input(lua_State *L, const Node *node, Str name, size_t *position) {
   const OpDef *def = node->op->def;
-  Suggestion suggestion = {.wanted = name};
-  for (uint32_t i = 0; def && i < def->input_count; i++) {
-    size_t count;
+  size_t count;
+  for (uint32_t i = 0; def && i < def->input_count; i++)
     if (str_equal(def->inputs[i].name, name))
       return node_input_range(node, def->inputs[i].name.data, position, &count) && count > 0;
+  Suggestion suggestion = {.wanted = name};
+  for (uint32_t i = 0; def && i < def->input_count; i++)
     suggestion_offer(&suggestion, def->inputs[i].name);
-  }
   raise_error(L, "%s has no input %s%s", LABEL(node), QUOTED(name), HINT(&suggestion));
 }
 

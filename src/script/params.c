@@ -18,7 +18,7 @@ static Str trim(Str text) {
 }
 
 static bool parse_boolean(Str text, bool *value) {
-  static const char *const words[] = {"false", "true", "False", "True", "0",  "1",
+  static const char *const words[] = {"false", "true", "False", "True", "0",     "1",
                                       "no",    "yes",  "off",   "on",   "FALSE", "TRUE"};
   for (size_t i = 0; i < COUNT_OF(words); i++) {
     *value = i % 2;
@@ -62,12 +62,11 @@ static bool within_param(Context *context, Str owner, const ParamSpec *spec) {
 }
 
 static bool check_choice(Context *context, const char *choices, Str value) {
+  for (Str rest = str_from(choices); rest.size;)
+    if (str_equal(trim(str_split(&rest, ',')), value)) return true;
   Suggestion suggestion = {.wanted = value};
-  for (Str rest = str_from(choices); rest.size;) {
-    Str choice = trim(str_split(&rest, ','));
-    if (str_equal(choice, value)) return true;
-    suggestion_offer(&suggestion, choice);
-  }
+  for (Str rest = str_from(choices); rest.size;)
+    suggestion_offer(&suggestion, trim(str_split(&rest, ',')));
   return fail(context, STATUS_USAGE, "%s is not one of %s%s", QUOTED(value), choices,
               HINT(&suggestion));
 }

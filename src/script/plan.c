@@ -41,7 +41,7 @@ static int load_plan(lua_State *L) {
   }
   push_composite(L, STEP_SEQUENCE, -1);
   push_settings(L, request);
-  check_arguments(L, -2, -1, true);
+  check_arguments(L, -2, -1, ARGUMENTS_FOR_PLAN);
   request->plan->arguments = luaL_ref(L, LUA_REGISTRYINDEX);
   request->plan->steps = luaL_ref(L, LUA_REGISTRYINDEX);
   return 0;

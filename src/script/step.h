@@ -5,9 +5,9 @@
 
 typedef struct {
   StepKind kind;
-  Str name, doc;  // Each ends in a NUL.
-  Str file;       // The name of the rule file that returned it, which settings may use too.
-  bool is_named;  // Otherwise `name` only says what kind of step it is.
+  Str name, doc; // Each ends in a NUL.
+  Str file;      // The name of the rule file that returned it, which settings may use too.
+  bool is_named; // Otherwise `name` only says what kind of step it is.
   bool keeps_shapes;
   const ParamSpec *params; // Its own, without those of its parts.
   size_t param_count;
@@ -62,14 +62,20 @@ typedef struct {
 } SettingValue;
 
 // Pushes the arguments as the step and its parts see them: with its own beneath them, and its name
-// taken off the keys that have it.
+// taken off the keys that have it. That may be the very table that it is given.
 void push_scoped_arguments(lua_State *L, int step, int arguments);
 // The step's own parameters, from scoped arguments.
 Param *resolve_params(lua_State *L, Arena *arena, const Step *step, int arguments);
 void push_params(lua_State *L, const Step *step, const Param *params);
-// Raises for a key that no step in the tree declares, for a bad value and, if the step is a
-// whole plan, for a parameter that is missing.
-void check_arguments(lua_State *L, int step, int arguments, bool is_plan);
+
+typedef enum {
+  ARGUMENTS_FOR_RUN,   // Each step is about to check its own values.
+  ARGUMENTS_FOR_LATER, // More may follow.
+  ARGUMENTS_FOR_PLAN,  // There will be no more, so a missing one is an error too.
+} ArgumentUse;
+
+// Raises for a key that no step in the tree declares, and for a bad value.
+void check_arguments(lua_State *L, int step, int arguments, ArgumentUse use);
 
 // Where results go, for all the steps of one plan_run.
 typedef struct Run {

@@ -112,14 +112,19 @@ size_t check_list(lua_State *L, int index, const char *what, const char *const *
   return count;
 }
 
-void push_copy(lua_State *L, int index) {
+void copy_entries(lua_State *L, int index) {
   index = lua_absindex(L, index);
-  lua_newtable(L);
   for (lua_pushnil(L); lua_next(L, index);) {
     lua_pushvalue(L, -2);
     lua_insert(L, -2);
     lua_rawset(L, -4);
   }
+}
+
+void push_copy(lua_State *L, int index) {
+  index = lua_absindex(L, index);
+  lua_newtable(L);
+  copy_entries(L, index);
   if (lua_getmetatable(L, index)) lua_setmetatable(L, -2);
 }
 

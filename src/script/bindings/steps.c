@@ -55,7 +55,7 @@ static int graph_run(lua_State *L) {
   Context *context = graph->context;
   lua_settop(L, 3);
   push_as_runnable(L, 2);
-  check_arguments(L, 4, 3, false);
+  check_arguments(L, 4, 3, ARGUMENTS_FOR_RUN);
   bool succeeded = step_run(L, 4, 3, graph);
   deliver_guest_diagnostics(L);
   if (!succeeded && context->status != STATUS_DECLINED) raise_pending(L);
@@ -74,9 +74,15 @@ static int bind_arguments(lua_State *L) {
   if (test_object(L, 2, &graph_class))
     raise_error(L, "calling a step only gives it parameters; graph:run(step) runs it");
   lua_settop(L, 2);
-  check_arguments(L, 1, 2, false);
+  check_arguments(L, 1, 2, ARGUMENTS_FOR_LATER);
+  lua_pushnil(L);
+  if (lua_isnil(L, 2) || !lua_next(L, 2)) {
+    lua_settop(L, 1);
+    return 1;
+  }
+  push_copy(L, 2);
   push_step_copy(L, 1);
-  push_scoped_arguments(L, 1, 2);
+  push_scoped_arguments(L, 1, -2);
   lua_setiuservalue(L, -2, STEP_ARGUMENTS);
   return 1;
 }
