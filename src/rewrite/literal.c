@@ -28,8 +28,9 @@ static bool store_item(void *data, DType dtype, int64_t index, LiteralItem item)
     element_set_double(data, dtype, index, item.real);
   else
     element_set_int(data, dtype, index, item.integer);
-  if (has_fractions(dtype)) return true;
   Tensor stored = {.dtype = dtype, .count = index + 1, .stored = index + 1, .data = data};
+  if (has_fractions(dtype))
+    return isfinite(tensor_double(&stored, index)) || !isfinite(item_number(item));
   return tensor_double(&stored, index) == item_number(item);
 }
 

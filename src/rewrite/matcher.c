@@ -138,9 +138,11 @@ static bool reach(Matcher *matcher, const Goal *goal) {
   return match_roots(matcher, goal->done);
 }
 
+// TensorFlow does not call Maximum and Minimum commutative, but whoever writes a pattern does.
 static bool inputs_permute(const Node *node) {
   const OpDef *def = node->op->def;
-  return node->input_count > 1 && def && def->input_count <= 2 && node_is_commutative(node);
+  return node->input_count > 1 && def && def->input_count <= 2 &&
+         (node_is_commutative(node) || node_is(node, "Maximum") || node_is(node, "Minimum"));
 }
 
 static bool match_parts(Matcher *matcher, const Pattern *pattern, Value value, int parent,

@@ -61,9 +61,10 @@ static void print_condition_miss(Buffer *out, const Matcher *matcher, const Miss
   switch (condition->kind) {
   case CONDITION_CAPTURE_VALUE:
   case CONDITION_CAPTURE_NODE:
-    buffer_format(out, "stands where %s does, but that is already ",
-                  QUOTED(matcher->query->captures[condition->capture].name));
+    buffer_append(out, STR("is not "));
     print_value(out, miss->bound.value);
+    buffer_format(out, ", which is captured as %s elsewhere",
+                  QUOTED(matcher->query->captures[condition->capture].name));
     break;
   case CONDITION_CAPTURE_ATTR:
   case CONDITION_ATTR:
@@ -103,7 +104,11 @@ static void print_port_miss(Buffer *out, const Miss *miss) {
 void miss_print(Buffer *out, const Matcher *matcher, const Miss *miss) {
   const Pattern *pattern = miss->pattern;
   const Node *node = miss->value.node;
-  buffer_format(out, "%s ", QUOTED(node->name));
+  if (miss->kind == MISS_CONDITION && miss->value.port > 0)
+    print_value(out, miss->value);
+  else
+    buffer_format(out, "%s", QUOTED(node->name));
+  buffer_push(out, ' ');
   switch (miss->kind) {
   case MISS_NONE: break;
   case MISS_OP:

@@ -46,20 +46,19 @@ static bool link_root(Context *context, Query *query, size_t root) {
               root + 1);
 }
 
-static bool may_take_inputs(const Op *op, const Pattern *pattern) {
+bool op_may_take_inputs(const Op *op, size_t count, bool has_rest) {
   if (!op->def) return true;
   for (size_t i = 0; i < op->def->input_count; i++)
     if (op_arg_is_list(&op->def->inputs[i])) return true;
-  return pattern->rest ? pattern->part_count - 1 <= op->def->input_count
-                       : pattern->part_count == op->def->input_count;
+  return has_rest ? count <= op->def->input_count : count == op->def->input_count;
 }
 
 static bool check_input_count(Context *context, const Pattern *pattern) {
   if (pattern->op_count == 0) return true;
-  for (size_t i = 0; i < pattern->op_count; i++)
-    if (may_take_inputs(pattern->ops[i], pattern)) return true;
-  const OpDef *def = pattern->ops[0]->def;
   size_t given = pattern->part_count - (pattern->rest != NULL);
+  for (size_t i = 0; i < pattern->op_count; i++)
+    if (op_may_take_inputs(pattern->ops[i], given, pattern->rest)) return true;
+  const OpDef *def = pattern->ops[0]->def;
   return fail(context, STATUS_FAILED, "%s takes %u input%s, but the pattern gives it %zu%s",
               def->name.data, def->input_count, def->input_count == 1 ? "" : "s", given,
               given < def->input_count ? "; graft.rest stands for the others" : "");

@@ -106,6 +106,8 @@ Op *graph_known_op(Graph *graph, Str name);
 // The closest name among those.
 Suggestion graph_suggest_op(const Graph *graph, Str name);
 
+// False when its definition rules out `count` inputs or, with a rest, that many or more.
+bool op_may_take_inputs(const Op *op, size_t count, bool has_rest);
 // An op that the pattern's top may have; NULL when the pattern does not say.
 const Op *pattern_first_op(const Pattern *pattern);
 // False when the definitions of its ops rule the output out.

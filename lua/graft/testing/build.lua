@@ -28,6 +28,7 @@ end
 ---@field graph graft.Graph
 ---@field body graft.Body The one that is being built.
 ---@field variables table<string, any>
+---@field is_assigned table<string, boolean>
 local Builder = {}
 Builder.__index = Builder
 
@@ -55,6 +56,7 @@ end
 ---@param name string
 ---@param item any
 function Builder:assign(name, item)
+  self.is_assigned[name] = true
   if getmetatable(item) == Function then
     self:add_function(name, item)
   else
@@ -70,7 +72,9 @@ end
 ---@param name string
 ---@return any
 function Builder:look_up(name)
-  local found = self.body:node(name) or self.graph:body(name) or self.variables[name]
+  -- A node that got its op's name by default does not hide that op.
+  local node = (self.is_assigned[name] or not graft.definition(name)) and self.body:node(name)
+  local found = node or self.graph:body(name) or self.variables[name]
   if found ~= nil then
     return found
   end
@@ -100,7 +104,8 @@ end
 ---@return graft.Graph
 return function(source, variables)
   local graph = graft.new()
-  local builder = setmetatable({ graph = graph, body = graph.main, variables = variables }, Builder)
+  local builder = { graph = graph, body = graph.main, variables = variables, is_assigned = {} }
+  setmetatable(builder, Builder)
   local scope = builder:scope()
   if type(source) == "string" then
     source = assert(load(source, "=the graph's text", "t", scope))

@@ -122,6 +122,20 @@ static void read_alternatives(const Reader *reader, Condition *condition, const 
   condition->attrs = attrs;
 }
 
+// A string that the op does not allow, such as padding = "same", could never match.
+static void check_allowed(const Reader *reader, const Condition *condition, const OpAttr *def) {
+  for (size_t i = 0; def->kind == ATTR_STRING && i < condition->attr_count; i++) {
+    Buffer encoded = {.context = reader->arena->context}, reason = encoded;
+    attr_encode(&encoded, condition->attrs[i]);
+    if (!failed(encoded.context) && !op_attr_accepts(def, buffer_str(&encoded), &reason))
+      fail(encoded.context, STATUS_FAILED, "attribute %s %.*s", QUOTED(def->name), (int)reason.size,
+           reason.data ? reason.data : "");
+    buffer_free(&encoded);
+    buffer_free(&reason);
+    check_context(reader->L);
+  }
+}
+
 // For the value on top of the stack.
 static void read_attr_condition(Reader *reader, Pattern *pattern, Str name) {
   lua_State *L = reader->L;
@@ -138,6 +152,7 @@ static void read_attr_condition(Reader *reader, Pattern *pattern, Str name) {
     Condition *condition = add_condition(reader, pattern, CONDITION_ATTR);
     condition->name = name;
     read_alternatives(reader, condition, def, term != NULL);
+    if (def && pattern->op_count == 1) check_allowed(reader, condition, def);
   }
 }
 

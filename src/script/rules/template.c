@@ -247,6 +247,15 @@ static void read_fields(const Reader *reader, TemplateNode *node, const Term *te
   }
 }
 
+static void check_input_count(const Reader *reader, const TemplateNode *node) {
+  size_t count = 0;
+  for (size_t i = 0; i < node->input_count; i++) count += !is_rest(reader, node->inputs[i]);
+  if (!node->op || op_may_take_inputs(node->op, count, count < node->input_count)) return;
+  uint32_t wanted = node->op->def->input_count;
+  raise_error(reader->L, "%s takes %u input%s, but is given %zu%s", node->op->name.data, wanted,
+              wanted == 1 ? "" : "s", count, count < wanted ? "; is one nil?" : "");
+}
+
 // For the term on top of the stack, whose inputs have been read.
 static void add_node(Reader *reader, const Term *term, Slot *slot) {
   lua_State *L = reader->L;
@@ -262,6 +271,7 @@ static void add_node(Reader *reader, const Term *term, Slot *slot) {
   lua_getiuservalue(L, -2, TERM_DETAIL);
   if (term->is_called) read_fields(reader, node, term, lua_gettop(L));
   lua_pop(L, 2);
+  check_input_count(reader, node);
 
   *slot = (Slot){term, node, reader->template->node_count++};
   *reader->end = node;
