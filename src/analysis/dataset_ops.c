@@ -127,11 +127,15 @@ static Str family_name(Str op) {
 }
 
 static int compare_with_entry(const void *name, const void *entry) {
-  return str_compare(*(const Str *)name, str_from(((const Entry *)entry)->name));
+  const Str *wanted = name;
+  const char *other = ((const Entry *)entry)->name;
+  int order = (unsigned char)wanted->data[0] - (unsigned char)other[0];
+  return order ? order : str_compare(*wanted, str_from(other));
 }
 
 static const Entry *find_entry(Str op) {
   Str name = family_name(op);
+  if (name.size < STR("GetOptions").size) return NULL; // The shortest, as most ops are shorter.
   return bsearch(&name, table, COUNT_OF(table), sizeof *table, compare_with_entry);
 }
 
@@ -140,6 +144,14 @@ DatasetOp dataset_op_find(const OpRegistry *registry, Str op) {
   if (entry) return entry->op;
   unsigned facts = registry_dataset_facts(registry, op);
   return (DatasetOp){facts ? STAGE_OTHER : STAGE_NONE, facts};
+}
+
+bool graph_has_stage(const Graph *graph, StageKind kind) {
+  for (size_t i = 0; i < graph->ops.entries.count; i++) {
+    const Op *op = graph->ops.entries.items[i].pointer;
+    if (op->node_count && dataset_op_find(graph->registry, op->name).kind == kind) return true;
+  }
+  return false;
 }
 
 bool dataset_op_declare(Context *context, OpRegistry *registry, Str op, unsigned facts) {

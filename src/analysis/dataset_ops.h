@@ -82,6 +82,9 @@ static inline bool dataset_op_gives_dataset(DatasetOp op) {
   return op.kind != STAGE_NONE && !dataset_op_has(op, DATASET_SINK);
 }
 
+// Whether a live node, in any body, is of this kind.
+bool graph_has_stage(const Graph *graph, StageKind kind);
+
 // Adds a custom op, with the facts that these imply. Fails with STATUS_USAGE when they contradict
 // each other, or when the op is TensorFlow's own.
 bool dataset_op_declare(Context *context, OpRegistry *registry, Str op, unsigned facts);

@@ -212,6 +212,12 @@ const Node *function_effect(Effects *effects, const Body *function, unsigned wan
   return NULL;
 }
 
+bool some_function_has_effect(Effects *effects, unsigned wanted) {
+  EACH_BODY (body, effects->graph)
+    if (body_is_function(body) && function_effect(effects, body, wanted)) return true;
+  return false;
+}
+
 const Node *callee_effect(Effects *effects, const Node *node, unsigned wanted) {
   effects->callees.count = 0;
   node_callees(node, &effects->callees);

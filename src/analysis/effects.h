@@ -39,6 +39,9 @@ const Node *callee_effect(Effects *effects, const Node *node, unsigned wanted);
 // The same, or else the node itself.
 const Node *node_effect(Effects *effects, const Node *node, unsigned wanted);
 
+// Whether any function of the graph has one of these effects.
+bool some_function_has_effect(Effects *effects, unsigned wanted);
+
 // The node's one effect, or 0, leaving aside the functions that it names.
 Effect node_own_effect(const Node *node);
 void effects_free(Effects *effects);

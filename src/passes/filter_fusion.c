@@ -16,17 +16,19 @@ static bool joins(Fusion *fusion, Node *const stages[2], Body *const predicates[
 }
 
 // filter(p).filter(q) = filter(q if p else false)
-static void fuse(Fusion *fusion) {
-  Node *last = vec_last(&fusion->chain);
-  Body *all = predicates_conjoin(fusion->graph, fusion->functions.items, fusion->chain.count,
-                                 part_count(last, vec_last(&fusion->functions)));
-  node_set_function(fusion->graph, last, "predicate", all);
-  fusion_gather_inputs(fusion, last);
+static Body *combine(Fusion *fusion) {
+  return predicates_conjoin(fusion->graph, fusion->functions.items, fusion->functions.count,
+                            part_count(fusion->chain.items[0], fusion->functions.items[0]));
+}
+
+static void rewire(Fusion *fusion, const Body *combined) {
+  node_set_function(fusion->graph, vec_last(&fusion->chain), "predicate", combined);
+  fusion_gather_inputs(fusion, vec_last(&fusion->chain));
 }
 
 static bool run(Graph *graph, const Param *params) {
   (void)params;
-  return fusion_run(graph, &(FusionRule){STAGE_FILTER, SIZE_MAX, joins, fuse});
+  return fusion_run(graph, &(FusionRule){STAGE_FILTER, STAGE_FILTER, SIZE_MAX, joins, combine, rewire});
 }
 
 const Pass pass_filter_fusion = {

@@ -128,6 +128,7 @@ static void make_deterministic(Job *job) {
     remove_asynchrony(job, state);
     return;
   }
+  if (!some_function_has_effect(&job->effects, EFFECT_RANDOM)) return;
   remove_races(job);
   if (map_splitter_open(&job->splitter, &job->effects, &job->calls)) draw_in_order(job);
   map_splitter_close(&job->splitter);

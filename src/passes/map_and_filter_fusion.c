@@ -58,13 +58,15 @@ static Node *add_filter(Graph *graph, Node *map, const Body *predicate) {
 }
 
 // map(f).filter(p) = map(x -> (f(x), p(f(x)))).filter(the last part).map(the other parts)
-static void fuse(Fusion *fusion) {
+static Body *combine(Fusion *fusion) {
+  return function_compose_and_keep(&fusion->effects, fusion->functions.items[0],
+                                   fusion->functions.items[1]);
+}
+
+static void rewire(Fusion *fusion, const Body *both) {
   Graph *graph = fusion->graph;
   Node *map = fusion->chain.items[0], *last = fusion->chain.items[1];
-  Body *function = fusion->functions.items[0];
-  Body *both = function_compose_and_keep(&fusion->effects, function, fusion->functions.items[1]);
-  if (!both) return;
-  size_t size = function->results.count;
+  size_t size = both->results.count - 1;
   Attr shapes = node_attr(map, STR("output_shapes"));
   fusion_gather_inputs(fusion, map);
   stage_set_map_function(graph, map, both);
@@ -79,7 +81,7 @@ static void fuse(Fusion *fusion) {
 
 static bool run(Graph *graph, const Param *params) {
   (void)params;
-  return fusion_run(graph, &(FusionRule){STAGE_MAP, 2, joins, fuse});
+  return fusion_run(graph, &(FusionRule){STAGE_MAP, STAGE_FILTER, 2, joins, combine, rewire});
 }
 
 const Pass pass_map_and_filter_fusion = {

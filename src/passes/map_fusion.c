@@ -9,16 +9,18 @@ static bool joins(Fusion *fusion, Node *const stages[2], Body *const functions[2
 }
 
 // map(f).map(g) = map(g . f)
-static void fuse(Fusion *fusion) {
-  Node *last = vec_last(&fusion->chain);
-  Body *whole = functions_compose(&fusion->effects, fusion->functions.items, fusion->chain.count);
-  node_set_function(fusion->graph, last, "f", whole);
-  fusion_gather_inputs(fusion, last);
+static Body *combine(Fusion *fusion) {
+  return functions_compose(&fusion->effects, fusion->functions.items, fusion->functions.count);
+}
+
+static void rewire(Fusion *fusion, const Body *combined) {
+  node_set_function(fusion->graph, vec_last(&fusion->chain), "f", combined);
+  fusion_gather_inputs(fusion, vec_last(&fusion->chain));
 }
 
 static bool run(Graph *graph, const Param *params) {
   (void)params;
-  return fusion_run(graph, &(FusionRule){STAGE_MAP, SIZE_MAX, joins, fuse});
+  return fusion_run(graph, &(FusionRule){STAGE_MAP, STAGE_MAP, SIZE_MAX, joins, combine, rewire});
 }
 
 const Pass pass_map_fusion = {

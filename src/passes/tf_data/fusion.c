@@ -9,8 +9,7 @@ enum { SMALL_FUNCTION = 32, FEW_USES = 8 };
 
 // NULL unless the stage's function may be moved into another.
 static Body *movable_function(Fusion *fusion, const Node *stage) {
-  StageKind kind = dataset_op_of(stage).kind;
-  Body *function = kind == STAGE_MAP || kind == STAGE_FILTER ? stage_function(stage) : NULL;
+  Body *function = stage_function(stage);
   if (!function || function == stage->body || (stage->flags & NODE_FED)) return NULL;
   uint32_t uses = call_graph_uses(&fusion->calls, function);
   if (uses > FEW_USES && function->nodes.count > SMALL_FUNCTION) return NULL;
@@ -35,6 +34,7 @@ static void find_chain(Fusion *fusion, const FusionRule *rule, Node *stage) {
     vec_push(context, &fusion->functions, function);
     Node *next = failed(context) ? NULL : only_consumer(stage);
     if (!next || next == fusion->chain.items[0] || fusion->chain.count == rule->longest) return;
+    if (dataset_op_of(next).kind != rule->later_kind) return;
     Body *next_function = movable_function(fusion, next);
     if (!next_function ||
         !rule->joins(fusion, (Node *[]){stage, next}, (Body *[]){function, next_function}))
@@ -44,13 +44,24 @@ static void find_chain(Fusion *fusion, const FusionRule *rule, Node *stage) {
   }
 }
 
-static void fuse_from(Fusion *fusion, const FusionRule *rule, Node *stage) {
-  Context *context = fusion->graph->context;
-  find_chain(fusion, rule, stage);
-  if (fusion->chain.count < 2 || failed(context)) return;
-  rule->fuse(fusion);
+// Chains of the same functions share the result.
+static const Body *combine(Fusion *fusion, const FusionRule *rule) {
+  Str key = {(const char *)fusion->functions.items, fusion->functions.count * sizeof(Body *)};
+  Body *combined = map_get(&fusion->made, key);
+  if (combined) return combined;
+  combined = rule->combine(fusion);
+  key = arena_copy(&fusion->arena, key);
+  if (!failed(fusion->graph->context)) map_put(fusion->graph->context, &fusion->made, key, combined);
   for (size_t i = 0; i < fusion->functions.count; i++)
-    vec_push(context, &fusion->replaced, fusion->functions.items[i]);
+    vec_push(fusion->graph->context, &fusion->replaced, fusion->functions.items[i]);
+  return failed(fusion->graph->context) ? NULL : combined;
+}
+
+static void fuse_from(Fusion *fusion, const FusionRule *rule, Node *stage) {
+  find_chain(fusion, rule, stage);
+  if (fusion->chain.count < 2 || failed(fusion->graph->context)) return;
+  const Body *combined = combine(fusion, rule);
+  if (combined) rule->rewire(fusion, combined);
 }
 
 // In topological order, a chain is met at its start.
@@ -70,7 +81,9 @@ static void fuse_in(Fusion *fusion, const FusionRule *rule, const Body *body) {
 bool fusion_run(Graph *graph, const FusionRule *rule) {
   Context *context = graph->context;
   if (!graph_check_has_datasets(graph)) return false;
-  Fusion fusion = {graph, .effects = {.graph = graph}};
+  if (!graph_has_stage(graph, rule->first_kind) || !graph_has_stage(graph, rule->later_kind))
+    return true;
+  Fusion fusion = {graph, .effects = {.graph = graph}, .arena = {.context = context}};
   call_graph_make(&fusion.calls, graph);
   // A function's own stages are fused before it is copied.
   for (size_t i = 0; i < fusion.calls.callees_first.count && !failed(context); i++)
@@ -79,6 +92,8 @@ bool fusion_run(Graph *graph, const FusionRule *rule) {
   vec_free(context, &fusion.chain);
   vec_free(context, &fusion.functions);
   vec_free(context, &fusion.replaced);
+  map_free(context, &fusion.made);
+  arena_free(&fusion.arena);
   call_graph_free(&fusion.calls);
   effects_free(&fusion.effects);
   return !failed(context);

@@ -12,15 +12,18 @@ typedef struct {
   NodeList chain;     // Stages, each the only consumer of the one before.
   BodyList functions; // One for each of them.
   BodyList replaced;
+  Map made; // From a list of functions to the one that was made of them.
+  Arena arena;
 } Fusion;
 
 typedef struct {
-  StageKind first_kind; // Of the stage that starts a chain.
+  StageKind first_kind, later_kind; // Of the stage that starts a chain, and of the others.
   size_t longest;
   // Whether the first stage, with its function, may be fused with the second, which it feeds.
   bool (*joins)(Fusion *fusion, Node *const stages[2], Body *const functions[2]);
-  // Fuses the chain, which has two stages or more.
-  void (*fuse)(Fusion *fusion);
+  // Makes one function of the chain's, which are two or more.
+  Body *(*combine)(Fusion *fusion);
+  void (*rewire)(Fusion *fusion, const Body *combined);
 } FusionRule;
 
 // Fuses each longest chain in one go, so that no function is copied twice.

@@ -2,7 +2,6 @@
 
 #include "graph/build.h"
 #include "graph/replace.h"
-#include "graph/verify.h"
 #include "rewrite/functions/compose.h"
 #include "rewrite/functions/parts.h"
 
@@ -14,8 +13,7 @@ static Body *named_function(const Node *stage) {
 
 Body *stage_function(const Node *stage) {
   Body *function = named_function(stage);
-  unsigned fatal = FAULT_MISSING_INPUT | FAULT_INPUT_COUNT | FAULT_INPUT_TYPE;
-  if (!function || (node_verify(stage, NULL, NULL) & fatal)) return NULL;
+  if (!function || node_expected_input_count(stage) != stage->input_count) return NULL;
   return stage_captured_count(stage) < function->arguments.count ? function : NULL;
 }
 

@@ -3,8 +3,8 @@
 
 #include "analysis/dataset_ops.h"
 
-// The function that it applies to each element. NULL unless the node's inputs are sound, and leave
-// the function an argument for the element.
+// The function that it applies to each element. NULL unless the node has all its inputs, and they
+// leave the function an argument for the element.
 Body *stage_function(const Node *stage);
 // How many inputs, from the second on, it passes to that function with each element.
 size_t stage_captured_count(const Node *stage);

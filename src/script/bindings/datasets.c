@@ -57,21 +57,30 @@ typedef struct {
   const Node *causes[HAZARD_KINDS];
 } Hazards;
 
-// By Node.id. This cannot raise, so that it can clean up.
-static Hazards *find_hazards(Arena *arena, Graph *graph) {
-  Effects effects = {.graph = graph};
+// By Node.id.
+static Hazards *study_stages(Arena *arena, Effects *effects) {
+  Graph *graph = effects->graph;
   CallGraph calls;
   const RunAhead *ahead =
-      call_graph_make(&calls, graph) ? run_ahead_study(arena, &effects, &calls) : NULL;
+      call_graph_make(&calls, graph) ? run_ahead_study(arena, effects, &calls) : NULL;
   Hazards *hazards = ARENA_NEW(arena, Hazards, graph->node_count);
   EACH_BODY (body, graph)
     EACH_NODE (node, body) {
       if (!keep_going(graph->context) || !dataset_op_gives_dataset(dataset_op_of(node))) continue;
       const RunAhead *own = &ahead[node->id];
-      hazards[node->id] = (Hazards){{callee_effect(&effects, node, EFFECT_ANY),
+      hazards[node->id] = (Hazards){{callee_effect(effects, node, EFFECT_ANY),
                                      own->state ? own->state : own->race, own->ignorer}};
     }
   call_graph_free(&calls);
+  return hazards;
+}
+
+// NULL when there are none. This cannot raise, so that it can clean up.
+static Hazards *find_hazards(Arena *arena, Graph *graph) {
+  Effects effects = {.graph = graph};
+  bool may_have_some =
+      graph_has_stage(graph, STAGE_IGNORE_ERRORS) || some_function_has_effect(&effects, EFFECT_ANY);
+  Hazards *hazards = may_have_some ? study_stages(arena, &effects) : NULL;
   effects_free(&effects);
   return hazards;
 }
