@@ -2,41 +2,39 @@
 local graft = require "graft"
 local rule, op, scalar, any_version = graft.rule, graft.op, graft.scalar, graft.any_version
 
----What a value is, before any Identity that only forwards it.
----@param value graft.Value
----@return graft.Value
-local function origin(value)
-  while value.node.op == "Identity" and #value.node:control_inputs() == 0 do
-    value = value.node:input(1)
-  end
-  return value
-end
+local TRUE = graft.tensor(true)
 
----The function's results, or none if it may do more than compute them.
----@param body? graft.Body
----@return graft.Value[]
-local function pure_results(body)
-  local values = {}
-  if body and #body:control_results() == 0 then
-    for i, result in ipairs(body:results()) do
-      values[i] = origin(result:input(1))
-    end
-  end
-  return values
-end
-
----Whether the values are the parts of the element that the stage gives its function.
----@param values graft.Value[]
----@param stage graft.Node
+---What the function's results are, before any Identity. None if it has anything else to do.
 ---@param body graft.Body
-local function is_element(values, stage, body)
-  local arguments = body:arguments()
-  for i, value in ipairs(values) do
-    if origin(value).node ~= arguments[i] then
+---@return graft.Node[]
+local function sources(body)
+  local found = {}
+  if body.stateful or #body:control_results() > 0 then
+    return found
+  end
+  for i, node in ipairs(body:results()) do
+    repeat
+      node = node:input(1).node
+      if #node:control_inputs() > 0 then
+        return {}
+      end
+    until node.op ~= "Identity"
+    found[i] = node
+  end
+  return found
+end
+
+---How many of its first arguments the function gives back, if it does nothing else.
+---@param body graft.Body
+---@return integer | false
+local function count_returned(body)
+  local results, arguments = sources(body), body:arguments()
+  for i, result in ipairs(results) do
+    if result ~= arguments[i] then
       return false
     end
   end
-  return #values == #arguments - #stage.attr.Targuments and not body.stateful
+  return #results > 0 and #results
 end
 
 ---@param name string
@@ -46,38 +44,49 @@ local function does_nothing(name, match, where)
   return rule(name) { match = match, where = where, replace = "dataset", keeps_shapes = true }
 end
 
-local TRUE = graft.tensor(true)
 local others = graft.rest()
-local maps = graft.any_of { "MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2" }
+local map = graft.any_of { "MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2" }
 
-return {
+local function rules()
+  local returned = {} -- By function, since many stages may share one.
+  return {
+    does_nothing("skip_none", op.SkipDataset { "dataset", scalar(0) }),
+    does_nothing("repeat_once", op.RepeatDataset { "dataset", scalar(1) }),
+    does_nothing("prefetch_none", op.PrefetchDataset { "dataset", scalar(0) }),
+    does_nothing("only_shard", op.ShardDataset { "dataset", scalar(1), scalar(0) }),
+    does_nothing("zip_of_one", op.ZipDataset { "dataset", N = 1 }),
+    does_nothing("shuffle_of_one", any_version "ShuffleDataset" { "dataset", scalar(1), others }),
+
+    -- take(-1)
+    does_nothing("take_all", op.TakeDataset { "dataset", "count" }, function(m)
+      local count = m.count.constant
+      return count and count.size == 1 and count:item() < 0, "its count may not be negative"
+    end),
+
+    -- map(x -> x)
+    does_nothing("identity_map", map { "dataset", others }, function(m)
+      local body = m.root:callees()[1]
+      if body and returned[body] == nil then
+        returned[body] = count_returned(body)
+      end
+      local count = returned[body]
+      return count and count + #m.root.attr.Targuments == #body:arguments(),
+        "its function changes the element"
+    end),
+
+    -- filter(x -> true)
+    does_nothing("filter_of_all", op.FilterDataset { "dataset", others }, function(m)
+      local body = m.root:callees()[1]
+      local verdict = body and sources(body)[1]
+      return verdict and verdict.constant == TRUE, "its predicate may not hold"
+    end),
+  }
+end
+
+return graft.pass "noop_elimination" {
   doc = "Removes the tf.data stages that do nothing, such as an identity map or one shard of one.",
-  graft.check_pipeline,
-
-  does_nothing("skip_none", op.SkipDataset { "dataset", scalar(0) }),
-  does_nothing("repeat_once", op.RepeatDataset { "dataset", scalar(1) }),
-  does_nothing("prefetch_none", op.PrefetchDataset { "dataset", scalar(0) }),
-  does_nothing("only_shard", op.ShardDataset { "dataset", scalar(1), scalar(0) }),
-  does_nothing("zip_of_one", op.ZipDataset { "dataset", N = 1 }),
-  does_nothing("shuffle_of_one", any_version "ShuffleDataset" { "dataset", scalar(1), others }),
-
-  -- take(-1)
-  does_nothing("take_all", op.TakeDataset { "dataset", graft.constant():as "count" }, function(m)
-    local count = m.count.constant
-    return count.size == 1 and count:item() < 0, "its count is not negative"
-  end),
-
-  -- map(x -> x)
-  does_nothing("identity_map", maps { "dataset", others }, function(m)
-    local body = m.root:callees()[1]
-    return body and is_element(pure_results(body), m.root, body), "its function does something"
-  end),
-
-  -- filter(x -> true)
-  does_nothing("filter_of_all", op.FilterDataset { "dataset", others }, function(m)
-    local body = m.root:callees()[1]
-    local verdict = pure_results(body)[1]
-    local holds = verdict and verdict.constant == TRUE and #verdict.node:control_inputs() == 0
-    return holds and not body.stateful, "its predicate may fail"
-  end),
+  run = function(graph)
+    graft.check_pipeline(graph)
+    graph:run(rules())
+  end,
 }

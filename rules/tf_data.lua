@@ -7,10 +7,10 @@ return {
 
   passes.noop_elimination, -- First, since a stage that does nothing keeps its neighbours apart.
   passes.shuffle_and_repeat_fusion,
-  passes.map_parallelization, -- Before fusion, or a map with effects would keep others serial.
-  passes.map_fusion,
+  passes.map_fusion { mix_effects = false }, -- A random map would keep its neighbours serial.
   passes.filter_fusion,
-  passes.map_and_filter_fusion, -- Its last map must stay serial, as it has no work to share out.
+  passes.map_parallelization,
+  passes.map_and_filter_fusion, -- After that, so that the predicate runs in parallel too.
   passes.map_and_batch_fusion,
   passes.batch_parallelization, -- For the batches that are left.
   -- passes.make_sloppy, -- Gives up the order, for speed.
