@@ -1,10 +1,10 @@
 """The installed Python package, without TensorFlow. spec/packaging/run runs this."""
 
+import faulthandler
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import unittest
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -101,9 +101,11 @@ class Rewriting(unittest.TestCase):
         self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         signal.signal(signal.SIGINT, signal.default_int_handler)
         spin = step("io.popen('kill -INT $PPID'):close() while true do end")
-        with self.assertRaises(KeyboardInterrupt):
-            graft.rewrite(TEXT, spin, options=graft.Options(trust=True, time_limit=0))
-        self.assertEqual(threading.active_count(), 1)
+        faulthandler.dump_traceback_later(60, exit=True)
+        self.addCleanup(faulthandler.cancel_dump_traceback_later)
+        for _ in range(20):
+            with self.assertRaises(KeyboardInterrupt):
+                graft.rewrite(TEXT, spin, options=graft.Options(trust=True, time_limit=0))
 
     def test_is_whole_and_needs_no_tensorflow(self):
         code = "import graft.tf, sys; sys.exit('tensorflow' in sys.modules)"

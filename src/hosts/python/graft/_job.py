@@ -10,7 +10,6 @@ import os
 import sys
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_char_p, c_void_p
 from dataclasses import dataclass
 from typing import Any, Iterable, Mapping, Sequence, Union
@@ -87,6 +86,7 @@ class Job:
     def __init__(self, options: Options | None) -> None:
         self._options = options or Options()
         self._engine, self._plan, self._document = c_void_p(), c_void_p(), c_void_p()
+        self._in_use = threading.Lock()  # After Ctrl-C, a worker may still be on its way out.
         self._input = b""
         heard: list[tuple[int, bytes]] = []
         self._heard = heard
@@ -102,9 +102,11 @@ class Job:
         return self
 
     def __exit__(self, *_: object) -> None:
-        library.graft_plan_free(self._plan)
-        library.graft_document_free(self._document)
-        library.graft_engine_free(self._engine)
+        with self._in_use:
+            engine, self._engine = self._engine, c_void_p()
+            library.graft_plan_free(self._plan)
+            library.graft_document_free(self._document)
+            library.graft_engine_free(engine)
 
     def plan(self, steps: Sequence[Step], params: Mapping[str, object]) -> None:
         if not steps:
@@ -170,22 +172,22 @@ class Job:
         if threading.current_thread() is not threading.main_thread():
             self._check(function(*arguments))
             return
-        worker = ThreadPoolExecutor(1)
+        statuses = []
+
+        def work() -> None:
+            with self._in_use:
+                if self._engine:
+                    statuses.append(function(*arguments))
+
+        worker = threading.Thread(target=work, name="graft", daemon=True)
         try:
-            status = worker.submit(function, *arguments).result()
+            worker.start()
+            while worker.is_alive():
+                worker.join(0.05)  # A wait without an end can miss the signal.
         except BaseException:
             library.graft_cancel(self._engine)
-            self._abandon_unless_ended(worker)
             raise
-        worker.shutdown()
-        self._check(status)
-
-    def _abandon_unless_ended(self, worker: ThreadPoolExecutor) -> None:
-        """A second Ctrl-C may end this wait, and what the worker still uses must then stay."""
-        handles = self._engine, self._plan, self._document
-        self._engine = self._plan = self._document = c_void_p()
-        worker.shutdown()
-        self._engine, self._plan, self._document = handles
+        self._check(statuses[0])
 
     def _check(self, status: int) -> None:
         heard, self._heard[:] = self._heard[:], []
