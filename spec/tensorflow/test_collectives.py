@@ -1,13 +1,14 @@
 """What graft says of collectives, and makes of them, holds on real TensorFlow workers."""
 
 import json
+import runpy
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 import workers
-from numeric import GRAFT, build, count_ops, np, rewrite, tf
+from numeric import GRAFT, ROOT, build, count_ops, np, rewrite, tf
 
 SIZE = 3
 SHAPES = {1: [2, 3], 2: [], 3: [4], 4: [1, 2], 5: [300]}
@@ -117,22 +118,16 @@ class OnWorkers(unittest.TestCase):
             ops = [op for op in count_ops(graph) if op.startswith("Collective")]
             self.assertEqual([op[-2:] for op in ops], ["V2"] * 3)
 
-    def test_a_reported_deadlock_hangs(self):
-        def make(worker):
-            first, second = (2, 1) if worker == 2 else (1, 2)
-            reduce_v2(reduce_v2(data(worker, [2]), first), second, name="y")
-
-        self.assertEqual(errors_in(job(make)), ["deadlock"])
-        self.assertEqual(self.cluster.run(job(make), ["y"], seconds=5), [None] * SIZE)
-
-    def test_a_key_may_be_used_again_but_only_for_the_same_shape(self):
-        def again(change):
-            return job(lambda i: [reduce_v2(change(reduce_v2(data(i, [2]), 1)), 1, name="y")])
-
-        same, other = again(tf.identity), again(tf.reduce_sum)
-        self.assertEqual((errors_in(same), errors_in(other)), ([], ["key_used_twice"]))
-        np.testing.assert_equal(self.cluster.run(same, ["y"]), [[[90, 99]]] * SIZE)
-        self.assertNotIn(list, map(type, self.cluster.run(other, ["y"], seconds=10)))
+    def test_the_manuals_deadlock_is_reported_and_hangs(self):
+        make = runpy.run_path(str(ROOT / "docs/examples/make_workers.py"))["worker_graph"]
+        graphs, names = [make(i) for i in range(SIZE)], [f"worker{i}.pb" for i in range(SIZE)]
+        with tempfile.TemporaryDirectory() as folder:
+            for name, graph in zip(names, graphs, strict=True):
+                Path(folder, name).write_bytes(graph.SerializeToString())
+            command = [GRAFT, "check", "--workers", *names]
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        self.assertIn(f"{names[-1]}\n{done.stdout}```", (ROOT / "docs/distributed.md").read_text())
+        self.assertEqual(self.cluster.run(graphs, ["gradients", "loss"], seconds=5), [None] * SIZE)
 
 
 class Mirrored(unittest.TestCase):

@@ -1,5 +1,6 @@
 """TPU graphs that TensorFlow wrote run on a CPU once graft has outlined them."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from numeric import evaluate, np, rewrite, session_for, tf
+from numeric import GRAFT, evaluate, np, rewrite, session_for, tf
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 OLD_PYTHON = Path(os.environ.get("TF_2_4_PYTHON", CACHE / "graft/tensorflow-2.4/bin/python"))
@@ -21,11 +22,15 @@ RAGGED = {
 }
 
 
+def run_script(python, name, folder):
+    command = [python, Path(__file__).with_name(name), folder]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
 def graphs_by(python):
     with tempfile.TemporaryDirectory() as folder:
-        command = [python, Path(__file__).with_name("tpu_graphs.py"), folder]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
+        run_script(python, "tpu_graphs.py", folder)
         parse = tf.compat.v1.GraphDef.FromString
         return {path.stem: parse(path.read_bytes()) for path in Path(folder).iterdir()}
 
@@ -99,3 +104,40 @@ class Outlined(unittest.TestCase):
         for graph in self.old["padded"], self.new["padded"]:
             got = evaluate(outlined(graph, "tpu_upgrade_padding"), RAGGED, FETCHES)
             np.testing.assert_allclose(got, [12, 23])
+
+
+def paddings_by_graft(source):
+    """As padding_oracle.py gives them."""
+    target = source.with_name("out.pb")
+    command = [GRAFT, "run", "tpu_outline", "tpu_dynamic_padding", source, "-o", target]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        assert done.returncode == 1 and "padding_map" in done.stderr, done.stderr
+        return None
+    graph = tf.compat.v1.GraphDef.FromString(target.read_bytes())
+    call = next(node for node in graph.node if node.op == "StatefulPartitionedCall")
+    indices, paddings = call.attr["_replicated_input_indices"].list.i, []
+    for position, attrs in graph.library.function[0].arg_attr.items():
+        lists = attrs.attr["_padding_map"].func.attr
+        pairs = zip(lists["shape_indices"].list.i, lists["padding_arg_indices"].list.i, strict=True)
+        paddings += [[indices[position], dimension, indices[size]] for dimension, size in pairs]
+    return paddings
+
+
+def by_input(paddings):
+    """Keeps the order of one input's paddings."""
+    return paddings and sorted(paddings, key=lambda padding: padding[0])
+
+
+@unittest.skipUnless(OLD_PYTHON.exists(), "needs TensorFlow 2.4, in TF_2_4_PYTHON")
+class AgainstTensorFlowsPass(unittest.TestCase):
+    def test_random_padding_maps(self):
+        with tempfile.TemporaryDirectory() as folder:
+            run_script(OLD_PYTHON, "padding_oracle.py", folder)
+            outcomes = json.loads(Path(folder, "outcomes.json").read_text())
+            for name, wanted in outcomes.items():
+                with self.subTest(name):
+                    got = paddings_by_graft(Path(folder, name))
+                    self.assertEqual(by_input(got), by_input(wanted))
+        self.assertIn(None, outcomes.values())
+        self.assertGreater(sum(map(bool, outcomes.values())), len(outcomes) // 3)

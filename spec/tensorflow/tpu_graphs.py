@@ -70,4 +70,6 @@ if __name__ == "__main__":
         with tf.Graph().as_default() as graph:
             for replica, results in enumerate(make()):
                 tf.identity(results[0], name=f"y{replica}")
-        Path(sys.argv[1], f"{make.__name__}.pb").write_bytes(graph.as_graph_def().SerializeToString())
+        Path(sys.argv[1], f"{make.__name__}.pb").write_bytes(
+            graph.as_graph_def().SerializeToString()
+        )

@@ -54,11 +54,11 @@ typedef struct {
   Str merge_op; // Of a reduction.
   DType dtype;
   uint32_t call, participant;
-  uint32_t wait;   // Its position in Job.waits.
-  uint32_t branch; // Tells branches that may not be taken apart; 0 outside them.
-  bool divides;    // A reduction's result is divided by the group's size.
-  bool repeats;    // It runs any number of times, as in a loop.
-  bool is_guarded; // As for a Call.
+  uint32_t wait;     // Its position in Job.waits.
+  uint32_t branch;   // Tells branches that may not be taken apart; 0 outside them.
+  bool divides;      // A reduction's result is divided by the group's size.
+  bool repeats;      // It runs any number of times, as in a loop.
+  bool is_guarded;   // As for a Call.
   bool has_no_group; // The group assignment that should give its key leaves its device out.
 } Collective;
 

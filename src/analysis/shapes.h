@@ -32,7 +32,8 @@ bool declare_collective_ops(OpRegistry *registry);
 // Outputs that it does not set are unknown. It returns false after a conflict or an error.
 Node *shapes_node(const ShapeContext *shapes);
 Shape shapes_input(const ShapeContext *shapes, size_t index);
-// Whether the node has the inputs and attributes that its op asks for, as a host's function assumes.
+// Whether the node has the inputs and attributes that its op asks for, as a host's function
+// assumes.
 bool shapes_node_fits_op(const ShapeContext *shapes);
 // An integer vector read as a shape: its negative and unknown elements are DIM_UNKNOWN. Any other
 // input gives an unknown rank.

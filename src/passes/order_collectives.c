@@ -6,7 +6,6 @@
 static bool chain(const Schedule *schedule, Site **last_on_device) {
   Graph *graph = schedule->graph;
   const Site *out_of_order = NULL;
-  bool has_added = false;
   for (size_t i = 0; i < schedule->steps.count && keep_going(graph->context); i++) {
     const Step *step = schedule->steps.items[i];
     for (size_t at = 0; at < step->site_count; at++) {
@@ -18,10 +17,10 @@ static bool chain(const Schedule *schedule, Site **last_on_device) {
         out_of_order = site;
       if (site->after == last || node_has_control_input(site->node, last->node)) continue;
       node_add_control_input(graph, site->node, last->node);
-      has_added = true;
     }
   }
-  if (out_of_order && has_added)
+  // Even when no edge is added here, a worker without the dependency gets the opposite order.
+  if (out_of_order)
     graph_warn(graph, out_of_order->node,
                "it has to follow a higher instance key, so only workers whose collectives depend "
                "on each other in the same way get the same order; run `graft check --workers` on "

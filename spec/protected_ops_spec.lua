@@ -1,0 +1,52 @@
+-- No pass folds, merges or drops an op that communicates or is marked do-not-optimize.
+local w = require "spec.support.workers"
+local shell = require "spec.support.shell"
+
+local INT = { T = "DT_INT32" }
+local DECLARATIONS = [[
+  local graft = require "graft"
+  for name, flag in pairs { Plain = "commutative", Talks = "communicates", Pinned = "do_not_optimize" } do
+    graft.declare_op(name) {
+      inputs = { "x: int32" }, outputs = { "y: int32" }, [flag] = true, shape = function() return {} end,
+    }
+  end
+]]
+
+-- Two equal nodes of the op, on constants. Arithmetic needs neither their values nor, once it is
+-- simplified, their shapes.
+local function twins(op, inputs)
+  local function twin(name)
+    return w.node(name, op, inputs)
+      .. w.node(name .. "/shape", "Shape", { name }, INT)
+      .. w.node(name .. "/size", "Size", { name .. "/shape" }, INT)
+  end
+  return w.int("rows", { 0, 1 }, { 1, 2 })
+    .. w.int("one", 1)
+    .. twin "a"
+    .. twin "b"
+    .. w.node("y", "AddV2", { "a/size", "b/size" }, INT)
+    .. "versions { producer: 1000 }\n"
+end
+
+describe("the optimizing passes", function()
+  local ops = os.tmpname()
+  setup(function() shell.write(ops .. ".lua", DECLARATIONS) end)
+  teardown(function() shell.run("rm", "-f", ops, ops .. ".lua") end)
+
+  local function survivors(op, inputs)
+    local steps = { "merge_duplicates", "simplify", "fold_constants", "remove_identity", "remove_training_nodes" }
+    local done = w.rewrite(twins(op, inputs), "--ops", ops .. ".lua", "--keep", "y", table.unpack(steps))
+    assert.equal(0, done.status, done.stderr)
+    return select(2, done.text:gsub(('op: "%s"'):format(op), ""))
+  end
+
+  it("merge or drop an ordinary op", function() assert.is_true(survivors("Plain", { "one" }) < 2) end)
+
+  for op, inputs in pairs {
+    Talks = { "one" },
+    Pinned = { "one" },
+    CollectiveAssignGroupV2 = { "rows", "one", "one" },
+  } do
+    it("keep both " .. op .. " nodes", function() assert.equal(2, survivors(op, inputs)) end)
+  end
+end)
