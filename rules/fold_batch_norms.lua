@@ -8,6 +8,7 @@ local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.con
 -- A linear op with constant weights, and the biases and changes of layout that follow it.
 ---@class (private) Layer
 ---@field linear graft.Node Its second input is the weights.
+---@field weights graft.Tensor
 ---@field spread integer[] The shape in which one number for each channel lines up with the weights.
 ---@field biases graft.Node[]
 ---@field channels integer
@@ -15,7 +16,7 @@ local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.con
 ---@field axis integer Where that has its channels, from 1.
 
 local LONGEST_LAYER = 12
-local FLOATS = { half = true, bfloat16 = true, float = true, double = true }
+local LARGEST = { half = 65504, bfloat16 = 3.38e38, float = 3.4e38, double = 1.79e308 }
 
 ---@param node graft.Node
 ---@param rank integer
@@ -104,7 +105,7 @@ end
 ---@return Layer?, string?
 local function start_layer(node)
   local weights = node:input(2) and node:input(2).constant
-  if not weights or weights.rank < 2 or not FLOATS[weights.dtype] then
+  if not weights or weights.rank < 2 or weights.size == 0 or not LARGEST[weights.dtype] then
     return nil, ("the weights of '%s' are not a constant of real numbers"):format(node.name)
   end
   local rank, spread = LINEAR[node.op](node, weights.shape)
@@ -113,6 +114,7 @@ local function start_layer(node)
   end
   return {
     linear = node,
+    weights = weights,
     spread = spread,
     biases = {},
     channels = spread[1] * (spread[2] or 1),
@@ -173,31 +175,26 @@ local function set_operand(node, tensor)
   node:set_input(2, copy)
 end
 
--- The new second input of each node of the layer that needs one, as { node, tensor }.
----@param layer Layer
----@param scale graft.Tensor?
----@param shift graft.Tensor?
----@return { [1]: graft.Node, [2]: graft.Tensor }[]
-local function new_operands(layer, scale, shift)
-  local operands = {}
-  for i, node in ipairs(layer.biases) do
-    local bias = assert(node:input(2).constant)
-    local wide = bias:cast "double" * (scale or 1) + (i == #layer.biases and shift or 0)
-    operands[i] = { node, wide:cast(bias.dtype) }
-  end
-  if scale then
-    local weights = assert(layer.linear:input(2).constant)
-    local wide = weights.dtype == "double" and "double" or "float"
-    local scaled = weights:cast(wide) * scale:reshape(layer.spread):cast(wide)
-    table.insert(operands, { layer.linear, scaled:cast(weights.dtype) })
-  end
-  return operands
+---@param tensor graft.Tensor
+---@return number
+local function magnitude(tensor)
+  return math.max(tensor:max():item(), -tensor:min():item())
 end
 
----@param tensor graft.Tensor?
-local function is_finite(tensor)
-  return not tensor or tensor:is_finite():all():item()
+---@param layer Layer
+---@param scale graft.Tensor
+local function scale_weights(layer, scale)
+  local weights = layer.weights
+  local wide = weights.dtype == "double" and "double" or "float"
+  local scaled = weights:cast(wide) * scale:reshape(layer.spread):cast(wide)
+  set_operand(layer.linear, scaled:cast(weights.dtype))
 end
+
+-- The scale that each linear op is owed. The weights get it once, when all rules are done, so that
+-- a norm of several nodes costs neither several copies nor several roundings.
+-- They are listed in order, and by node.
+---@type table<graft.Node | integer, { layer: Layer, size: number, scale?: graft.Tensor }>
+local owed
 
 -- Makes the layer that ends at `x` compute x * scale + shift, and returns that.
 ---@param x graft.Value
@@ -205,23 +202,40 @@ end
 ---@param scale graft.Tensor?
 ---@param shift graft.Tensor?
 local function absorb(x, layer, scale, shift)
-  local bias = #layer.biases == 0 and shift and shift:cast(x.dtype) or nil
-  if bias and layer.axis ~= layer.rank and layer.axis ~= 2 or layer.rank < 2 then
+  local limit, biases = LARGEST[layer.weights.dtype], {}
+  for i, node in ipairs(layer.biases) do
+    biases[i] = node:input(2).constant:cast "double" * (scale or 1)
+  end
+  if shift then
+    local last = math.max(#biases, 1)
+    biases[last] = shift + (biases[last] or 0)
+  end
+  for _, bias in ipairs(biases) do
+    if not (magnitude(bias) <= limit) then
+      return nil, "the new bias would not be finite"
+    end
+  end
+  local needs_bias = #biases > #layer.biases
+  if needs_bias and (layer.rank < 2 or layer.axis ~= layer.rank and layer.axis ~= 2) then
     return nil, "BiasAdd cannot reach the axis of the channels"
   end
-  local operands = new_operands(layer, scale, shift)
-  local stays_finite = is_finite(scale) and is_finite(bias)
-  for _, operand in ipairs(operands) do
-    stays_finite = stays_finite and is_finite(operand[2])
+
+  if scale then
+    local debt = owed[layer.linear] or { layer = layer, size = magnitude(layer.weights) }
+    scale = scale * (debt.scale or 1)
+    if not (magnitude(scale) * math.max(debt.size, 1) <= limit) then
+      return nil, "the new weights might not be finite"
+    end
+    if not debt.scale then
+      owed[#owed + 1], owed[layer.linear] = debt, debt
+    end
+    debt.scale = scale
   end
-  if not stays_finite then
-    return nil, "the new weights would not all be finite"
-  end
-  for _, operand in ipairs(operands) do
-    set_operand(operand[1], operand[2])
+  for i, node in ipairs(layer.biases) do
+    set_operand(node, biases[i]:cast(x.dtype))
   end
   local format = layer.axis == layer.rank and "NHWC" or "NCHW"
-  return bias and op.BiasAdd { x, bias, data_format = format } or x
+  return needs_bias and op.BiasAdd { x, biases[1]:cast(x.dtype), data_format = format } or x
 end
 
 -- A rule for x <op> c, where `meaning` turns c into a scale and a shift.
@@ -278,12 +292,7 @@ end
 local gamma, beta = constant():as "gamma", constant():as "beta"
 local mean, variance = constant():as "mean", constant():as "variance"
 
-return graft.sequence {
-  doc = "Folds fused and unfused batch norms into the constant weights and bias of the convolution "
-    .. "or matrix product before them. It runs fold_constants first. Results change by rounding.",
-
-  graft.passes.fold_constants,
-
+local rules = {
   rule "fused_norm" {
     match = graft.any_version "FusedBatchNorm" { "x", gamma, beta, mean, variance },
     where = function(m)
@@ -319,4 +328,22 @@ return graft.sequence {
   arithmetic("subtract", { "Sub" }, function(c)
     return nil, -c
   end),
+}
+
+local fold = graft.pass "fold_into_layers" {
+  keeps_shapes = true,
+  run = function(graph)
+    owed = {}
+    graph:run(rules)
+    for _, debt in ipairs(owed) do
+      scale_weights(debt.layer, debt.scale)
+    end
+  end,
+}
+
+return {
+  doc = "Folds fused and unfused batch norms into the constant weights and bias of the convolution "
+    .. "or matrix product before them. It runs fold_constants first. Results change by rounding.",
+  graft.passes.fold_constants,
+  fold,
 }

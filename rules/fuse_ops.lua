@@ -3,12 +3,20 @@
 local graft = require "graft"
 local rule, op, any_of, like = graft.rule, graft.op, graft.any_of, graft.like
 
+local CPU_PARTS = { job = true, replica = true, task = true, cpu = true }
+
 ---@param node graft.Node
 local function is_for_cpu(node)
-  local device = node.device:upper()
-  local names_a_type = device:find "DEVICE:" or device:find "/%u+PU:"
-  local is_compiled = node.attr._tpu_replicate or node.attr._XlaCompile
-  return not is_compiled and (not names_a_type or device:find "[/:]CPU") and true or false
+  local is_compiled = node.body.attr and node.body.attr._XlaMustCompile
+  if is_compiled or node.attr._XlaCompile or node.attr._tpu_replicate then
+    return false
+  end
+  for part in node.device:lower():gsub("device:", ""):gmatch "[^/]+" do
+    if not CPU_PARTS[part:match "^[^:]*"] then
+      return false
+    end
+  end
+  return true
 end
 
 -- The fused kernels skip the bias when there is nothing to sum, and know nothing of groups.
@@ -16,13 +24,11 @@ end
 local function kernel_can_run(m)
   local x, w = m.x.shape, m.w.shape
   if not is_for_cpu(m.layer) or m.layer.device ~= m.root.device then
-    return false, "the fused kernels are for one CPU"
-  elseif not w or table.concat(w, " "):find "%f[%d]0" then
+    return false, "the fused kernels are for one CPU, without XLA"
+  elseif not (w and w[1]) or math.min(table.unpack(w)) < 1 then
     return false, "the weights may be empty"
-  elseif m.layer.op == "Conv2D" and not (x and x[4] == w[3] and w[3] ~= -1) then
-    return false, "it may be a grouped convolution"
   end
-  return true
+  return m.layer.op ~= "Conv2D" or x and x[4] == w[3], "it may be a grouped convolution"
 end
 
 ---@param layer graft.Pattern

@@ -127,6 +127,7 @@ class Kernels(NumericTest):
             return np.array(values).astype(dtype.as_numpy_dtype)
 
         ops = "Sqrt Rsqrt Reciprocal Inv Exp Expm1 Log Log1p Sin Cos Tan Tanh Sigmoid Erf Erfc"
+        ops += " Asin Acos Atan Sinh Cosh"
         cases = self.cases(ops, FLOATS, lambda t: {"x": moderate(t)})
         cases += self.cases("Pow Atan2", FLOATS, lambda t: pairs(moderate(t), moderate(t)))
         self.compare(cases, ROUNDING)

@@ -137,9 +137,6 @@ bool arithmetic_accepts(const Arithmetic *arithmetic, DType dtype) {
 
 // ---- Runs
 
-typedef float Floats __attribute__((vector_size(16)));
-typedef int32_t FloatBits __attribute__((vector_size(16)));
-
 static Floats flush_floats(Floats values) {
   FloatBits bits = (FloatBits)values;
   return (Floats)(bits & ~(((bits & 0x7F800000) == 0) & 0x7FFFFFFF));

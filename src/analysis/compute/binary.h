@@ -15,3 +15,6 @@ extern const Arithmetic arithmetic_add, arithmetic_multiply, arithmetic_maximum,
     arithmetic_and, arithmetic_or;
 
 bool arithmetic_accepts(const Arithmetic *arithmetic, DType dtype);
+
+typedef float Floats __attribute__((vector_size(16)));
+typedef int32_t FloatBits __attribute__((vector_size(16)));

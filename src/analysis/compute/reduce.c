@@ -35,9 +35,31 @@ static Walk group_walk(const Groups *groups, int64_t i) {
   return walk;
 }
 
+// Weights are floats, so these go four at a time. A minimum is the maximum of the negatives.
+static double largest_float(Call *call, float sign, Walk walk) {
+  Floats run[RUN_LENGTH / 4], best = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+  FloatBits saw_nan = {0};
+  while (walk_next(call->context, &walk)) {
+    int64_t last = (walk.count - 1) / 4;
+    run[last] = best * sign;
+    copy_elements(run, call->in, walk.operands[0], walk.count);
+    for (int64_t i = 0; i <= last; i++) {
+      Floats values = run[i] * sign;
+      FloatBits is_larger = values > best;
+      saw_nan |= ~(is_larger | (values <= best));
+      best = (Floats)(((FloatBits)values & is_larger) | ((FloatBits)best & ~is_larger));
+    }
+  }
+  if (saw_nan[0] | saw_nan[1] | saw_nan[2] | saw_nan[3]) return NAN;
+  double result = sign * fmaxf(fmaxf(best[0], best[1]), fmaxf(best[2], best[3]));
+  flush_denormals(&result, DT_FLOAT, 1);
+  return result;
+}
+
 static double reduce_reals(Call *call, const Reduction *reduction, Walk walk) {
   DType dtype = call->in->dtype;
   double result = reduction->start;
+  if (dtype == DT_FLOAT && isinf(result)) return largest_float(call, result < 0 ? 1 : -1, walk);
   Run run;
   while (walk_next(call->context, &walk)) {
     load_reals(run.reals, call->in, walk.operands[0], walk.count);
