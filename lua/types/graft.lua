@@ -116,6 +116,11 @@ function graft.attr(type, value) end
 ---@return graft.Definition?
 function graft.definition(op) end
 
+---The definitions in an OpList, by name. They are only read, and not declared.
+---@param op_list string Binary or text.
+---@return table<string, graft.Definition>
+function graft.parse_ops(op_list) end
+
 ---Reads a GraphDef, a MetaGraph or a SavedModel. Absent in the sandbox.
 ---@param path string
 ---@return graft.Graph ... One for each MetaGraph.

@@ -140,6 +140,13 @@ function Graph:kept_nodes(...) end
 ---@return graft.Signature[]
 function Graph:signatures() end
 
+---Adds an output to a signature, through every call between, and updates the object graph.
+---It declines for a value in a branch or a loop, or in a function that is called twice.
+---@param value graft.Value | graft.Node
+---@param signature string
+---@param key string
+function Graph:expose(value, signature, key) end
+
 ---Writes the graph in the format that the path's name picks. Absent in the sandbox.
 ---@param path string
 function Graph:save(path) end

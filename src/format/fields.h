@@ -53,6 +53,8 @@ enum {
   LIBRARY_FUNCTION = BYTES_TAG(1),
   LIBRARY_GRADIENT = BYTES_TAG(2),
   LIBRARY_REGISTERED_GRADIENT = BYTES_TAG(3),
+  GRADIENT_FUNCTION = BYTES_TAG(1),
+  GRADIENT_OF_FUNCTION = BYTES_TAG(2), // The gradient itself, in an entry that is not registered.
 };
 
 enum {

@@ -42,6 +42,14 @@ bool function_is_pinned(const Body *function) {
   return function->in_object_graph || function->in_gradients;
 }
 
+bool function_drop_gradient_entries(Graph *graph, Body *function) {
+  if (!check_function(graph, function)) return false;
+  if (!function->in_gradients) return true;
+  if (!raw_save(graph, NULL, &function->in_gradients, sizeof function->in_gradients)) return false;
+  function->in_gradients = false;
+  return raw_touch(function->header);
+}
+
 bool function_is_generic(const Body *function) {
   return function->is_generic;
 }

@@ -11,6 +11,8 @@ Body *function_clone(Graph *graph, const Body *source, Str name);
 bool function_remove(Graph *graph, Body *function);
 // Whether the object graph or a gradient entry names it.
 bool function_is_pinned(const Body *function);
+// The gradient entries that name it will not be written, and no longer pin it.
+bool function_drop_gradient_entries(Graph *graph, Body *function);
 
 // These leave it to the caller to bring the function's callers into line. Names are made unique.
 Node *function_add_argument(Graph *graph, Body *function, Str name, DType dtype);

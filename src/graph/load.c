@@ -7,8 +7,6 @@ enum {
   MANY_INPUTS = 8,
   OP_DEF_ATTR = BYTES_TAG(4),
   ARG_DEF_IS_REF = VARINT_TAG(16),
-  GRADIENT_FUNCTION = BYTES_TAG(1),
-  GRADIENT_OF_FUNCTION = BYTES_TAG(2),
 };
 
 // Most graphs alternate between a few ops, and most inputs lie near their consumers. These find

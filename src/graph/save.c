@@ -198,6 +198,17 @@ static void write_function(Writer *writer, const Body *function) {
   rope_end_field(writer->out, whole);
 }
 
+static bool is_unpinned(const Graph *graph, Str entry, uint32_t tag) {
+  const Body *function = map_get(&graph->functions, wire_get_bytes(entry, tag));
+  return function && !function->in_gradients;
+}
+
+static bool is_dropped_gradient(const Graph *graph, const WireField *field) {
+  if (field->tag != LIBRARY_GRADIENT && field->tag != LIBRARY_REGISTERED_GRADIENT) return false;
+  return is_unpinned(graph, field->bytes, GRADIENT_FUNCTION) ||
+         (field->tag == LIBRARY_GRADIENT && is_unpinned(graph, field->bytes, GRADIENT_OF_FUNCTION));
+}
+
 static void write_library(Writer *writer, const Graph *graph) {
   if (!graph->library.data && !graph_next_body(graph->main)) return;
   RopeField library = rope_begin_field(writer->out, GRAPH_LIBRARY);
@@ -205,7 +216,8 @@ static void write_library(Writer *writer, const Graph *graph) {
     if (body_is_function(body) && !failed(writer->context)) write_function(writer, body);
   Str rest = graph->library;
   for (WireField field; wire_next(&rest, &field);)
-    if (field.tag != LIBRARY_FUNCTION) rope_borrow(writer->out, field.whole);
+    if (field.tag != LIBRARY_FUNCTION && !is_dropped_gradient(graph, &field))
+      rope_borrow(writer->out, field.whole);
   rope_end_field(writer->out, library);
 }
 

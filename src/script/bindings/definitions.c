@@ -1,4 +1,7 @@
-// graft.definition: what the registry knows about an op.
+// graft.definition and graft.parse_ops: what the registry, or an OpList, says about an op.
+#include "format/fields.h"
+#include "format/message.h"
+#include "proto/op.pb-c.h"
 #include "script/engine.h"
 
 static void set_flag(lua_State *L, const char *field, bool value) {
@@ -40,13 +43,7 @@ static void push_attr_definition(lua_State *L, Arena *arena, const OpAttr *attr)
   }
 }
 
-static int graft_definition(lua_State *L) {
-  const OpDef *def = lua_type(L, 1) == LUA_TSTRING ? registry_find(registry_of(L), check_str(L, 1))
-                                                   : check_node(L, 1)->op->def;
-  check_context(L);
-  Arena *arena = &push_scratch(L)->arena;
-  lua_pushnil(L);
-  if (!def) return 1;
+static void push_definition(lua_State *L, Arena *arena, const OpDef *def) {
   lua_newtable(L);
   set_text_field(L, "name", def->name);
   set_flag(L, "stateful", def->flags & OP_STATEFUL);
@@ -59,10 +56,38 @@ static int graft_definition(lua_State *L) {
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "attrs");
+}
+
+static int graft_definition(lua_State *L) {
+  const OpDef *def = lua_type(L, 1) == LUA_TSTRING ? registry_find(registry_of(L), check_str(L, 1))
+                                                   : check_node(L, 1)->op->def;
+  check_context(L);
+  Arena *arena = &push_scratch(L)->arena;
+  lua_pushnil(L);
+  if (def) push_definition(L, arena, def);
+  return 1;
+}
+
+static int graft_parse_ops(lua_State *L) {
+  Str bytes = check_str(L, 1);
+  Scratch *scratch = push_scratch(L);
+  if (!message_decode(&scratch->text, &tensorflow__op_list__descriptor, bytes)) {
+    fail_within(context_of(L), "not a list of op definitions (OpList)");
+    raise_pending(L);
+  }
+  lua_newtable(L);
+  for (Str rest = buffer_str(&scratch->text), message; wire_next_bytes(&rest, OP_LIST_OP, &message);) {
+    const OpDef *def = op_def_decode(&scratch->arena, message);
+    if (!def) raise_pending(L);
+    push_definition(L, &scratch->arena, def);
+    lua_setfield(L, -2, def->name.data);
+  }
   return 1;
 }
 
 BINDINGS(definitions) {
   lua_pushcfunction(L, graft_definition);
   lua_setfield(L, -2, "definition");
+  lua_pushcfunction(L, graft_parse_ops);
+  lua_setfield(L, -2, "parse_ops");
 }

@@ -1,0 +1,88 @@
+-- The usual steps before a model is served, in their order. See docs/models.md.
+local graft = require "graft"
+local passes = graft.passes
+
+local tidy = graft.sequence {
+  passes.remove_training_nodes,
+  passes.fold_constants,
+  passes.remove_identity,
+  passes.simplify,
+  passes.fold_batch_norms,
+  passes.merge_duplicates,
+}
+
+---Runs a step that the result would be wrong without.
+---@param graph graft.Graph
+---@param step graft.Step
+---@param params? table
+local function must(graph, step, params)
+  local is_done, reason = graph:run(step, params)
+  if not is_done then
+    graft.decline(reason)
+  end
+end
+
+---Runs a step that the result is only better with.
+---@param graph graft.Graph
+---@param step graft.Step
+local function try(graph, step)
+  local is_done, reason = graph:run(step)
+  if not is_done then
+    graft.note(("%s was left out: %s"):format(step.name, reason))
+  end
+end
+
+---serving_default, or else the only signature, unless --keep says what the outputs are.
+---@param graph graft.Graph
+---@return string?
+local function usual_signature(graph)
+  local names = {}
+  for _, signature in ipairs(graph:signatures()) do
+    if signature.name == "serving_default" then
+      return signature.name
+    elseif signature.name ~= "__saved_model_init_op" then
+      names[#names + 1] = signature.name
+    end
+  end
+  if #names == 0 or #graph:kept_nodes "asked" > 0 then
+    return nil
+  end
+  return #names == 1 and names[1] or "serving_default"
+end
+
+---@param graph graft.Graph
+---@param signature? string
+local function make_plain_graph(graph, signature)
+  local freeze = graph.kind == "saved_model" and must or try
+  freeze(graph, passes.freeze_variables { signature = signature })
+  if signature then
+    must(graph, passes.extract_signature { signature = signature })
+  end
+end
+
+return graft.pass "inference" {
+  doc = "Prepares a model for serving, and keeps its numbers up to rounding. When the output is a "
+    .. ".pb file, it freezes one signature into a graph whose inputs and outputs are named after "
+    .. "the signature's keys. When it is a SavedModel, the variables stay.",
+  params = {
+    signature = {
+      type = "string",
+      optional = true,
+      doc = "The signature to keep. By default serving_default in a .pb file, and otherwise all.",
+    },
+  },
+  run = function(graph, params)
+    if graph.kind ~= "graph_def" and graph.target == "graph_def" then
+      make_plain_graph(graph, params.signature or usual_signature(graph))
+    elseif params.signature then
+      must(graph, passes.prune { signature = params.signature })
+    end
+    try(graph, passes.prune)
+    try(graph, passes.inline_functions)
+    must(graph, tidy)
+    if graph.outputs_known then
+      must(graph, passes.prune)
+    end
+    must(graph, passes.sort_nodes)
+  end,
+}

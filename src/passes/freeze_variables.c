@@ -1,0 +1,160 @@
+// Replaces a model's variables with constants that hold the values in its checkpoint.
+#include "format/path.h"
+#include "graph/build.h"
+#include "graph/document.h"
+#include "graph/keep.h"
+#include "graph/replace.h"
+#include "passes/model/handles.h"
+#include "passes/model/narrow.h"
+#include "passes/model/restore.h"
+#include "passes/model/signature.h"
+#include "passes/model/sweep.h"
+#include "passes/pass.h"
+
+enum { SIGNATURE };
+
+static const ParamSpec params[] = {
+    [SIGNATURE] = {"signature", PARAM_STRING, "The one signature to keep. By default all stay.",
+                   .is_optional = true},
+};
+
+typedef struct {
+  Graph *graph;
+  Arena arena;
+  Restored *restored;  // By node id,
+  uint8_t *saver_uses; // as is this.
+  uint32_t node_count; // Of the nodes that those cover.
+  NodeList variables;  // The ones to freeze.
+} Freezer;
+
+static bool has_variables(const Graph *graph) {
+  EACH_NODE (node, graph->main)
+    if (node_is_variable(node)) return true;
+  return false;
+}
+
+// A TensorFlow 1 saver writes PREFIX.meta beside the checkpoint PREFIX.
+static const char *checkpoint_prefix(Arena *arena, const Container *input) {
+  if (input->folder.size) return path_join(arena, input->folder.data, "variables/variables");
+  if (input->format.kind != CONTAINER_META_GRAPH || !str_ends_with(input->name, STR(".meta")))
+    return NULL;
+  Str prefix = arena_copy(arena, str_take(input->name, input->name.size - STR(".meta").size));
+  Str index = arena_format(arena, "%s.index", prefix.data ? prefix.data : "");
+  return index.data && path_exists(index.data) ? prefix.data : NULL;
+}
+
+static void close_checkpoint(void *checkpoint) {
+  checkpoint_close(checkpoint);
+}
+
+static bool study_saver(Freezer *freezer, Tree *meta) {
+  Graph *graph = freezer->graph;
+  NodeList restorers = {0};
+  meta_restorers(graph, meta, &restorers);
+  freezer->node_count = graph->node_count;
+  freezer->restored = find_restored(&freezer->arena, graph, &restorers);
+  freezer->saver_uses = ARENA_NEW(&freezer->arena, uint8_t, graph->node_count + 1);
+  // An earlier step has dropped the saver, which names each tensor after its variable.
+  if (restorers.count == 0 && !graph->document->container.folder.size && !failed(graph->context))
+    EACH_NODE (node, graph->main)
+      if (node_is_variable(node)) freezer->restored[node->id].key = node->name;
+  mark_ancestors(graph->context, &restorers, freezer->saver_uses, true);
+  vec_free(graph->context, &restorers);
+  return !failed(graph->context);
+}
+
+static bool drop_all_but_outputs(Graph *graph, Tree *meta, const Param *signature) {
+  bool needs_checkpoint;
+  if (signature->is_set) meta_keep_signature(graph, meta, signature->text);
+  if (graph->document->target == CONTAINER_GRAPH_DEF)
+    meta_unwrap(graph, meta, &needs_checkpoint);
+  else if (tree_first(meta, META_GRAPH_OBJECT_GRAPH))
+    graph_note(graph, NULL, "a frozen SavedModel has its signatures, but no other Python objects");
+  meta_drop_checkpoint(meta);
+  return meta_store_and_sweep(graph, meta, false);
+}
+
+// What the saver does not restore starts afresh in each session, and stays as it is.
+static bool list_variables(Freezer *freezer) {
+  Graph *graph = freezer->graph;
+  EACH_NODE (node, graph->main) {
+    if (node->id >= freezer->node_count || !node_holds_state(node)) continue;
+    if (freezer->restored[node->id].key.data)
+      (void)vec_push(graph->context, &freezer->variables, node);
+    else if (freezer->saver_uses[node->id])
+      return node_fail(node, STATUS_DECLINED,
+                       "it cannot be frozen: the saver restores it, but not as a plain variable");
+    else if (node_is_variable(node))
+      graph_warn(graph, node, "it stays a variable, as the checkpoint has no value for it");
+  }
+  return !failed(graph->context);
+}
+
+// The node changes in place, so that its name, its uses and the nodes colocated with it stay.
+static void make_constant(Freezer *freezer, Checkpoint *checkpoint, Node *variable) {
+  Graph *graph = freezer->graph;
+  Tensor tensor;
+  if (!read_restored(&freezer->arena, checkpoint, variable, freezer->restored[variable->id], &tensor))
+    return;
+  Attr value = attr_tensor(&graph->arena, &tensor);
+  node_set_op(graph, variable, STR("Const"));
+  node_set_attr(graph, variable, STR("value"), value);
+  node_remove_attr(graph, variable, STR("_output_shapes"));
+}
+
+static bool make_constants(Freezer *freezer, const char *prefix) {
+  Graph *graph = freezer->graph;
+  Context *context = graph->context;
+  Checkpoint *checkpoint = checkpoint_open(context, prefix, graph->document->may_map_files);
+  if (checkpoint && document_attach(graph->document, checkpoint, close_checkpoint))
+    for (size_t i = 0; i < freezer->variables.count && check_interrupts(context) && !failed(context); i++)
+      make_constant(freezer, checkpoint, freezer->variables.items[i]);
+  // The graph itself was read well, so this is the step's failure.
+  if (context->status == STATUS_BAD_INPUT || context->status == STATUS_IO)
+    context->status = STATUS_FAILED;
+  return !failed(context);
+}
+
+static bool freeze(Freezer *freezer, const Param *signature) {
+  Graph *graph = freezer->graph;
+  const char *prefix = checkpoint_prefix(&freezer->arena, &graph->document->container);
+  if (!prefix)
+    return fail(graph->context, STATUS_DECLINED,
+                "there is no checkpoint: the input must be a SavedModel's folder, or PREFIX.meta "
+                "with PREFIX.index beside it");
+  if (!graph_outputs_are_known(graph))
+    return fail(graph->context, STATUS_DECLINED,
+                "the graph does not say what its outputs are: name them with --keep");
+  Tree *meta = meta_open(&freezer->arena, graph);
+  if (!meta || !study_saver(freezer, meta) || !drop_all_but_outputs(graph, meta, signature) ||
+      !list_variables(freezer))
+    return false;
+  return freezer->variables.count == 0 ||
+         (pass_values_for_handles(graph, &freezer->variables) && make_constants(freezer, prefix));
+}
+
+static bool run(Graph *graph, const Param *values) {
+  const Param *signature = &values[SIGNATURE];
+  if (!graph_is_written(graph) || !has_variables(graph)) return true;
+  if (signature->is_set ? signature_is_elsewhere(graph, signature->text)
+                        : graph != document_main_graph(graph->document)) {
+    graph_note(graph, NULL, "another MetaGraph of the model keeps its variables");
+    return !failed(graph->context);
+  }
+  Freezer freezer = {graph, .arena = {.context = graph->context}};
+  bool is_done = freeze(&freezer, signature);
+  vec_free(graph->context, &freezer.variables);
+  arena_free(&freezer.arena);
+  return is_done;
+}
+
+const Pass pass_freeze_variables = {
+    .name = "freeze_variables",
+    .doc = "Replaces variables with constants that hold the values in the model's checkpoint. The "
+           "saver goes, with all else that the signatures and kept names do not need. It declines "
+           "when those write to a variable.",
+    .params = params,
+    .param_count = COUNT_OF(params),
+    .keeps_shapes = true,
+    .run = run,
+};

@@ -1,0 +1,165 @@
+#include "passes/model/restore.h"
+
+#include "passes/model/sweep.h"
+
+// The saver's calls may nest without end, so the search stops after this many for each node.
+enum { STEPS_PER_NODE = 16, TENSOR_DTYPE = VARINT_TAG(1), TENSOR_SHAPE = BYTES_TAG(2) };
+
+bool node_is_variable(const Node *node) {
+  return node_is(node, "VarHandleOp") || op_is_version_of(node->op->name, STR("Variable"));
+}
+
+// One call that the saver makes.
+typedef struct Frame {
+  const Node *call;
+  const struct Frame *outer;
+} Frame;
+
+typedef struct {
+  Tensor keys, slices;
+} Request;
+
+typedef struct {
+  Arena *arena;
+  Graph *graph;
+  Restored *restored;
+  uint32_t *positions; // By the id of an argument: its position.
+  Request **requests;  // By the id of a RestoreV2.
+  VEC(Frame *) pending;
+  int64_t steps_left;
+} Search;
+
+// Follows a value back through Identities, and out of the calls that pass it in.
+static Value origin_of(Search *search, Value value, const Frame **frame) {
+  while (value.node && search->steps_left-- > 0) {
+    if (node_is(value.node, "Identity")) {
+      value = node_input(value.node, 0);
+    } else if ((value.node->flags & NODE_ARGUMENT) && *frame) {
+      value = node_input((*frame)->call, search->positions[value.node->id]);
+      *frame = (*frame)->outer;
+    } else {
+      return value;
+    }
+  }
+  return (Value){0};
+}
+
+static bool read_strings(Search *search, Tensor *strings, Value value, const Frame *frame) {
+  return value_constant(search->arena, strings, origin_of(search, value, &frame)) &&
+         strings->dtype == DT_STRING;
+}
+
+static const Request *request_of(Search *search, const Node *restore, const Frame *frame) {
+  Request **known = &search->requests[restore->id];
+  if (*known) return *known;
+  Request *request = ARENA_NEW(search->arena, Request, 1);
+  if (!request || !read_strings(search, &request->keys, node_input(restore, 1), frame) ||
+      !read_strings(search, &request->slices, node_input(restore, 2), frame))
+    return NULL;
+  return *known = request;
+}
+
+static void note_assignment(Search *search, const Node *assignment, const Frame *frame) {
+  const Frame *variable_frame = frame;
+  const Node *variable = origin_of(search, node_input(assignment, 0), &variable_frame).node;
+  Value source = origin_of(search, node_input(assignment, 1), &frame);
+  if (!variable || !node_is_variable(variable) || !source.node || !node_is(source.node, "RestoreV2"))
+    return;
+  const Request *request = request_of(search, source.node, frame);
+  if (request && source.port < request->keys.count && source.port < request->slices.count)
+    search->restored[variable->id] = (Restored){tensor_string(&request->keys, source.port),
+                                                tensor_string(&request->slices, source.port)};
+}
+
+static void visit(Search *search, const Node *node, const Frame *frame) {
+  search->steps_left--;
+  if (node_is(node, "Assign") || node_is(node, "AssignVariableOp"))
+    note_assignment(search, node, frame);
+  Frame *inner = node_call_target(node) ? ARENA_NEW(search->arena, Frame, 1) : NULL;
+  if (inner && vec_push(search->graph->context, &search->pending, inner))
+    *inner = (Frame){node, frame};
+}
+
+static void visit_calls(Search *search) {
+  while (search->pending.count && search->steps_left > 0 && keep_going(search->graph->context)) {
+    const Frame *frame = vec_pop(&search->pending);
+    const Body *function = node_call_target(frame->call);
+    for (uint32_t i = 0; i < function->arguments.count; i++, search->steps_left--)
+      search->positions[function->arguments.items[i]->id] = i;
+    EACH_NODE (node, function) visit(search, node, frame);
+  }
+}
+
+Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers) {
+  Context *context = graph->context;
+  size_t count = (size_t)graph->node_count + 1;
+  Search search = {arena, graph, .steps_left = STEPS_PER_NODE * (int64_t)count};
+  search.restored = ARENA_NEW(arena, Restored, count);
+  search.positions = ARENA_NEW(arena, uint32_t, count);
+  search.requests = ARENA_NEW(arena, Request *, count);
+  uint8_t *is_run = ARENA_NEW(arena, uint8_t, count);
+  NodeList pending = {0};
+  for (size_t i = 0; i < restorers->count; i++)
+    (void)vec_push(context, &pending, restorers->items[i]);
+  if (mark_ancestors(context, &pending, is_run, true))
+    EACH_NODE (node, graph->main)
+      if (is_run[node->id]) visit(&search, node, NULL);
+  visit_calls(&search);
+  vec_free(context, &pending);
+  vec_free(context, &search.pending);
+  return failed(context) ? NULL : search.restored;
+}
+
+// The whole variable's dimensions come first, and then "start,size" or "-" for each.
+static bool read_slice(Checkpoint *checkpoint, const Node *variable, Restored restored,
+                       CheckpointTensor *stored) {
+  int64_t starts[MAX_RANK], sizes[MAX_RANK];
+  size_t rank = 0;
+  Str extents = str_drop(restored.slice, str_find_last(restored.slice, ' ') + 1);
+  bool is_valid = str_find(restored.slice, ' ') < restored.slice.size;
+  for (; is_valid && extents.size && rank < MAX_RANK; rank++) {
+    Str extent = str_split(&extents, ':');
+    starts[rank] = 0;
+    sizes[rank] = -1;
+    if (str_is(extent, "-")) continue;
+    Str start = str_split(&extent, ',');
+    is_valid = str_to_int(start, &starts[rank]) && str_to_int(extent, &sizes[rank]);
+  }
+  if (!is_valid || extents.size)
+    return node_fail(variable, STATUS_FAILED, "the saver asks for the malformed slice %s",
+                     QUOTED(restored.slice));
+  return checkpoint_read_slice(checkpoint, restored.key, starts, sizes, rank, stored);
+}
+
+static bool fits_declared_shape(Arena *arena, const Node *variable, Shape shape) {
+  Attr attr = node_attr(variable, STR("shape"));
+  Shape declared;
+  if (!attr_is(attr, ATTR_SHAPE) || !attr_to_shape(arena, &declared, attr)) return true;
+  // The oldest op cannot tell a scalar from an unknown shape.
+  if (declared.rank < 0 || (declared.rank == 0 && node_is(variable, "Variable"))) return true;
+  if (declared.rank != shape.rank) return false;
+  for (int i = 0; i < shape.rank; i++)
+    if (declared.dims[i] >= 0 && declared.dims[i] != shape.dims[i]) return false;
+  return true;
+}
+
+bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, Restored restored,
+                   Tensor *tensor) {
+  CheckpointTensor stored;
+  if (!(restored.slice.size ? read_slice(checkpoint, variable, restored, &stored)
+                            : checkpoint_read(checkpoint, restored.key, &stored)))
+    return false;
+  Buffer header = {.context = arena->context};
+  wire_put_value(&header, TENSOR_DTYPE, (uint32_t)stored.dtype);
+  wire_put_bytes(&header, TENSOR_SHAPE, stored.shape);
+  bool is_read = !failed(arena->context) &&
+                 tensor_decode(arena, tensor, (EncodedTensor){buffer_str(&header), stored.content});
+  buffer_free(&header);
+  if (!is_read) return fail_within(arena->context, "tensor %s", QUOTED(restored.key));
+  if (tensor->dtype == node_type(variable, "dtype") &&
+      fits_declared_shape(arena, variable, tensor->shape))
+    return !failed(arena->context);
+  return node_fail(variable, STATUS_FAILED,
+                   "the checkpoint's tensor %s has another type or shape; is it this model's?",
+                   QUOTED(restored.key));
+}
