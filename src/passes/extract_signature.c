@@ -1,4 +1,5 @@
-// Turns one signature of a model into a plain graph, with its ends named after the signature's keys.
+// Turns one signature of a model into a plain graph, with its ends named after the signature's
+// keys.
 #include "analysis/shapes.h"
 #include "graph/build.h"
 #include "graph/document.h"

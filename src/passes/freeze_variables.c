@@ -1,4 +1,5 @@
 // Replaces a model's variables with constants that hold the values in its checkpoint.
+#include "analysis/inventory.h"
 #include "format/path.h"
 #include "graph/build.h"
 #include "graph/document.h"
@@ -94,7 +95,8 @@ static bool list_variables(Freezer *freezer) {
 static void make_constant(Freezer *freezer, Checkpoint *checkpoint, Node *variable) {
   Graph *graph = freezer->graph;
   Tensor tensor;
-  if (!read_restored(&freezer->arena, checkpoint, variable, freezer->restored[variable->id], &tensor))
+  if (!read_restored(&freezer->arena, checkpoint, variable, freezer->restored[variable->id],
+                     &tensor))
     return;
   Attr value = attr_tensor(&graph->arena, &tensor);
   node_set_op(graph, variable, STR("Const"));
@@ -107,7 +109,8 @@ static bool make_constants(Freezer *freezer, const char *prefix) {
   Context *context = graph->context;
   Checkpoint *checkpoint = checkpoint_open(context, prefix, graph->document->may_map_files);
   if (checkpoint && document_attach(graph->document, checkpoint, close_checkpoint))
-    for (size_t i = 0; i < freezer->variables.count && check_interrupts(context) && !failed(context); i++)
+    for (size_t i = 0;
+         i < freezer->variables.count && check_interrupts(context) && !failed(context); i++)
       make_constant(freezer, checkpoint, freezer->variables.items[i]);
   // The graph itself was read well, so this is the step's failure.
   if (context->status == STATUS_BAD_INPUT || context->status == STATUS_IO)

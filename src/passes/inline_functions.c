@@ -1,7 +1,7 @@
 // Replaces calls with the nodes of their functions.
+#include "analysis/call_graph.h"
 #include "graph/function.h"
 #include "graph/keep.h"
-#include "passes/model/calls.h"
 #include "passes/model/inline.h"
 #include "passes/model/sweep.h"
 #include "passes/pass.h"
@@ -26,9 +26,8 @@ typedef struct {
   const Param *values;
   Arena arena;
   CallGraph calls;
-  BodyList order; // Callees first.
   Map interfaces; // How many functions implement each.
-  bool *is_recursive, *is_inlined, *stays, *has_state;
+  bool *is_inlined, *stays, *has_state;
   int64_t *sizes; // Once its calls are inlined.
 } Inliner;
 
@@ -63,7 +62,7 @@ static const char *obstacle_in(const Node *node) {
 
 // NULL when a copy of the function would do what the function does.
 static const char *obstacle_to(const Inliner *inliner, const Body *function) {
-  if (inliner->is_recursive[function->id]) return "it is recursive";
+  if (inliner->calls.bodies[function->id].cuts_recursion) return "it is recursive";
   if (function_is_generic(function)) return "it has attributes in its signature";
   if (function->in_gradients && !inliner->values[FORCE].boolean) return "it has its own gradient";
   const char *obstacle = NULL;
@@ -106,7 +105,7 @@ static void study(Inliner *inliner, const Body *body) {
     if (!will_inline(inliner, site->node) || node_call_target(site->node) != site->callee)
       inliner->stays[site->callee->id] = true;
 
-  const Site *caller = inliner->calls.callers[body->id];
+  const CallSite *caller = inliner->calls.bodies[body->id].callers;
   if (!caller || function_is_pinned(body)) inliner->stays[body->id] = true;
   if (!caller || !is_chosen(inliner, body)) return;
   const char *obstacle = obstacle_to(inliner, body);
@@ -119,13 +118,10 @@ static void study(Inliner *inliner, const Body *body) {
 static bool plan(Inliner *inliner) {
   Graph *graph = inliner->graph;
   size_t count = graph->bodies.count;
-  bool **flags[] = {&inliner->is_recursive, &inliner->is_inlined, &inliner->stays,
-                    &inliner->has_state};
+  bool **flags[] = {&inliner->is_inlined, &inliner->stays, &inliner->has_state};
   for (size_t i = 0; i < COUNT_OF(flags); i++) *flags[i] = ARENA_NEW(&inliner->arena, bool, count);
   inliner->sizes = ARENA_NEW(&inliner->arena, int64_t, count);
-  if (!call_graph_build(&inliner->arena, &inliner->calls, graph) ||
-      !call_graph_order(&inliner->calls, &inliner->order, inliner->is_recursive))
-    return false;
+  if (!call_graph_make(&inliner->calls, graph)) return false;
   EACH_BODY (body, graph) {
     inliner->has_state[body->id] = true;
     Str interface = function_interface(body);
@@ -133,8 +129,8 @@ static bool plan(Inliner *inliner) {
         interface.size ? map_entry(graph->context, &inliner->interfaces, interface) : NULL;
     if (versions) versions->number++;
   }
-  for (size_t i = 0; i < inliner->order.count && keep_going(graph->context); i++)
-    study(inliner, inliner->order.items[i]);
+  for (size_t i = 0; i < inliner->calls.callees_first.count && keep_going(graph->context); i++)
+    study(inliner, inliner->calls.callees_first.items[i]);
   return !failed(graph->context);
 }
 
@@ -147,7 +143,8 @@ static bool check_growth(const Inliner *inliner) {
   }
   return after - before <= limit ||
          fail(inliner->graph->context, STATUS_DECLINED,
-              "inlining would add more than the %" PRId64 " nodes that max_new_nodes allows", limit);
+              "inlining would add more than the %" PRId64 " nodes that max_new_nodes allows",
+              limit);
 }
 
 // Functions end in NoOps that wait for their effects, of which there may be none.
@@ -173,8 +170,8 @@ static void remove_idle_nodes(Graph *graph, uint32_t first_new) {
 static void inline_all(const Inliner *inliner) {
   Graph *graph = inliner->graph;
   uint32_t first_new = graph->node_count;
-  for (size_t i = 0; i < inliner->order.count; i++) {
-    Body *body = inliner->order.items[i];
+  for (size_t i = 0; i < inliner->calls.callees_first.count; i++) {
+    Body *body = inliner->calls.callees_first.items[i];
     if (!inliner->stays[body->id]) continue;
     EACH_NODE (node, body)
       if (keep_going(graph->context) && will_inline(inliner, node))
@@ -190,7 +187,7 @@ static bool run(Graph *graph, const Param *values) {
   if (!graph_next_body(graph->main)) return true;
   Inliner inliner = {graph, values, .arena = {.context = context}};
   if (plan(&inliner) && check_growth(&inliner)) inline_all(&inliner);
-  vec_free(context, &inliner.order);
+  call_graph_free(&inliner.calls);
   map_free(context, &inliner.interfaces);
   arena_free(&inliner.arena);
   return !failed(context);

@@ -137,7 +137,8 @@ static bool prune(Graph *graph, Tree *meta, const Param *values) {
 
 static bool run(Graph *graph, const Param *values) {
   if (!graph_is_written(graph)) return true;
-  if (values[SIGNATURE].is_set && signature_is_elsewhere(graph, values[SIGNATURE].text)) return true;
+  if (values[SIGNATURE].is_set && signature_is_elsewhere(graph, values[SIGNATURE].text))
+    return true;
   Arena arena = {.context = graph->context};
   Tree *meta = meta_open(&arena, graph);
   bool is_done = meta && prune(graph, meta, values);

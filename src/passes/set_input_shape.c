@@ -11,8 +11,9 @@ enum { INPUT, SHAPE };
 
 static const ParamSpec params[] = {
     [INPUT] = {"input", PARAM_STRING, "A placeholder's name, or the key of a signature's input."},
-    [SHAPE] = {"shape", PARAM_STRING,
-               "Sizes between commas, with -1 or ? for an open one. [] is a scalar, and * any shape."},
+    [SHAPE] =
+        {"shape", PARAM_STRING,
+         "Sizes between commas, with -1 or ? for an open one. [] is a scalar, and * any shape."},
 };
 
 typedef struct {
@@ -84,8 +85,8 @@ static bool is_chosen(const Reshaping *reshaping, const Node *node) {
 static void reshape_python_input(Reshaping *reshaping, Str signature, Str key, Str shape) {
   SignatureObject object = objects_signature(reshaping->graph, reshaping->meta, signature);
   structure_set_shape(tree_get(object.concrete, CONCRETE_INPUTS), key, shape);
-  structure_set_shape(tree_get(tree_get(object.bare, BARE_FUNCTION_SPEC), FUNCTION_SPEC_INPUTS), key,
-                      shape);
+  structure_set_shape(tree_get(tree_get(object.bare, BARE_FUNCTION_SPEC), FUNCTION_SPEC_INPUTS),
+                      key, shape);
   size_t position = 0;
   EACH_FIELD (keyword, object.bare, BARE_FUNCTION_KEYWORD) {
     if (str_equal(keyword->bytes, key) && position < object.function->arguments.count)
@@ -104,12 +105,14 @@ static void describe_inputs(Reshaping *reshaping, const Signature *signature) {
   for (size_t i = 0; i < signature->input_count; i++) {
     Str key = signature->inputs[i].key;
     if (!is_chosen(reshaping, signature->inputs[i].value.node)) continue;
-    tree_set(tensor_info(reshaping, signature->name, SIGNATURE_INPUT, key), TENSOR_INFO_SHAPE, shape);
+    tree_set(tensor_info(reshaping, signature->name, SIGNATURE_INPUT, key), TENSOR_INFO_SHAPE,
+             shape);
     reshape_python_input(reshaping, signature->name, key, shape);
   }
 }
 
-static void describe_outputs(Reshaping *reshaping, const Signature *signature, const bool *is_reached) {
+static void describe_outputs(Reshaping *reshaping, const Signature *signature,
+                             const bool *is_reached) {
   SignatureObject object = objects_signature(reshaping->graph, reshaping->meta, signature->name);
   for (size_t i = 0; i < signature->output_count; i++) {
     const SignatureTensor *output = &signature->outputs[i];
@@ -137,7 +140,8 @@ static void set_shapes(Reshaping *reshaping) {
   Graph *graph = reshaping->graph;
   for (size_t i = 0; i < reshaping->placeholders.count; i++) {
     Node *placeholder = reshaping->placeholders.items[i];
-    node_set_attr(graph, placeholder, STR("shape"), attr_shape(&reshaping->arena, reshaping->shape));
+    node_set_attr(graph, placeholder, STR("shape"),
+                  attr_shape(&reshaping->arena, reshaping->shape));
     node_remove_attr(graph, placeholder, STR("_output_shapes"));
   }
   for (size_t i = 0; i < reshaping->arguments.count; i++) {
@@ -152,11 +156,13 @@ static void set_shapes(Reshaping *reshaping) {
 static bool *find_conflicts(Reshaping *reshaping, const bool *is_reached) {
   bool *has_conflict = ARENA_NEW(&reshaping->arena, bool, reshaping->graph->node_count + 1);
   EACH_NODE (node, reshaping->graph->main)
-    if (has_conflict && is_reached[node->id]) has_conflict[node->id] = node_shape_conflict(node).text;
+    if (has_conflict && is_reached[node->id])
+      has_conflict[node->id] = node_shape_conflict(node).text;
   return has_conflict;
 }
 
-static bool check_new_conflicts(Reshaping *reshaping, const bool *is_reached, const bool *had_conflict) {
+static bool check_new_conflicts(Reshaping *reshaping, const bool *is_reached,
+                                const bool *had_conflict) {
   EACH_NODE (node, reshaping->graph->main) {
     if (!is_reached[node->id] || had_conflict[node->id]) continue;
     ShapeConflict conflict = node_shape_conflict(node);
@@ -200,9 +206,10 @@ static bool run(Graph *graph, const Param *values) {
 
 const Pass pass_set_input_shape = {
     .name = "set_input_shape",
-    .doc = "Gives an input another shape, in the graph and in the signatures. The shapes that nodes "
-           "and functions have recorded are dropped where they may no longer hold. It declines when "
-           "a node cannot take the new shape.",
+    .doc =
+        "Gives an input another shape, in the graph and in the signatures. The shapes that nodes "
+        "and functions have recorded are dropped where they may no longer hold. It declines when "
+        "a node cannot take the new shape.",
     .params = params,
     .param_count = COUNT_OF(params),
     .keeps_shapes = true, // It drops the outdated ones itself, within functions too.

@@ -30,7 +30,8 @@ Node *cut_at(Graph *graph, Value value, Shape shape) {
   if (failed(graph->context) || node_is_placeholder(old)) return old;
   DType dtype = dtype_base(value_dtype(value));
   if (dtype == DT_INVALID) {
-    node_fail(old, STATUS_DECLINED, "its type is unknown, so it cannot be an input; declare its op");
+    node_fail(old, STATUS_DECLINED,
+              "its type is unknown, so it cannot be an input; declare its op");
     return NULL;
   }
   bool is_whole_node = node_output_count(old) == 1;

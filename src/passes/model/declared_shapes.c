@@ -1,7 +1,7 @@
 #include "passes/model/declared_shapes.h"
 
+#include "analysis/call_graph.h"
 #include "graph/edit.h"
-#include "passes/model/calls.h"
 
 static bool overwrite(Graph *graph, Node *node, Str name, const bool *is_chosen, size_t count,
                       Shape shape) {
@@ -27,7 +27,8 @@ bool forget_output_shapes(Graph *graph, Node *node, const bool *is_stale, size_t
 
 bool declare_argument_shapes(Graph *graph, Body *function, const bool *is_chosen, Shape shape) {
   Arena arena = {.context = graph->context};
-  Attr declared = shape.rank < 0 ? (Attr){0} : attr_list(&arena, (Attr[]){attr_shape(&arena, shape)}, 1);
+  Attr declared =
+      shape.rank < 0 ? (Attr){0} : attr_list(&arena, (Attr[]){attr_shape(&arena, shape)}, 1);
   for (size_t i = 0; i < function->arguments.count; i++)
     if (is_chosen[i])
       node_set_attr(graph, function->arguments.items[i], STR("_output_shapes"), declared);

@@ -3,7 +3,8 @@
 
 #include "graph/node.h"
 
-// Forgets those of each output whose flag is set, also in the `output_shapes` of If, Case and While.
+// Forgets those of each output whose flag is set, also in the `output_shapes` of If, Case and
+// While.
 bool forget_output_shapes(Graph *graph, Node *node, const bool *is_stale, size_t count);
 // Declares `shape`, which may be unknown, for each argument whose flag is set.
 bool declare_argument_shapes(Graph *graph, Body *function, const bool *is_chosen, Shape shape);

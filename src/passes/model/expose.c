@@ -1,12 +1,12 @@
 #include "passes/model/expose.h"
 
+#include "analysis/call_graph.h"
 #include "analysis/shapes.h"
 #include "graph/build.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/meta.h"
 #include "graph/replace.h"
-#include "passes/model/calls.h"
 #include "passes/model/objects.h"
 #include "passes/model/signature.h"
 #include "passes/model/sweep.h"
@@ -24,7 +24,8 @@ static const Signature *find_signature(Exposure *exposure) {
   const Signature *signatures = graph_signatures(&exposure->arena, exposure->graph, &count);
   for (size_t i = 0; i < count; i++)
     if (str_equal(signatures[i].name, exposure->signature)) return &signatures[i];
-  signature_find(exposure->graph, meta_open(&exposure->arena, exposure->graph), exposure->signature);
+  signature_find(exposure->graph, meta_open(&exposure->arena, exposure->graph),
+                 exposure->signature);
   return NULL;
 }
 
@@ -74,7 +75,7 @@ static Node *sole_call(Exposure *exposure, const uint8_t *runs, const Body *func
 
 // A function in a cycle has a second caller, so this ends.
 static bool find_path(Exposure *exposure, const Signature *signature, const Body *body) {
-  if (!call_graph_build(&exposure->arena, &exposure->calls, exposure->graph)) return false;
+  if (!call_graph_make(&exposure->calls, exposure->graph)) return false;
   const uint8_t *runs = mark_what_runs(exposure, signature);
   while (runs && body_is_function(body)) {
     Node *call = sole_call(exposure, runs, body);
@@ -96,7 +97,8 @@ static bool spare_other_objects(Exposure *exposure, const Body *signature_functi
   Tree *meta = meta_open(&exposure->arena, graph);
   if (objects_substitute(meta, &copies)) meta_store(graph, meta);
   map_free(graph->context, &copies);
-  return call_graph_build(&exposure->arena, &exposure->calls, graph);
+  call_graph_free(&exposure->calls);
+  return call_graph_make(&exposure->calls, graph);
 }
 
 static Attr list_with(Arena *arena, Attr list, size_t position, Attr item) {
@@ -114,8 +116,9 @@ static Value widen_call(Exposure *exposure, Node *call, size_t position, DType d
   Graph *graph = exposure->graph;
   size_t count = node_call_target(call)->results.count;
   if (call->op->def)
-    node_set_attr(graph, call, STR("Tout"),
-                  list_with(&exposure->arena, node_attr(call, STR("Tout")), position, attr_type(dtype)));
+    node_set_attr(
+        graph, call, STR("Tout"),
+        list_with(&exposure->arena, node_attr(call, STR("Tout")), position, attr_type(dtype)));
   node_remove_attr(graph, call, STR("_output_shapes"));
   for (size_t port = count - 1; port > position; port--)
     value_move_uses(graph, node_output(call, (int32_t)port - 1), node_output(call, (int32_t)port));
@@ -237,6 +240,7 @@ bool graph_expose(Graph *graph, Value value, Str signature, Str key) {
   Exposure exposure = {graph, {.context = graph->context}, signature, .key = key};
   if (!expose(&exposure, value)) fail_within(graph->context, "cannot expose %s", LABEL(value.node));
   vec_free(graph->context, &exposure.path);
+  call_graph_free(&exposure.calls);
   arena_free(&exposure.arena);
   return !failed(graph->context);
 }

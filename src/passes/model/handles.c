@@ -1,9 +1,9 @@
 #include "passes/model/handles.h"
 
+#include "analysis/call_graph.h"
 #include "graph/build.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
-#include "passes/model/calls.h"
 #include "passes/model/declared_shapes.h"
 
 // What an op does with a handle or a reference as its first input, and the op that does the same
@@ -69,7 +69,8 @@ static void reach_output(Flow *flow, Node *node, size_t port, const Node *variab
   Passage *passage = passage_of(flow, node);
   if (!passage || port >= passage->output_count || passage->outputs[port]) return;
   passage->outputs[port] = variable;
-  if (!passage->is_pending) passage->is_pending = vec_push(flow->graph->context, &flow->pending, node);
+  if (!passage->is_pending)
+    passage->is_pending = vec_push(flow->graph->context, &flow->pending, node);
 }
 
 static void refuse(const Node *user, const Node *variable) {
@@ -152,7 +153,7 @@ static const Node *variable_at(const Flow *flow, const Node *node, size_t index,
   return (is_input ? passage->inputs : passage->outputs)[index];
 }
 
-static void check_port(const Site *site, const Node *inner, const Node *outer) {
+static void check_port(const CallSite *site, const Node *inner, const Node *outer) {
   if (held_type(inner) != held_type(outer))
     fail(node_context(site->node), STATUS_DECLINED,
          "the variable %s cannot be frozen: %s passes another resource in its place to or from "
@@ -244,7 +245,8 @@ static void rewrite_reader(Flow *flow, Node *node, const Reader *reader) {
   if (str_is(heir, "NoOp")) node_set_inputs(graph, node, NULL, 0);
   node_set_op(graph, node, heir);
   if (!str_is(heir, "NoOp"))
-    node_set_attr(graph, node, str_starts_with(heir, STR("Gather")) ? STR("Tparams") : STR("T"), type);
+    node_set_attr(graph, node, str_starts_with(heir, STR("Gather")) ? STR("Tparams") : STR("T"),
+                  type);
   if (reader->forwarded) forget_handle_shapes(flow, node, flow->passages[node->id]);
 }
 
@@ -265,8 +267,8 @@ static void rewrite(Flow *flow) {
     if (node_is(node, "ReadVariableOp")) (void)vec_push(graph->context, &reads, node);
     if (reader)
       rewrite_reader(flow, node, reader);
-    else if (!(node->flags & NODE_ANCHOR) && (node->input_count || node_is_pseudo(node) ||
-                                              node_first_argument(node) >= 0))
+    else if (!(node->flags & NODE_ANCHOR) &&
+             (node->input_count || node_is_pseudo(node) || node_first_argument(node) >= 0))
       retype_passage(flow, node, passage);
   }
   while (reads.count && keep_going(graph->context)) drop_plain_read(graph, vec_pop(&reads));
@@ -278,7 +280,7 @@ bool pass_values_for_handles(Graph *graph, const NodeList *variables) {
   Flow flow = {graph, .arena = {.context = context}};
   flow.passages = ARENA_NEW(&flow.arena, Passage *, graph->node_count + 1);
   flow.positions = ARENA_NEW(&flow.arena, uint32_t, graph->node_count + 1);
-  if (call_graph_build(&flow.arena, &flow.calls, graph)) {
+  if (call_graph_make(&flow.calls, graph)) {
     EACH_BODY (body, graph)
       for (uint32_t i = 0; i < body->results.count; i++)
         flow.positions[body->results.items[i]->id] = i;
@@ -293,6 +295,7 @@ bool pass_values_for_handles(Graph *graph, const NodeList *variables) {
     if (body_is_function(body) && keep_going(context)) forget_handle_argument_shapes(&flow, body);
   vec_free(context, &flow.reached);
   vec_free(context, &flow.pending);
+  call_graph_free(&flow.calls);
   arena_free(&flow.arena);
   return !failed(context);
 }

@@ -31,13 +31,13 @@ bool node_is_worth_waiting_for(const Node *node, const bool *has_state) {
 static Node *add_helper(Inlining *inlining, const char *op, const char *name, const Value *inputs,
                         size_t count) {
   Str scope = inlining->scope;
-  return node_add(
-      inlining->graph,
-      (NodeSpec){.op = str_from(op),
-                 .beside = inlining->call,
-                 .name = arena_format(&inlining->arena, "%.*s%s", (int)scope.size, scope.data, name),
-                 .inputs = inputs,
-                 .input_count = count});
+  return node_add(inlining->graph,
+                  (NodeSpec){.op = str_from(op),
+                             .beside = inlining->call,
+                             .name = arena_format(&inlining->arena, "%.*s%s", (int)scope.size,
+                                                  scope.data, name),
+                             .inputs = inputs,
+                             .input_count = count});
 }
 
 // A call in a branch that is not taken must not run, even in part.
@@ -94,7 +94,8 @@ static void settle_copies(Inlining *inlining, const NodeList *control_results) {
 }
 
 static void finish_results(Inlining *inlining) {
-  for (size_t i = 0; i < inlining->callee->results.count && !failed(inlining->graph->context); i++) {
+  for (size_t i = 0; i < inlining->callee->results.count && !failed(inlining->graph->context);
+       i++) {
     Value *result = &inlining->results[i];
     bool is_early = inlining->start && !waits_for_start(inlining, result->node);
     if (!inlining->end && !is_early) continue;
@@ -128,7 +129,8 @@ static Node *replace_call(Inlining *inlining, bool keeps_name) {
   if (count == 0)
     heir = inlining->end;
   else if (keeps_name)
-    heir = add_helper(inlining, count == 1 ? "Identity" : "IdentityN", "call", inlining->results, count);
+    heir = add_helper(inlining, count == 1 ? "Identity" : "IdentityN", "call", inlining->results,
+                      count);
   if (heir)
     node_replace(graph, inlining->call, heir);
   else if (!inlining->call->uses)
@@ -147,7 +149,8 @@ static void remove_leftovers(Graph *graph, uint32_t first, const Node *heir) {
 
 bool inline_call(Graph *graph, Node *call, const bool *has_state) {
   Context *context = graph->context;
-  Inlining inlining = {graph, {.context = context}, call, node_call_target(call), .has_state = has_state};
+  Inlining inlining = {
+      graph, {.context = context}, call, node_call_target(call), .has_state = has_state};
   Str scope = call->name.size > LONGEST_SCOPE ? STR("inlined") : call->name;
   inlining.scope = arena_format(&inlining.arena, "%.*s/", (int)scope.size, scope.data);
   inlining.arguments = ARENA_NEW(&inlining.arena, Value, call->input_count + 1);

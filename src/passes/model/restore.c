@@ -1,13 +1,10 @@
 #include "passes/model/restore.h"
 
+#include "analysis/inventory.h"
 #include "passes/model/sweep.h"
 
 // The saver's calls may nest without end, so the search stops after this many for each node.
 enum { STEPS_PER_NODE = 16, TENSOR_DTYPE = VARINT_TAG(1), TENSOR_SHAPE = BYTES_TAG(2) };
-
-bool node_is_variable(const Node *node) {
-  return node_is(node, "VarHandleOp") || op_is_version_of(node->op->name, STR("Variable"));
-}
 
 // One call that the saver makes.
 typedef struct Frame {
@@ -63,7 +60,8 @@ static void note_assignment(Search *search, const Node *assignment, const Frame 
   const Frame *variable_frame = frame;
   const Node *variable = origin_of(search, node_input(assignment, 0), &variable_frame).node;
   Value source = origin_of(search, node_input(assignment, 1), &frame);
-  if (!variable || !node_is_variable(variable) || !source.node || !node_is(source.node, "RestoreV2"))
+  if (!variable || !node_is_variable(variable) || !source.node ||
+      !node_is(source.node, "RestoreV2"))
     return;
   const Request *request = request_of(search, source.node, frame);
   if (request && source.port < request->keys.count && source.port < request->slices.count)

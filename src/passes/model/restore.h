@@ -1,5 +1,5 @@
-// Which tensor of a checkpoint each variable gets. The model's saver says so, for TensorFlow 1 and 2
-// alike: it assigns to each variable one output of a RestoreV2, whose inputs name the tensors.
+// Which tensor of a checkpoint each variable gets. The model's saver says so, for TensorFlow 1 and
+// 2 alike: it assigns to each variable one output of a RestoreV2, whose inputs name the tensors.
 #pragma once
 
 #include "format/checkpoint.h"
@@ -10,7 +10,6 @@ typedef struct {
   Str slice; // As in "10 4 0,5:-", for a part of a partitioned variable. Otherwise empty.
 } Restored;
 
-bool node_is_variable(const Node *node);
 // An entry for each node id. `restorers` are the nodes that start the saver. NULL on failure.
 Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers);
 // Borrows the checkpoint's numbers. Fails unless they fit the variable.

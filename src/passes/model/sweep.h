@@ -3,7 +3,8 @@
 
 #include "graph/node.h"
 
-// Sets `mark` in marks[id] of the pending nodes and of all that they depend on, and empties the list.
+// Sets `mark` in marks[id] of the pending nodes and of all that they depend on, and empties the
+// list.
 bool mark_ancestors(Context *context, NodeList *pending, uint8_t *marks, uint8_t mark);
 
 // Leaves in the main graph what the kept names depend on.

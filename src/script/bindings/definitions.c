@@ -76,7 +76,8 @@ static int graft_parse_ops(lua_State *L) {
     raise_pending(L);
   }
   lua_newtable(L);
-  for (Str rest = buffer_str(&scratch->text), message; wire_next_bytes(&rest, OP_LIST_OP, &message);) {
+  for (Str rest = buffer_str(&scratch->text), message;
+       wire_next_bytes(&rest, OP_LIST_OP, &message);) {
     const OpDef *def = op_def_decode(&scratch->arena, message);
     if (!def) raise_pending(L);
     push_definition(L, &scratch->arena, def);
