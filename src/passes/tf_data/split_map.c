@@ -14,8 +14,8 @@ typedef struct SplitFunction {
 
 bool map_splitter_open(MapSplitter *splitter, Effects *effects, const CallGraph *calls) {
   *splitter = (MapSplitter){effects, calls, .replaced = {0}};
-  splitter->functions = mem_zeroed(calls->context, calls->use_counts.count, sizeof(SplitFunction));
-  return !failed(calls->context);
+  splitter->functions = mem_zeroed(calls->arena.context, calls->body_count, sizeof(SplitFunction));
+  return !failed(calls->arena.context);
 }
 
 void map_splitter_close(MapSplitter *splitter) {

@@ -89,7 +89,7 @@ bool functions_remove_if_unused(Graph *graph, const BodyList *functions) {
       continue;
     size_t first = pending.count;
     EACH_NODE (node, function) node_callees(node, &pending);
-    for (size_t i = first; i < pending.count; i++) calls.use_counts.items[pending.items[i]->id]--;
+    for (size_t i = first; i < pending.count; i++) calls.bodies[pending.items[i]->id].use_count--;
     function_remove(graph, function);
   }
   vec_free(context, &pending);
