@@ -30,6 +30,14 @@ describe("building nodes", function()
     assert.equal("double", graph:add(scalar(1, "double")).dtype)
   end)
 
+  it("does the same for what is computed from plain numbers alone", function()
+    local root = op.Sqrt { op.Mul { 2, 3.14 } }
+    assert.equal("half", graph:add(op.AddN { root, x, root }):input(3).dtype)
+    assert.equal("float", graph:add(op.Mul { op.Sqrt { 2 }, 3 }).dtype)
+    assert.equal("double", graph:add(op.Mul { 2, op.Cast { 1, DstT = "double" } }).dtype)
+    assert.equal("int32", graph:add(op.Sum { x, op.Neg { 1 } }):input(2).dtype)
+  end)
+
   it("refuses a number that the dtype cannot hold", function()
     assert.error_matches(function() graph:add(op.Mul { i, 0.5 }) end, "int64 cannot hold 0.5")
     assert.error_matches(function() graph:add(op.Mul { x, 1e6 }) end, "half cannot hold 1000000")

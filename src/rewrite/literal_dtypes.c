@@ -66,7 +66,8 @@ static DType dtype_of_type_attr(const Inputs *inputs, Str name) {
     if (inputs->dtypes[i] && has_type_attr(inputs, i, name)) return inputs->dtypes[i];
   if (spec->like && attr_is(attr = node_attr(spec->like, name), ATTR_TYPE)) return attr.type;
   const OpDef *def = inputs->def;
-  if (inputs->wanted && def->output_count && str_equal(def->outputs[0].type_attr, name))
+  if (inputs->wanted && def->output_count && str_equal(def->outputs[0].type_attr, name) &&
+      is_allowed(op_def_attr(def, name), inputs->wanted))
     return inputs->wanted;
   return natural_dtype(inputs, name);
 }

@@ -144,14 +144,11 @@ const Op *pattern_first_op(const Pattern *pattern) {
   return captured_op(pattern, NO_CAPTURE, true);
 }
 
-bool pattern_may_have_output(const Pattern *pattern, int32_t port) {
-  for (size_t i = 0; i < pattern->op_count; i++) {
-    const OpDef *def = pattern->ops[i]->def;
-    if (!def || (uint32_t)port < def->output_count) return true;
-    for (size_t j = 0; j < def->output_count; j++)
-      if (op_arg_is_list(&def->outputs[j])) return true;
-  }
-  return pattern->op_count == 0;
+bool op_may_have_output(const Op *op, int32_t port) {
+  if (!op->def || (uint32_t)port < op->def->output_count) return true;
+  for (size_t i = 0; i < op->def->output_count; i++)
+    if (op_arg_is_list(&op->def->outputs[i])) return true;
+  return false;
 }
 
 bool pattern_admits(const Pattern *pattern, const Op *op) {

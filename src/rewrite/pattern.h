@@ -108,10 +108,9 @@ Suggestion graph_suggest_op(const Graph *graph, Str name);
 
 // False when its definition rules out `count` inputs or, with a rest, that many or more.
 bool op_may_take_inputs(const Op *op, size_t count, bool has_rest);
+bool op_may_have_output(const Op *op, int32_t port);
 // An op that the pattern's top may have; NULL when the pattern does not say.
 const Op *pattern_first_op(const Pattern *pattern);
-// False when the definitions of its ops rule the output out.
-bool pattern_may_have_output(const Pattern *pattern, int32_t port);
 // Whether a node with this op can be the pattern's top.
 bool pattern_admits(const Pattern *pattern, const Op *op);
 // A part that nothing can match since the graph has no node with its op; NULL when there is none.

@@ -1,9 +1,20 @@
 #include "rewrite/template.h"
 
+enum { DEEPEST_UNTYPED = 8 };
+
+// A node that is computed from plain numbers alone, such as Sqrt(2), has no dtype until it meets
+// its consumer, so it is built only then.
+typedef struct {
+  const TemplateNode *node;
+  Node *built;
+  const Literal *untyped; // One of those numbers, to stand for it.
+  unsigned depth;         // Of such nodes.
+} Part;
+
 typedef struct {
   TemplateSite site;
   Context *context;
-  Node **built;
+  Part *parts;
   ValueList *values; // Its end serves as a stack for the inputs of the node being built.
 } Builder;
 
@@ -21,13 +32,13 @@ static bool is_rest(const Builder *builder, Operand operand) {
          builder->site.match->query->captures[operand.index].kind == CAPTURE_REST;
 }
 
-// No value for a literal, and after an error.
+// No value for a literal, for a part that is not built yet, and after an error.
 static Value operand_value(const Builder *builder, Operand operand) {
   Value value = {0};
   if (operand.kind == OPERAND_VALUE) {
     value = operand.value;
   } else if (operand.kind == OPERAND_BUILT) {
-    value = node_output(builder->built[operand.index], 0);
+    value = node_output(builder->parts[operand.index].built, 0);
   } else if (operand.kind == OPERAND_ROOT) {
     value = builder->site.match->roots[0];
     if (value.port == PORT_UNSPECIFIED) value.port = 0;
@@ -41,7 +52,7 @@ static Value operand_value(const Builder *builder, Operand operand) {
   return (Value){0};
 }
 
-// A literal leaves a gap.
+// What has no value yet leaves a gap.
 static bool push_operand(Builder *builder, Operand operand) {
   if (!is_rest(builder, operand)) {
     Value value = operand_value(builder, operand);
@@ -70,24 +81,61 @@ static Value add_constant(const Builder *builder, const Node *beside, const Lite
   return constant;
 }
 
-// Fills the gaps among the inputs, in order, with the node's literals.
-static bool add_literals(const Builder *builder, const TemplateNode *node, const NodeSpec *spec,
-                         Value *inputs, DType wanted) {
-  const Literal **literals = ARENA_NEW(builder->site.scratch, const Literal *, spec->input_count);
-  DType *dtypes = ARENA_NEW(builder->site.scratch, DType, spec->input_count);
-  if (!literals || !dtypes) return false;
+static bool build_part(Builder *builder, Part *part, DType wanted);
+
+// The inputs of a node that has gaps among them.
+typedef struct {
+  Value *values;
+  const Literal **literals;
+  Part **parts;
+  DType *dtypes;
+} Gaps;
+
+static void find_gaps(const Builder *builder, const TemplateNode *node, const NodeSpec *spec,
+                      const Gaps *gaps) {
   const Operand *operand = node->inputs;
   for (size_t i = 0; i < spec->input_count; i++) {
-    if (!inputs[i].node) {
-      while (operand->kind != OPERAND_LITERAL) operand++;
-      literals[i] = operand++->literal;
-    }
-    dtypes[i] = literals[i] ? stated_dtype(literals[i]) : dtype_base(value_dtype(inputs[i]));
+    if ((gaps->values[i] = spec->inputs[i]).node) continue;
+    while (operand->kind != OPERAND_LITERAL &&
+           (operand->kind != OPERAND_BUILT || builder->parts[operand->index].built))
+      operand++;
+    if (operand->kind == OPERAND_BUILT) gaps->parts[i] = &builder->parts[operand->index];
+    gaps->literals[i] = gaps->parts[i] ? gaps->parts[i]->untyped : operand->literal;
+    operand++;
   }
-  const Op *op = node->op ? node->op : spec->like->op;
-  infer_literal_dtypes(op->def, spec, literals, wanted, dtypes);
+}
+
+static void infer_gaps(const Op *op, const NodeSpec *spec, const Gaps *gaps, DType wanted) {
   for (size_t i = 0; i < spec->input_count; i++)
-    if (literals[i]) inputs[i] = add_constant(builder, spec->beside, literals[i], dtypes[i]);
+    gaps->dtypes[i] = gaps->literals[i] ? stated_dtype(gaps->literals[i])
+                                        : dtype_base(value_dtype(gaps->values[i]));
+  infer_literal_dtypes(op->def, spec, gaps->literals, wanted, gaps->dtypes);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_UNTYPED deep.
+static bool fill_gaps(Builder *builder, const TemplateNode *node, NodeSpec *spec, DType wanted) {
+  Arena *scratch = builder->site.scratch;
+  size_t count = spec->input_count;
+  Gaps gaps = {ARENA_NEW(scratch, Value, count), ARENA_NEW(scratch, const Literal *, count),
+               ARENA_NEW(scratch, Part *, count), ARENA_NEW(scratch, DType, count)};
+  if (!gaps.values || !gaps.literals || !gaps.parts || !gaps.dtypes) return false;
+  find_gaps(builder, node, spec, &gaps);
+  spec->inputs = gaps.values;
+  const Op *op = node->op ? node->op : spec->like->op;
+  infer_gaps(op, spec, &gaps, wanted);
+
+  bool has_parts = false;
+  for (size_t i = 0; i < count; i++) {
+    if (!gaps.parts[i]) continue;
+    if (!build_part(builder, gaps.parts[i], gaps.dtypes[i])) return false;
+    gaps.values[i] = node_output(gaps.parts[i]->built, 0);
+    gaps.literals[i] = NULL;
+    has_parts = true;
+  }
+  if (has_parts) infer_gaps(op, spec, &gaps, wanted);
+  for (size_t i = 0; i < count; i++)
+    if (gaps.literals[i])
+      gaps.values[i] = add_constant(builder, spec->beside, gaps.literals[i], gaps.dtypes[i]);
   return !failed(builder->context) || fail_within(builder->context, "%s", op->name.data);
 }
 
@@ -106,40 +154,84 @@ static bool fill_attrs(const Builder *builder, const TemplateNode *node, NodeSpe
   return attrs != NULL;
 }
 
-static Node *build_node(Builder *builder, const TemplateNode *node, Value replaced) {
+// `wanted` is the dtype that its first output should have, if that is known.
+// NOLINTNEXTLINE(misc-no-recursion): at most DEEPEST_UNTYPED deep.
+static bool build_part(Builder *builder, Part *part, DType wanted) {
+  if (part->built) return true;
+  const TemplateNode *node = part->node;
   NodeSpec spec = {.op = node->op ? node->op->name : (Str){0},
                    .body = builder->site.body,
                    .beside = builder->site.beside,
                    .name = node->name,
                    .like = operand_value(builder, node->like).node};
-  size_t base = builder->values->count;
-  bool has_literals = false;
-  for (size_t i = 0; i < node->input_count && push_operand(builder, node->inputs[i]); i++)
-    has_literals |= node->inputs[i].kind == OPERAND_LITERAL;
+  ValueList *values = builder->values;
+  size_t base = values->count;
+  for (size_t i = 0; i < node->input_count; i++) push_operand(builder, node->inputs[i]);
   for (size_t i = 0; node->has_inputs_of_like && spec.like && i < spec.like->input_count; i++)
-    vec_push(builder->context, builder->values, node_input(spec.like, i));
-  if (failed(builder->context) || !fill_attrs(builder, node, &spec)) return NULL;
+    vec_push(builder->context, values, node_input(spec.like, i));
+  if (failed(builder->context) || !fill_attrs(builder, node, &spec)) return false;
 
-  spec.input_count = builder->values->count - base;
-  Value *inputs = spec.input_count ? builder->values->items + base : NULL;
-  spec.inputs = inputs;
-  builder->values->count = base;
-  if (has_literals) {
-    DType wanted = replaced.node ? dtype_base(value_dtype(replaced)) : DT_INVALID;
-    if (!add_literals(builder, node, &spec, inputs, wanted)) return NULL;
-  }
-  Node *built = node_add(builder->site.graph, spec);
-  if (built && node->device.data) node_set_device(builder->site.graph, built, node->device);
-  return built;
+  spec.input_count = values->count - base;
+  spec.inputs = spec.input_count ? values->items + base : NULL;
+  values->count = base;
+  bool has_gaps = false;
+  for (size_t i = 0; i < spec.input_count; i++) has_gaps |= !spec.inputs[i].node;
+  if (has_gaps && !fill_gaps(builder, node, &spec, wanted)) return false;
+  part->built = node_add(builder->site.graph, spec);
+  if (node->device.data) node_set_device(builder->site.graph, part->built, node->device);
+  return keep_going(builder->context);
 }
 
-static bool push_result(Builder *builder, Operand result, Value replaced) {
+// Whether its one output has the dtype of its first input.
+static bool passes_dtype_on(const TemplateNode *node) {
+  const OpDef *def = node->op ? node->op->def : NULL;
+  if (!def || def->input_count == 0 || def->output_count != 1 || op_arg_is_list(def->outputs))
+    return false;
+  Str name = def->outputs->type_attr;
+  for (size_t i = 0; i < node->attr_count; i++)
+    if (str_equal(node->attrs[i].attr.name, name)) return false;
+  return name.size && str_equal(name, def->inputs->type_attr);
+}
+
+static bool mark_if_untyped(const Builder *builder, Part *part) {
+  const Literal *chosen = NULL;
+  for (size_t i = 0; i < part->node->input_count; i++) {
+    Operand operand = part->node->inputs[i];
+    const Literal *literal = operand.kind == OPERAND_LITERAL ? operand.literal : NULL;
+    if (operand.kind == OPERAND_BUILT && !builder->parts[operand.index].built) {
+      const Part *input = &builder->parts[operand.index];
+      literal = input->untyped;
+      if (input->depth >= part->depth) part->depth = input->depth + 1;
+    }
+    if (!literal || stated_dtype(literal)) return false;
+    if (!chosen || literal_natural_dtype(chosen) == DT_INT32) chosen = literal;
+  }
+  part->untyped = chosen;
+  return chosen && part->depth < DEEPEST_UNTYPED && passes_dtype_on(part->node);
+}
+
+static DType replaced_dtype(const Builder *builder) {
+  return builder->site.replaced.node ? dtype_base(value_dtype(builder->site.replaced)) : DT_INVALID;
+}
+
+static bool push_result(Builder *builder, Operand result, bool is_first) {
+  if (result.kind == OPERAND_BUILT && !builder->parts[result.index].built &&
+      !build_part(builder, &builder->parts[result.index],
+                  is_first ? replaced_dtype(builder) : DT_INVALID))
+    return false;
   if (result.kind != OPERAND_LITERAL) return push_operand(builder, result);
   DType dtype = stated_dtype(result.literal);
-  if (!dtype && replaced.node) dtype = dtype_base(value_dtype(replaced));
+  if (!dtype && is_first) dtype = replaced_dtype(builder);
   if (!dtype) dtype = literal_natural_dtype(result.literal);
   Value constant = add_constant(builder, builder->site.beside, result.literal, dtype);
   return constant.node && vec_push(builder->context, builder->values, constant);
+}
+
+static bool needs_no_dtype(const TemplateNode *node) {
+  for (size_t i = 0; i < node->input_count; i++)
+    if (node->inputs[i].kind == OPERAND_LITERAL || node->inputs[i].kind == OPERAND_BUILT)
+      return false;
+  return true;
 }
 
 Body *template_body(const Template *template) {
@@ -157,17 +249,20 @@ bool template_build(const Template *template, TemplateSite site, ValueList *resu
   if (!site.body) site.body = site.graph->main;
   Builder builder = {.site = site, .context = site.graph->context, .values = results};
   if (template->node_count &&
-      !(builder.built = ARENA_NEW(site.scratch, Node *, template->node_count)))
+      !(builder.parts = ARENA_NEW(site.scratch, Part, template->node_count)))
     return false;
 
   const Operand *first = template->results;
-  size_t index = 0;
-  for (const TemplateNode *node = template->nodes; node; node = node->next, index++) {
-    bool is_first_result = first->kind == OPERAND_BUILT && first->index == index;
-    builder.built[index] = build_node(&builder, node, is_first_result ? site.replaced : (Value){0});
-    if (!keep_going(builder.context)) return false;
+  const TemplateNode *node = template->nodes;
+  for (size_t i = 0; i < template->node_count; i++, node = node->next) {
+    Part *part = &builder.parts[i];
+    part->node = node;
+    if (mark_if_untyped(&builder, part)) continue;
+    bool is_first_result = template->result_count && first->kind == OPERAND_BUILT && first->index == i;
+    DType wanted = is_first_result && !needs_no_dtype(node) ? replaced_dtype(&builder) : DT_INVALID;
+    if (!build_part(&builder, part, wanted)) return false;
   }
   for (size_t i = 0; i < template->result_count; i++)
-    if (!push_result(&builder, template->results[i], i ? (Value){0} : site.replaced)) return false;
+    if (!push_result(&builder, template->results[i], i == 0)) return false;
   return true;
 }

@@ -266,7 +266,9 @@ static void select_output(lua_State *L, Pattern *pattern, int32_t port) {
   pattern->port = port;
   for (size_t i = 0; pattern->kind == PATTERN_CHOICE && i < pattern->part_count; i++)
     select_output(L, &pattern->parts[i], port);
-  if (!pattern_may_have_output(pattern, port))
+  for (size_t i = 0; i < pattern->op_count; i++)
+    if (op_may_have_output(pattern->ops[i], port)) return;
+  if (pattern->op_count)
     raise_error(L, "%s has no output %d; outputs count from 0", pattern->ops[0]->name.data, port);
 }
 

@@ -126,6 +126,9 @@ static bool builds_node(const Term *term) {
 static Operand read_built(const Reader *reader, const Term *term, Placement placement) {
   const Slot *slot = find_slot(reader, term);
   if (!slot || !slot->node) raise_error(reader->L, "a node to build cannot be its own input");
+  if (slot->node->op && placement.port > 0 && !op_may_have_output(slot->node->op, placement.port))
+    raise_error(reader->L, "%s has no output %d; outputs count from 0", slot->node->op->name.data,
+                placement.port);
   if (placement.name.data) slot->node->name = placement.name;
   if (placement.device.data) slot->node->device = placement.device;
   return (Operand){OPERAND_BUILT, placement.port, .index = slot->index};

@@ -1,0 +1,120 @@
+"""Rules keep what a graph computes, inside branches, loops and functions and around state."""
+
+import os
+import random
+import unittest
+
+import numeric
+import numpy as np
+import tensorflow as tf
+
+v1, raw = tf.compat.v1, tf.raw_ops
+RULES = numeric.ROOT / "spec/fixtures/rules/every_kind.lua"
+SEEDS = int(os.environ.get("GRAFT_SEEDS", "40"))
+
+
+class RandomProgram:
+    """Scalar arithmetic that the rules can rewrite, with a counter that shows what ran."""
+
+    def __init__(self, seed, uses_references):
+        self.random = random.Random(seed)
+        self.increments = 0
+        self.counter = v1.Variable(0.0, name="counter", use_resource=not uses_references)
+
+    def step(self, values, depth):
+        a, b = self.random.choice(values), self.random.choice(values)
+
+        def between(value):
+            if self.random.random() < 0.3:
+                values.append(value)
+            return value
+
+        choices = [
+            lambda: raw.Neg(x=between(raw.Neg(x=a))),
+            lambda: raw.Mul(x=tf.constant(1.0), y=a),
+            lambda: tf.tanh(raw.Mul(x=a, y=a)),
+            lambda: raw.Relu(features=a),
+            lambda: raw.Sub(x=a, y=a),
+            lambda: tf.sign(between(tf.exp(a))),
+            lambda: raw.Sub(x=a, y=b),
+            lambda: tf.identity(between(tf.identity(a))),
+            lambda: tf.add_n(tf.identity_n([tf.abs(a), b])),
+            lambda: between(raw.Rint(x=tf.floor(a))) + raw.Rint(x=tf.math.ceil(a)),
+        ]
+        if depth < 2:
+            choices += [lambda: self.branch(a, b, depth + 1), lambda: self.loop(a, depth + 1)]
+        with tf.control_dependencies(self.random.choice([[], [], [], [b]])):
+            return self.random.choice(choices)()
+
+    def counted(self, values, depth):
+        self.increments += 1
+        with tf.control_dependencies([v1.assign_add(self.counter, 1.0, use_locking=True)]):
+            return self.step(values, depth)
+
+    def block(self, inputs, depth):
+        values, awaited = list(inputs), []
+        for _ in range(self.random.randint(1, 12 >> depth)):
+            make = self.counted if self.random.random() < 0.15 else self.step
+            increments = self.increments
+            values.append(make(values, depth))
+            if self.increments != increments:
+                awaited.append(values[-1])
+        # A rule that drops a value drops what only that value waited for, so these all stay in use.
+        if depth and not awaited and self.random.random() < 0.7:
+            return values[-1]
+        return tf.add_n(values)
+
+    def branch(self, a, b, depth):
+        return v1.cond(a > b, lambda: self.block([a], depth), lambda: self.block([b], depth))
+
+    def loop(self, a, depth):
+        def body(i, value):
+            return i + 1, self.block([value, a], depth)
+
+        return v1.while_loop(lambda i, _: i < 2, body, [0, a], parallel_iterations=1)[1]
+
+
+def random_graph(seed, is_v1):
+    def make():
+        program = RandomProgram(seed, uses_references=is_v1)
+        tf.identity(program.counter, name="count")
+        return program.block([numeric.placeholder([]), numeric.placeholder([], name="z")], 0)
+
+    (v1.disable_control_flow_v2 if is_v1 else v1.enable_control_flow_v2)()
+    try:
+        return numeric.build(make)
+    finally:
+        v1.enable_control_flow_v2()
+
+
+def outcomes(graph):
+    with numeric.session_for(graph) as session:
+        session.run("counter/Assign")
+        options = v1.RunOptions(timeout_in_ms=20000)
+        for x, z in [(1.5, -0.25), (-2.5, 0.75)]:
+            yield session.run("y:0", {"x:0": x, "z:0": z}, options=options)
+            yield session.run("count:0")
+
+
+class RulesTest(unittest.TestCase):
+    def check_random_graphs(self, is_v1):
+        changed = 0
+        for seed in range(SEEDS):
+            graph = random_graph(seed, is_v1)
+            wanted = list(outcomes(graph))
+            for steps in ([RULES], ["remove_identity"], ["remove_identity", RULES]):
+                with self.subTest(seed=seed, steps=steps):
+                    rewritten = numeric.rewrite(graph, steps, keep=["y", "count", "counter/Assign"])
+                    changed += numeric.count_ops(rewritten) != numeric.count_ops(graph)
+                    np.testing.assert_allclose(list(outcomes(rewritten)), wanted, 1e-5, 1e-6)
+        self.assertGreater(changed, 2 * SEEDS)
+
+    def test_switches_frames_and_references(self):
+        self.check_random_graphs(is_v1=True)
+
+    def test_functions_and_resources(self):
+        self.check_random_graphs(is_v1=False)
+
+
+if __name__ == "__main__":
+    unittest.main()
