@@ -170,6 +170,25 @@ describe("the sandbox", function()
     assert.matches("compiled Lua", here:expect(1, "graft run compiled.lua in.pbtxt").stderr)
   end)
 
+  local CHAIN = [[
+    local key = {}
+    local first = key
+    for _ = 1, 3e5 do
+      weak[key] = {}
+      key = weak[key]
+    end
+    meta.__mode, key = "k", nil
+    collectgarbage()]]
+
+  it("collects a chain of weak keys at once", function()
+    run(0, "local meta = { __mode = 'k' } local weak = setmetatable({}, meta)" .. CHAIN)
+  end)
+
+  it("ends the command when a collection overruns the time limit", function()
+    local body = "local meta = {} local weak = setmetatable({}, meta)" .. CHAIN
+    assert.matches("the time limit was reached", run(1, body, "--time-limit 1"))
+  end)
+
   it("runs no finalizer", function()
     local endless = "function() while true do end end"
     assert.matches("__gc is not available", run(1, "setmetatable({}, { __gc = print })"))

@@ -68,12 +68,25 @@ static int guard_close(lua_State *L) {
   return finish_coroutine(L, outcome, 0);
 }
 
+// Collecting a chain of weak keys takes quadratic time, in which no hook runs. Keeping them costs
+// only memory.
+static void strengthen_keys(lua_State *L, int metatable) {
+  if (raw_field(L, metatable, "__mode") != LUA_TSTRING) return;
+  const char *mode = lua_tostring(L, -1);
+  if (!strchr(mode, 'k')) return;
+  push_copy(L, metatable);
+  lua_pushliteral(L, "__mode");
+  lua_pushstring(L, strchr(mode, 'v') ? "v" : NULL);
+  lua_rawset(L, -3);
+  lua_replace(L, metatable);
+}
+
 // Finalizers run with hooks off.
 static int guard_setmetatable(lua_State *L) {
   if (lua_istable(L, 2)) {
-    lua_pushliteral(L, "__gc");
-    if (lua_rawget(L, 2)) raise_error(L, "__gc is not available in the sandbox");
-    lua_pop(L, 1);
+    if (raw_field(L, 2, "__gc")) raise_error(L, "__gc is not available in the sandbox");
+    strengthen_keys(L, 2);
+    lua_settop(L, 2);
   }
   return call_original(L);
 }
