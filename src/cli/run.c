@@ -3,6 +3,7 @@
 #include "cli/misplaced.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
+#include "cli/watchdog.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -64,7 +65,9 @@ static graft_status make_plan(graft_plan **plan, const Session *session) {
   const char **params = heap_array(arguments->option_count + 1, sizeof(const char *));
   for (size_t at = 0, i = 0; (params[i] = argument_next(arguments, &option_define, &at));) i++;
 
+  watchdog_set(session->time_limit);
   graft_status status = graft_plan_new(plan, session->engine, steps, step_count, params);
+  watchdog_set(0);
   free(steps);
   free((void *)params);
   return status;
@@ -77,7 +80,10 @@ static graft_status run_plan(const Session *session, graft_plan *plan) {
   graft_status status = dumps.folder ? start_dumps(&dumps, plan, document) : GRAFT_OK;
   if (status != GRAFT_OK) return status;
   unsigned flags = argument_value(arguments, &option_explain) ? GRAFT_EXPLAIN : 0;
-  return graft_plan_run(plan, document, flags);
+  watchdog_set(session->time_limit);
+  status = graft_plan_run(plan, document, flags);
+  watchdog_set(0);
+  return status;
 }
 
 static ExitStatus summarize(const Session *session, graft_plan *plan, bool succeeded) {

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { DEFAULT_TIME_LIMIT_SECONDS = 300 };
+
 static void print_diagnostic(void *data, const graft_diagnostic *diagnostic) {
   const Session *session = data;
   if (diagnostic->severity == GRAFT_WARNING)
@@ -33,12 +35,13 @@ static bool read_amount(const Session *session, const Option *option, double *am
   return false;
 }
 
-static bool set_limits(const Session *session) {
+static bool set_limits(Session *session) {
   double seconds, mebibytes;
   if (!read_amount(session, &option_time_limit, &seconds) ||
       !read_amount(session, &option_memory_limit, &mebibytes))
     return false;
-  if (seconds >= 0) graft_set_time_limit(session->engine, seconds);
+  session->time_limit = seconds >= 0 ? seconds : DEFAULT_TIME_LIMIT_SECONDS;
+  graft_set_time_limit(session->engine, session->time_limit);
   // Rounding down to 0 would lift the limit.
   if (mebibytes >= 0)
     graft_set_memory_limit(session->engine, (size_t)(mebibytes * (1 << 20)) + (mebibytes > 0));

@@ -11,6 +11,7 @@ struct Session {
   graft_engine *engine;
   graft_document **documents;
   size_t document_count;
+  double time_limit; // In seconds; 0 for none.
 };
 
 // Unless a function here returns EXIT_DONE, it has said why. Close a session either way.
