@@ -96,6 +96,10 @@ static void choose_around_changes(const Plan *plan, View views[2], const BodyDif
   int64_t radius = plan->options.radius;
   for (size_t side = 0; side < 2; side++)
     view_widen(&views[side], radius == RADIUS_AS_NEEDED ? CONTEXT_RADIUS : radius, SIZE_MAX);
+  // When the changes are everywhere, the whole is easier to read than its pieces.
+  if (radius != RADIUS_AS_NEEDED || views[0].nodes.count < views[0].body->nodes.count / 2) return;
+  view_choose_all(&views[0]);
+  view_choose_all(&views[1]);
 }
 
 // So that both sides show the same surroundings.
@@ -230,10 +234,8 @@ bool picture_make(Picture *picture, Graph *graph, Graph *after, PictureOptions o
 }
 
 void picture_free(Picture *picture) {
-  for (size_t i = 0; i < picture->panels.count; i++) {
-    vec_free(picture->context, &picture->panels.items[i].boxes);
-    vec_free(picture->context, &picture->panels.items[i].arrows);
-  }
+  for (size_t i = 0; i < picture->panels.count; i++)
+    panel_free(picture->context, &picture->panels.items[i]);
   vec_free(picture->context, &picture->panels);
   diff_free(&picture->diff);
 }

@@ -38,6 +38,7 @@ typedef struct {
   const NodeDiff *change; // For a single node that was changed.
   size_t hidden_arrows;
   uint32_t top, below; // The first box of its stack, and the next or NO_BOX.
+  bool is_isolated;    // For the first box of a stack that no arrow enters or leaves.
 } Box;
 
 typedef struct {
@@ -55,6 +56,7 @@ typedef struct {
   VEC(Box) boxes;
   VEC(Arrow) arrows; // Those within a stack included.
   bool is_simplified;
+  bool is_broad;         // More boxes would stand side by side than below each other.
   size_t depth;          // Of the scopes that are boxes; 0 for none.
   size_t hidden_weights; // These count nodes.
   size_t left_out;

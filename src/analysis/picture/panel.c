@@ -4,7 +4,7 @@
 
 enum {
   FEWEST_BOXES = 8,
-  FITTING_BOXES = 200,
+  FITTING_STACKS = 72,
   MOST_BOXES = 300,
   MOST_ARROWS = 600,
   MOST_ARROWS_AT_A_BOX = 12,
@@ -21,37 +21,6 @@ static Str scope_of(const Node *node, size_t depth) {
 
 static bool stands_alone(const View *view, const Node *node) {
   return node_is_pseudo(node) || view->notes[node->id].mark == MARK_FOCUS;
-}
-
-// Stops counting past MOST_BOXES.
-static size_t count_boxes(const View *view, size_t depth) {
-  Context *context = view->body->graph->context;
-  Map scopes = {0};
-  size_t alone = 0;
-  for (size_t i = 0; i < view->nodes.count && alone + scopes.entries.count <= MOST_BOXES; i++) {
-    const Node *node = view->nodes.items[i];
-    if (view->notes[node->id].is_weight) continue;
-    if (depth == 0 || stands_alone(view, node))
-      alone++;
-    else if (!map_entry(context, &scopes, scope_of(node, depth)))
-      break;
-  }
-  size_t count = alone + scopes.entries.count;
-  map_free(context, &scopes);
-  return count;
-}
-
-size_t view_fitting_depth(const View *view) {
-  if (count_boxes(view, 0) <= FITTING_BOXES) return 0;
-  size_t best = 0, best_count = 0;
-  for (size_t depth = 1; depth <= DEEPEST_SCOPE; depth++) {
-    size_t count = count_boxes(view, depth);
-    // A crowded picture says more than one of a few boxes.
-    if (count > FITTING_BOXES && best_count >= FEWEST_BOXES) break;
-    if (count > best_count) best = depth;
-    best_count = count;
-  }
-  return best;
 }
 
 static Mark joint_mark(Mark a, Mark b) {
@@ -100,8 +69,13 @@ static void add_boxes(Panel *panel, const View *view, size_t most) {
     else
       *(is_hidden ? &panel->hidden_weights : &panel->left_out) += 1;
   }
-  for (Box *box = panel->boxes.items; box < panel->boxes.items + panel->boxes.count; box++)
+  bool has_scopes = false;
+  for (size_t i = 0; i < panel->boxes.count; i++) {
+    Box *box = &panel->boxes.items[i];
     if (box->node_count == 1) box->name = box->principal->name;
+    has_scopes |= box->node_count > 1;
+  }
+  if (!has_scopes) panel->depth = 0;
   map_free(context, &scopes);
 }
 
@@ -171,7 +145,7 @@ static void add_arrows(Panel *panel, const View *view) {
     }
     EACH_USE (use, node) {
       const Node *consumer = use->consumer;
-      box->hidden_arrows += box_of(view, consumer) == NO_BOX && !(consumer->flags & NODE_ANCHOR) &&
+      box->hidden_arrows += box_of(view, consumer) == NO_BOX && node_can_be_drawn(consumer) &&
                             !view->notes[consumer->id].is_weight;
       if (use->port != PORT_CONTROL && box_of(view, consumer) != to) box->last = edge_value(use);
     }
@@ -215,6 +189,33 @@ static void stack_boxes(Panel *panel, const Degree *degrees) {
   }
   for (size_t i = 0; i < panel->boxes.count; i++)
     if (boxes[i].below != NO_BOX) boxes[boxes[i].below].top = boxes[i].top;
+  for (size_t i = 0; i < panel->boxes.count; i++) {
+    Box *top = &boxes[boxes[i].top];
+    if (boxes[i].below == NO_BOX) top->is_isolated = degrees[top->top].in + degrees[i].out == 0;
+  }
+}
+
+// Estimates the layout: each stack lies one level below the lowest that feeds it.
+static bool is_broad(const Panel *panel) {
+  enum { BROAD = 10 };
+  Context *context = panel->body->graph->context;
+  const Box *boxes = panel->boxes.items;
+  size_t count = panel->boxes.count, breadth = 0, height = 0;
+  size_t *levels = mem_zeroed(context, 2 * count + 1, sizeof *levels);
+  if (!levels) return false;
+  size_t *level_sizes = levels + count;
+  for (size_t i = 0; i < panel->arrows.count; i++) {
+    uint32_t from = boxes[panel->arrows.items[i].from].top,
+             to = boxes[panel->arrows.items[i].to].top;
+    if (from < to && levels[to] <= levels[from]) levels[to] = levels[from] + 1;
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (boxes[i].top != i || boxes[i].is_isolated) continue;
+    if (++level_sizes[levels[i]] > breadth) breadth = level_sizes[levels[i]];
+    if (levels[i] > height) height = levels[i];
+  }
+  mem_free(context, levels);
+  return breadth > BROAD && breadth > 2 * height;
 }
 
 void panel_fill(Panel *panel, const View *view, bool may_cut) {
@@ -230,6 +231,40 @@ void panel_fill(Panel *panel, const View *view, bool may_cut) {
       hide_crowded_arrows(panel, degrees, most);
     count_arrows(panel, degrees);
     if (panel->is_simplified) stack_boxes(panel, degrees);
+    panel->is_broad = is_broad(panel);
   }
   mem_free(context, degrees);
+}
+
+void panel_free(Context *context, Panel *panel) {
+  vec_free(context, &panel->boxes);
+  vec_free(context, &panel->arrows);
+}
+
+typedef struct {
+  size_t boxes;
+  bool fits;
+} Trial;
+
+static Trial try_depth(const View *view, size_t depth) {
+  Panel panel = {.is_simplified = true, .depth = depth};
+  panel_fill(&panel, view, true);
+  size_t stacks = 0;
+  for (size_t i = 0; i < panel.boxes.count; i++) stacks += panel.boxes.items[i].top == i;
+  Trial trial = {panel.boxes.count, panel.left_out == 0 && stacks <= FITTING_STACKS};
+  panel_free(view->body->graph->context, &panel);
+  return trial;
+}
+
+size_t view_fitting_depth(const View *view) {
+  if (try_depth(view, 0).fits) return 0;
+  size_t best = 0, best_boxes = 0;
+  for (size_t depth = 1; depth <= DEEPEST_SCOPE; depth++) {
+    Trial trial = try_depth(view, depth);
+    // A crowded picture says more than one of a few boxes.
+    if (!trial.fits && best_boxes >= FEWEST_BOXES) break;
+    if (trial.boxes > best_boxes) best = depth;
+    best_boxes = trial.boxes;
+  }
+  return best;
 }

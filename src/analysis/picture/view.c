@@ -31,12 +31,12 @@ static Context *context_of(const View *view) {
   return view->body->graph->context;
 }
 
-static bool can_be_drawn(const Node *node) {
-  return node_is_live(node) && !(node->flags & (NODE_ANCHOR | NODE_HEADER));
+bool node_can_be_drawn(const Node *node) {
+  return node_is_live(node) && !(node->flags & (NODE_ANCHOR | NODE_HEADER | NODE_CONTROL_RESULT));
 }
 
 void view_choose(View *view, Node *node) {
-  if (node && can_be_drawn(node) && !view->notes[node->id].is_chosen)
+  if (node && node_can_be_drawn(node) && !view->notes[node->id].is_chosen)
     view->notes[node->id].is_chosen = vec_push(context_of(view), &view->nodes, node);
 }
 
@@ -46,8 +46,7 @@ static void choose_inputs(View *view, const Node *node) {
 
 void view_choose_all(View *view) {
   const Body *body = view->body;
-  const NodeList *lists[] = {&body->arguments, &body->nodes, &body->results,
-                             &body->control_results};
+  const NodeList *lists[] = {&body->arguments, &body->nodes, &body->results};
   for (size_t i = 0; i < COUNT_OF(lists); i++)
     for (size_t j = 0; j < lists[i]->count; j++) view_choose(view, lists[i]->items[j]);
   // These are the inputs that name no node.

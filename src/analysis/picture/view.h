@@ -21,6 +21,8 @@ typedef struct {
 } View;
 
 Role node_role(const Node *node);
+// Control results are left out: Keras gives a function one for each weight.
+bool node_can_be_drawn(const Node *node);
 
 void view_choose(View *view, Node *node);
 void view_choose_all(View *view);
@@ -37,3 +39,4 @@ size_t view_fitting_depth(const View *view);
 // Fills in a panel whose side, depth and simplicity are set. With `may_cut`, it stops at the number
 // of boxes that a reader, and Graphviz, can take.
 void panel_fill(Panel *panel, const View *view, bool may_cut);
+void panel_free(Context *context, Panel *panel);

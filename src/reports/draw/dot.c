@@ -30,13 +30,14 @@ static const char *const MARK_SIGNS[] = {[MARK_NONE] = "",
                                          [MARK_REMOVED] = "&#8722; ",
                                          [MARK_CHANGED] = "~ "};
 
-#define FAINT "<font color=\"#57606a\" point-size=\"9\">"
+#define FAINT "<font color=\"#57606a\" point-size=\"10\">"
 
 typedef struct {
   Buffer *out;
   Buffer text, printable; // Text from the graph goes through both on its way out.
   const Panel *panel;
   size_t panel_index;
+  bool runs_sideways;
   Str scope; // What most names in the panel start with.
 } Writer;
 
@@ -54,7 +55,7 @@ static void escape(Buffer *out, Str text) {
       i += 2;
     } else if (byte == '\\') {
       buffer_append(out, STR("\\\\"));
-    } else if (byte == '&' || byte == '<' || byte == '>' || byte == '"' || byte == ']') {
+    } else if (byte == '&' || byte == '<' || byte == '>' || byte == '"') {
       buffer_format(out, "&#%d;", byte);
     } else {
       buffer_push(out, byte);
@@ -108,9 +109,10 @@ static void put_op(Writer *writer, const Box *box) {
   if (box->node_count > 1) buffer_format(writer->out, FAINT "  +%zu</font>", box->node_count - 1);
 }
 
-static Str short_name(const Writer *writer, const Box *box) {
-  return str_starts_with(box->name, writer->scope) ? str_drop(box->name, writer->scope.size)
-                                                   : box->name;
+static void describe_name(Writer *writer, const Box *box) {
+  size_t known = str_starts_with(box->name, writer->scope) ? writer->scope.size : 0;
+  buffer_append(&writer->text, str_drop(box->name, known));
+  if (box->node_count > 1) buffer_push(&writer->text, '/');
 }
 
 static void put_tooltip(Writer *writer, const Box *box) {
@@ -166,7 +168,7 @@ static void print_box(Writer *writer, const Box *box) {
   Colors colors = colors_of(writer, box);
   buffer_append(writer->out, STR("label=<"));
   put_op(writer, box);
-  buffer_append(&writer->text, short_name(writer, box));
+  describe_name(writer, box);
   put_line(writer);
   put_details(writer, box);
   describe_hidden_arrows(&writer->text, box);
@@ -191,7 +193,7 @@ static void print_stack(Writer *writer, const Box *top) {
     buffer_format(out, "\n      <tr><td align=\"left\" bgcolor=\"%s\">", fill);
     put_op(writer, box);
     buffer_append(out, STR("</td>"));
-    buffer_append(&writer->text, short_name(writer, box));
+    describe_name(writer, box);
     put_cell(writer, fill, "left");
     if (node_output_count(box->last.node) != 0)
       print_type(&writer->text, value_dtype(box->last), value_shape(box->last));
@@ -225,19 +227,21 @@ static void print_arrow(Writer *writer, const Arrow *arrow) {
   buffer_append(out, STR("]\n"));
 }
 
-// The longest scope that all the names with a scope share. A small panel keeps its names whole.
+// The longest scope that all the names with a scope share, if it is worth saying only once.
 static Str common_scope(const Panel *panel) {
+  enum { SHORTEST_SCOPE = 12 };
   Str scope = {0};
-  for (size_t i = 0; panel->is_simplified && i < panel->boxes.count; i++) {
+  size_t count = 0;
+  for (size_t i = 0; i < panel->boxes.count; i++) {
     Str name = panel->boxes.items[i].name;
     size_t slash = str_find_last(name, '/'), shared = 0;
     if (slash == name.size) continue;
-    if (!scope.data) scope = str_take(name, slash + 1);
+    if (count++ == 0) scope = str_take(name, slash + 1);
     for (size_t j = 0; j < scope.size && j <= slash && name.data[j] == scope.data[j]; j++)
       if (name.data[j] == '/') shared = j + 1;
     scope.size = shared;
   }
-  return scope;
+  return count > 2 && scope.size >= SHORTEST_SCOPE ? scope : STR("");
 }
 
 static void describe_omissions(Buffer *text, const Panel *panel) {
@@ -258,7 +262,7 @@ static void print_title(Writer *writer) {
     buffer_append(text, text->size ? STR(": ") : STR(""));
     buffer_append(text, panel->body->name);
   }
-  if (text->size == 0 && !panel->is_simplified) return;
+  if (text->size == 0 && !panel->is_simplified && !writer->scope.size && !panel->left_out) return;
   if (text->size == 0) buffer_append(text, STR("main graph"));
   buffer_append(writer->out, STR("    label=<<b>"));
   flush_text(writer, LONGEST_TOOLTIP);
@@ -274,6 +278,19 @@ static void print_title(Writer *writer) {
     put_line(writer);
   }
   buffer_append(writer->out, STR(">\n"));
+}
+
+// Graphviz would put all the stacks without arrows in one row.
+static void wrap_isolated_stacks(const Writer *writer) {
+  enum { COLUMNS = 4 };
+  size_t above[COLUMNS], count = 0;
+  for (size_t i = 0; i < writer->panel->boxes.count; i++) {
+    if (!writer->panel->boxes.items[i].is_isolated) continue;
+    if (count >= COLUMNS)
+      buffer_format(writer->out, "    n%zu_%zu -> n%zu_%zu [style=invis]\n", writer->panel_index,
+                    above[count % COLUMNS], writer->panel_index, i);
+    above[count++ % COLUMNS] = i;
+  }
 }
 
 static void print_panel(Writer *writer) {
@@ -295,21 +312,25 @@ static void print_panel(Writer *writer) {
   }
   for (size_t i = 0; i < panel->arrows.count && keep_going(out->context); i++)
     print_arrow(writer, &panel->arrows.items[i]);
+  if (!writer->runs_sideways) wrap_isolated_stacks(writer);
   buffer_append(out, STR("  }\n"));
 }
 
 void picture_print_dot(Buffer *out, const Picture *picture) {
   Writer writer = {out, .text.context = out->context, .printable.context = out->context};
   size_t arrows = 0;
-  for (size_t i = 0; i < picture->panels.count; i++)
+  for (size_t i = 0; i < picture->panels.count; i++) {
     arrows += picture->panels.items[i].arrows.count;
+    writer.runs_sideways |= picture->panels.items[i].is_broad;
+  }
   buffer_append(out, STR("digraph graft {\n"
                          "  graph [fontname=\"Helvetica\" fontsize=12 labelloc=t bgcolor=white "
                          "ranksep=0.25 nodesep=0.25]\n"
-                         "  node [fontname=\"Helvetica\" fontsize=11 shape=box "
+                         "  node [fontname=\"Helvetica\" fontsize=10 shape=box "
                          "style=\"rounded,filled\" margin=\"0.12,0.06\" height=0.3]\n"
                          "  edge [fontname=\"Helvetica\" fontsize=8 fontcolor=\"#57606a\" "
                          "arrowsize=0.6]\n"));
+  if (writer.runs_sideways) buffer_append(out, STR("  graph [rankdir=LR nodesep=0.1]\n"));
   // A tidy layout of many arrows takes Graphviz minutes.
   if (arrows > MANY_ARROWS) buffer_append(out, STR("  graph [nslimit=2 mclimit=0.3]\n"));
   for (; writer.panel_index < picture->panels.count; writer.panel_index++) {
