@@ -1,0 +1,289 @@
+"""Frozen models compute what they did with their checkpoints, as plain graphs and as SavedModels."""
+
+import contextlib
+import unittest
+
+import numpy as np
+from surgery import (
+    CALL_OPS,
+    VARIABLE_OPS,
+    SurgeryTest,
+    call_in_python,
+    call_in_session,
+    call_plain_graph,
+    meta_graphs,
+    read_graph,
+    spec,
+    tf,
+    v1,
+)
+
+RNG = np.random.default_rng(3)
+X = RNG.normal(size=(2, 3)).astype(np.float32)
+
+
+def weights(*shape):
+    return RNG.normal(size=shape).astype(np.float32)
+
+
+def module_with(**values):
+    module = tf.Module()
+    for name, value in values.items():
+        setattr(module, name, tf.Variable(value, name=name))
+    return module
+
+
+@contextlib.contextmanager
+def old_control_flow():
+    v1.disable_control_flow_v2()
+    try:
+        yield
+    finally:
+        v1.enable_control_flow_v2()
+
+
+class FreezeTest(SurgeryTest):
+    def check(self, model, *all_feeds):
+        plain = self.graft("inference", model, to="out.pb")
+        self.assert_lacks(plain, *VARIABLE_OPS, *CALL_OPS)
+        frozen = self.graft("freeze_variables", model)
+        self.assertFalse((frozen / "variables").exists())
+        for feeds in all_feeds:
+            wanted = call_in_session(model, feeds)
+            self.assert_results(call_plain_graph(plain, feeds, wanted), wanted)
+            self.assert_serves(frozen, feeds, wanted)
+
+
+class TensorFlow2Test(FreezeTest):
+    def test_reads_in_branches_loops_and_nested_calls(self):
+        m = module_with(w=weights(3, 3), b=weights(3), n=3)
+        inner = tf.function(lambda x: tf.tanh(x @ m.w))
+        outer = tf.function(lambda x: inner(x) + inner(x + m.b))
+
+        def step(i, x):
+            return i + 1, tf.cond(i % 2 == 0, lambda: outer(x), lambda: x - m.b)
+
+        def serve(x, k):
+            looped = tf.while_loop(lambda i, _: i < m.n, step, (0, x))[1]
+            return {"y": looped, "z": tf.switch_case(k, [lambda: x * m.b, lambda: outer(x)])}
+
+        model = self.save_function(m, serve, spec(None, 3), spec(dtype=tf.int32))
+        self.check(model, {"x": X, "k": 0}, {"x": X, "k": 1})
+
+    def test_every_way_to_read_and_many_types(self):
+        m = module_with(
+            table=weights(2, 5, 3),
+            names=["a", "", "long" * 50],
+            flag=True,
+            half=np.float16([1.5, 2]),
+            empty=np.zeros((0, 2), np.int64),
+        )
+
+        def serve(i):
+            return {
+                "rows": m.table.sparse_read(i[0] % 2),
+                "batched": tf.raw_ops.ResourceGather(
+                    resource=m.table.handle, indices=i, dtype=tf.float32, batch_dims=1
+                ),
+                "points": m.table.gather_nd(i % 2),
+                "shape": tf.raw_ops.VariableShape(input=m.table.handle),
+                "ready": m.table.is_initialized(),
+                "name": tf.gather(m.names, i % 3),
+                "flag": m.flag,
+                "half": m.half * 2,
+                "empty": m.empty + 1,
+            }
+
+        model = self.save_function(m, serve, spec(2, 2, dtype=tf.int32))
+        self.check(model, {"i": np.int32([[0, 4], [3, 1]])})
+
+    def test_a_model_that_was_loaded_and_saved_again(self):
+        inner = module_with(w=weights(3, 3))
+        inner.apply = tf.function(lambda x: x @ inner.w, input_signature=[spec(None, 3)])
+        tf.saved_model.save(inner, str(self.folder / "inner"))
+        m = module_with(b=weights(3))
+        m.inner = tf.saved_model.load(str(self.folder / "inner"))
+        self.check(self.save_function(m, lambda x: m.inner.apply(x) + m.b, spec(2, 3)), {"x": X})
+
+    def test_gradients_and_custom_gradients(self):
+        m = module_with(w=weights(3, 3))
+        layer = tf.function(lambda x: tf.cond(x[0, 0] > 9, lambda: x, lambda: tf.sin(x @ m.w)))
+
+        @tf.custom_gradient
+        def clipped(x):
+            return tf.identity(x), lambda dy: tf.clip_by_value(dy, -0.5, 0.5)
+
+        def serve(x):
+            with tf.GradientTape() as tape:
+                tape.watch(x)
+                y = layer(clipped(x))
+            return {"y": y, "slope": tape.gradient(y, x)}
+
+        self.check(self.save_function(m, serve, spec(2, 3)), {"x": X})
+
+    def test_a_table_and_an_asset(self):
+        m = module_with(w=weights(4, 2))
+        words = self.write("words.txt", "red\ngreen\nblue\n")
+        start = tf.lookup.TextFileInitializer(str(words), tf.string, -2, tf.int64, -1)
+        m.table, m.file = tf.lookup.StaticHashTable(start, 3), tf.saved_model.Asset(str(words))
+
+        def serve(word):
+            return {"y": tf.gather(m.w, m.table.lookup(word)), "text": tf.io.read_file(m.file)}
+
+        model = self.save_function(m, serve, spec(None, dtype=tf.string))
+        words.unlink()
+        self.check(model, {"word": ["blue", "pink", "red"]})
+        self.graft("inference", model, to="again.pb")
+        self.assertIn("run 'init_all_tables' once", self.said)
+
+    def test_one_signature_of_several(self):
+        m = module_with(w=weights(3))
+        serve = tf.function(lambda x: {"y": x * m.w}, input_signature=[spec(None, 3)])
+        train = tf.function(lambda x: {"w": m.w.assign_add(x[0])}, input_signature=[spec(None, 3)])
+        model = self.save(m, predict=serve, train=train)
+        wanted = call_in_python(model, {"x": X}, "predict")
+        plain = self.graft("inference", model, "-D", "signature=predict", to="out.pb")
+        self.assert_results(call_plain_graph(plain, {"x": X}, wanted), wanted)
+        frozen = self.graft("prune", "freeze_variables", model, "-D", "signature=predict")
+        self.assert_serves(frozen, {"x": X}, wanted, "predict")
+
+        written = "variable 'w' cannot be frozen: .*AssignAddVariableOp.* writes to it"
+        self.assert_refused(written, "inference", model, "-D", "signature=train")
+        self.assert_refused(written, "freeze_variables", model)
+        self.assert_refused("no signature 'serving_default'.*'predict'", "inference", model)
+
+    def test_a_mutable_table_is_refused(self):
+        m = module_with(w=weights(3))
+        m.table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, 0.0)
+        model = self.save_function(m, lambda i: m.table.lookup(i) * m.w, spec(3, dtype=tf.int64))
+        self.assert_refused("MutableHashTable.* cannot be frozen", "inference", model)
+
+    def test_a_mutable_table_alone_is_refused(self):
+        m = tf.Module()
+        m.table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, 0.0)
+        model = self.save_function(m, lambda i: m.table.lookup(i), spec(3, dtype=tf.int64))
+        self.assert_refused("MutableHashTable.* cannot be frozen", "inference", model)
+
+    def test_damaged_checkpoints(self):
+        m = module_with(w=weights(3, 50))
+        model = self.save_function(m, lambda x: x @ m.w, spec(2, 3))
+        shard = model / "variables" / "variables.data-00000-of-00001"
+        whole = shard.read_bytes()
+        shard.write_bytes(whole[:9] + bytes([whole[9] ^ 1]) + whole[10:])
+        self.assert_refused("variables.data-00000-of-00001.*checksum", "inference", model)
+        shard.write_bytes(whole[:100])
+        self.assert_refused("variables.data-00000-of-00001", "inference", model)
+        shard.unlink()
+        self.assert_refused("variables.data-00000-of-00001", "inference", model)
+        (model / "variables" / "variables.index").unlink()
+        self.assert_refused("variables.index", "inference", model)
+
+    def test_keys_that_cannot_be_names(self):
+        m = module_with(y=weights(3))
+        model = self.save_function(m, lambda x: {"x": x + m.y, "a b": x, "y": m.y}, spec(2, 3))
+        wanted = call_in_python(model, {"x": X})
+        got = call_plain_graph(self.graft("inference", model, to="out.pb"), {"x": X}, ["x_1", "a_b", "y"])
+        self.assert_results({"x": got["x_1"], "a b": got["a_b"], "y": got["y"]}, wanted)
+        self.assertIn("stands for the key 'a b'", self.said)
+
+    def test_inference_into_a_saved_model_keeps_the_objects(self):
+        m = module_with(w=weights(3, 3), calls=0)
+        inner = tf.function(lambda x: tf.debugging.check_numerics(x @ m.w, "x"))
+
+        def serve(x):
+            return {"y": inner(x), "calls": m.calls.assign_add(1)}
+
+        model = self.save_function(m, serve, spec(None, 3))
+        output = self.graft("inference", model)
+        self.assert_lacks(output, "CheckNumerics", *CALL_OPS)
+        self.assert_serves(output, {"x": X}, call_in_python(model, {"x": X}))
+        loaded = tf.saved_model.load(str(output))
+        self.assertEqual([int(loaded.serve(X)["calls"]) for _ in range(2)], [1, 2])
+
+
+class TensorFlow1Test(FreezeTest):
+    def check_control_flow(self, use_resource):
+        def make():
+            x = v1.placeholder(tf.float32, (None, 3))
+            w = v1.get_variable("w", initializer=weights(3, 3), use_resource=use_resource)
+            b = v1.get_variable("b", initializer=weights(3), use_resource=use_resource)
+
+            def step(i, x):
+                return i + 1, tf.cond(i > 0, lambda: x @ w + tf.gather(w, i), lambda: x + b)
+
+            y = tf.while_loop(lambda i, _: i < 3, step, (0, x))[1]
+            v1.train.AdamOptimizer().minimize(tf.reduce_sum(x @ w + b))
+            return {"x": x}, {"y": y, "ready": v1.is_variable_initialized(w)}
+
+        with old_control_flow():
+            model = self.save_session(make)
+        self.check(model, {"x": X})
+
+    def test_reference_variables_in_old_control_flow(self):
+        self.check_control_flow(use_resource=False)
+
+    def test_resource_variables_in_old_control_flow(self):
+        self.check_control_flow(use_resource=True)
+
+    def test_partitioned_variables_and_a_table(self):
+        def make():
+            word = v1.placeholder(tf.string, (None,))
+            start = tf.lookup.KeyValueTensorInitializer(["a", "b"], np.int64([6, 2]))
+            ids = v1.lookup.StaticHashTable(start, 0).lookup(word)
+            rows = v1.get_variable("rows", (7, 4), partitioner=v1.fixed_size_partitioner(3))
+            columns = v1.get_variable(
+                "columns", (4, 5), partitioner=v1.fixed_size_partitioner(2, 1), use_resource=False
+            )
+            return {"word": word}, {"y": tf.nn.embedding_lookup(rows, ids) @ columns}
+
+        self.check(self.save_session(make), {"word": ["b", "a", "c"]})
+
+    def test_a_signature_that_feeds_an_inner_tensor(self):
+        def make():
+            x = tf.strings.to_number(v1.placeholder(tf.string, (None, 3)))
+            return {"x": x}, {"y": x * v1.get_variable("w", (3,))}
+
+        self.check(self.save_session(make), {"x": X})
+        self.assert_lacks(self.folder / "out.pb", "StringToNumber")
+
+    def test_a_reference_that_is_written_is_refused(self):
+        def make():
+            return {}, {"y": v1.assign_add(v1.Variable(0, name="count", use_resource=False), 1)}
+
+        self.assert_refused("'count'.*AssignAdd.* writes", "inference", self.save_session(make))
+
+    def test_several_meta_graphs(self):
+        builder = v1.saved_model.Builder(str(self.folder / "model"))
+        with tf.Graph().as_default(), v1.Session() as session:
+            x, w = v1.placeholder(tf.float32, (None, 3)), v1.get_variable("w", (3,))
+            describe = v1.saved_model.predict_signature_def
+            training = {"train": describe({"x": x}, {"w": w.assign_add(x[0])})}
+            session.run(w.initializer)
+            builder.add_meta_graph_and_variables(session, ["train"], training)
+            builder.add_meta_graph(["serve"], {"serving_default": describe({"x": x}, {"y": x * w})})
+        builder.save()
+        model = self.folder / "model"
+        wanted = call_in_session(model, {"x": X})
+        plain = self.graft("inference", model, to="out.pb")
+        self.assert_results(call_plain_graph(plain, {"x": X}, wanted), wanted)
+        frozen = self.graft("freeze_variables", model)
+        self.assert_serves(frozen, {"x": X}, wanted)
+        self.assertEqual(meta_graphs(frozen)[0], meta_graphs(model)[0])
+        self.assertTrue((frozen / "variables").exists())
+
+    def test_a_meta_graph_beside_its_checkpoint(self):
+        with tf.Graph().as_default(), v1.Session() as session:
+            x, w = v1.placeholder(tf.float32, (None, 3), "x"), v1.get_variable("w", (3,))
+            y = tf.multiply(x, w, "y")
+            session.run(w.initializer)
+            wanted = {"y": session.run(y, {x: X})}
+            meta = v1.train.Saver({"another_name": w}).save(session, str(self.folder / "ckpt")) + ".meta"
+        for steps in (["inference"], ["freeze_variables"], ["prune", "freeze_variables"]):
+            plain = self.graft(*steps, meta, "--keep", "y", to="out.pb")
+            self.assert_results(call_plain_graph(plain, {"x": X}, wanted), wanted)
+            self.assertLessEqual(len(read_graph(plain).node), 4)
+        self.assert_refused("--keep", "freeze_variables", meta)
+
+
+if __name__ == "__main__":
+    unittest.main()
