@@ -8,6 +8,7 @@ from pathlib import Path
 from numeric import GRAFT, assert_same, count_ops, session_for, tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
+tf.get_logger().setLevel("ERROR")
 v1 = tf.compat.v1
 VARIABLE_OPS = ("VarHandleOp", "VariableV2", "ReadVariableOp", "ResourceGather", "RestoreV2")
 CALL_OPS = ("PartitionedCall", "StatefulPartitionedCall")

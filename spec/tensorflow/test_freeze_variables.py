@@ -248,7 +248,8 @@ class TensorFlow1Test(FreezeTest):
 
     def test_a_reference_that_is_written_is_refused(self):
         def make():
-            return {}, {"y": v1.assign_add(v1.Variable(0, name="count", use_resource=False), 1)}
+            x = v1.placeholder(tf.int32, ())
+            return {"x": x}, {"y": v1.assign_add(v1.Variable(0, name="count", use_resource=False), x)}
 
         self.assert_refused("'count'.*AssignAdd.* writes", "inference", self.save_session(make))
 

@@ -23,6 +23,7 @@ typedef struct {
   // submessage has no other member. It is `original` itself for all but concatenated files.
   Str message;
   ContainerStorage *storage;
+  bool checkpoint_is_unused; // A folder that is written from it gets no copy of the variables.
 } Container;
 
 // `path` is a file, a SavedModel's folder, or "-" for standard input. With `map`, the bytes stay in

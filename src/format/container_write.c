@@ -150,6 +150,7 @@ bool container_write(Context *context, const char *path, ContainerFormat format,
   if (input && input->folder.size) {
     save.source_folder = input->folder.data;
     save.source_file = input->storage->graph_file;
+    save.omits_checkpoint = input->checkpoint_is_unused;
   }
   if (is_written_as_folder(path, format, input)) return model_folder_save(context, &save);
   if (format.kind == CONTAINER_SAVED_MODEL && !is_stream(path) && is_model_file_name(path))

@@ -14,7 +14,7 @@ const char *model_folder_around(Arena *arena, const char *graph_file);
 typedef struct {
   const char *path;
   const char *source_folder, *source_file; // The model that was read. Either may be NULL.
-  bool changed;
+  bool changed, omits_checkpoint;
   void (*write_graph)(Output *output, bool as_text, const void *data);
   const void *data;
 } ModelSave;

@@ -195,9 +195,20 @@ static bool encode(const Document *document, ContainerKind kind, Rope *out) {
   return diagnostics_allow(document->context);
 }
 
+// Whether an edit has taken away the last saver, as freezing does.
+static bool has_lost_savers(const Document *document) {
+  for (size_t i = 0; i < document->graphs.count; i++)
+    if (wire_get_bytes(document->graphs.items[i]->meta_graph, META_GRAPH_SAVER).data) return false;
+  for (Str rest = document->container.message, meta_graph;
+       wire_next_bytes(&rest, SAVED_MODEL_META_GRAPH, &meta_graph);)
+    if (wire_get_bytes(meta_graph, META_GRAPH_SAVER).data) return true;
+  return false;
+}
+
 bool document_save(Document *document, const char *path) {
   Context *context = document->context;
-  const Container *input = &document->container;
+  Container *input = &document->container;
+  input->checkpoint_is_unused = input->folder.size && has_lost_savers(document);
   ContainerFormat format;
   Rope message = rope_new(context);
   bool saved = container_format_for_path(context, &format, path, input) &&

@@ -1,6 +1,5 @@
 // Replaces a model's variables with constants that hold the values in its checkpoint.
 #include "analysis/inventory.h"
-#include "format/path.h"
 #include "graph/build.h"
 #include "graph/document.h"
 #include "graph/keep.h"
@@ -34,16 +33,6 @@ static bool has_variables(const Graph *graph) {
   return false;
 }
 
-// A TensorFlow 1 saver writes PREFIX.meta beside the checkpoint PREFIX.
-static const char *checkpoint_prefix(Arena *arena, const Container *input) {
-  if (input->folder.size) return path_join(arena, input->folder.data, "variables/variables");
-  if (input->format.kind != CONTAINER_META_GRAPH || !str_ends_with(input->name, STR(".meta")))
-    return NULL;
-  Str prefix = arena_copy(arena, str_take(input->name, input->name.size - STR(".meta").size));
-  Str index = arena_format(arena, "%s.index", prefix.data ? prefix.data : "");
-  return index.data && path_exists(index.data) ? prefix.data : NULL;
-}
-
 static void close_checkpoint(void *checkpoint) {
   checkpoint_close(checkpoint);
 }
@@ -55,13 +44,15 @@ static bool study_saver(Freezer *freezer, Tree *meta) {
   freezer->node_count = graph->node_count;
   freezer->restored = find_restored(&freezer->arena, graph, &restorers);
   freezer->saver_uses = ARENA_NEW(&freezer->arena, uint8_t, graph->node_count + 1);
-  // An earlier step has dropped the saver, which names each tensor after its variable.
-  if (restorers.count == 0 && !graph->document->container.folder.size && !failed(graph->context))
-    EACH_NODE (node, graph->main)
-      if (node_is_variable(node)) freezer->restored[node->id].key = node->name;
   mark_ancestors(graph->context, &restorers, freezer->saver_uses, true);
   vec_free(graph->context, &restorers);
   return !failed(graph->context);
+}
+
+static bool restores_anything(const Freezer *freezer) {
+  EACH_NODE (node, freezer->graph->main)
+    if (freezer->saver_uses[node->id] && node_holds_state(node)) return true;
+  return false;
 }
 
 static bool drop_all_but_outputs(Graph *graph, Tree *meta, const Param *signature) {
@@ -118,37 +109,36 @@ static bool make_constants(Freezer *freezer, const char *prefix) {
   return !failed(context);
 }
 
-static bool freeze(Freezer *freezer, const Param *signature) {
+static bool freeze(Freezer *freezer, Tree *meta, const Param *signature, const char *prefix) {
   Graph *graph = freezer->graph;
-  const char *prefix = checkpoint_prefix(&freezer->arena, &graph->document->container);
-  if (!prefix)
-    return fail(graph->context, STATUS_DECLINED,
-                "there is no checkpoint: the input must be a SavedModel's folder, or PREFIX.meta "
-                "with PREFIX.index beside it");
-  if (!graph_outputs_are_known(graph))
-    return fail(graph->context, STATUS_DECLINED,
-                "the graph does not say what its outputs are: name them with --keep");
-  Tree *meta = meta_open(&freezer->arena, graph);
-  if (!meta || !study_saver(freezer, meta) || !drop_all_but_outputs(graph, meta, signature) ||
-      !list_variables(freezer))
-    return false;
-  return freezer->variables.count == 0 ||
-         (pass_values_for_handles(graph, &freezer->variables) && make_constants(freezer, prefix));
-}
-
-static bool run(Graph *graph, const Param *values) {
-  const Param *signature = &values[SIGNATURE];
-  if (!graph_is_written(graph) || !has_variables(graph)) return true;
   if (signature->is_set ? signature_is_elsewhere(graph, signature->text)
                         : graph != document_main_graph(graph->document)) {
     graph_note(graph, NULL, "another MetaGraph of the model keeps its variables");
     return !failed(graph->context);
   }
-  Freezer freezer = {graph, .arena = {.context = graph->context}};
-  bool is_done = freeze(&freezer, signature);
-  vec_free(graph->context, &freezer.variables);
+  if (!graph_outputs_are_known(graph))
+    return fail(graph->context, STATUS_DECLINED,
+                "the graph does not say what its outputs are: name them with --keep");
+  if (!drop_all_but_outputs(graph, meta, signature) || !list_variables(freezer)) return false;
+  return freezer->variables.count == 0 ||
+         (pass_values_for_handles(graph, &freezer->variables) && make_constants(freezer, prefix));
+}
+
+static bool run(Graph *graph, const Param *values) {
+  Context *context = graph->context;
+  if (!graph_is_written(graph)) return true;
+  Freezer freezer = {graph, .arena = {.context = context}};
+  const char *prefix = checkpoint_prefix(&freezer.arena, graph->document);
+  if (!prefix && has_variables(graph))
+    fail(context, STATUS_DECLINED,
+         "there is no checkpoint: the input must be a SavedModel's folder, or PREFIX.meta with "
+         "PREFIX.index beside it");
+  Tree *meta = prefix ? meta_open(&freezer.arena, graph) : NULL;
+  if (meta && study_saver(&freezer, meta) && restores_anything(&freezer))
+    freeze(&freezer, meta, &values[SIGNATURE], prefix);
+  vec_free(context, &freezer.variables);
   arena_free(&freezer.arena);
-  return is_done;
+  return !failed(context);
 }
 
 const Pass pass_freeze_variables = {

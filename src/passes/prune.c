@@ -4,6 +4,7 @@
 #include "graph/keep.h"
 #include "passes/model/cut.h"
 #include "passes/model/narrow.h"
+#include "passes/model/restore.h"
 #include "passes/model/signature.h"
 #include "passes/model/sweep.h"
 #include "passes/pass.h"
@@ -97,12 +98,13 @@ static bool cut(Graph *graph, Tree *meta, const Param *values) {
   return !failed(graph->context);
 }
 
-// A SavedModel's saver stays with its variables, for freeze_variables to find their values by.
+// Where there is a checkpoint, the saver stays with the variables: it says which values are whose.
 static bool unwrap(Graph *graph, Tree *meta) {
   bool needs_checkpoint = false;
   if (!meta_unwrap(graph, meta, &needs_checkpoint)) return false;
-  if (!needs_checkpoint || !graph->document->container.folder.size) meta_drop_checkpoint(meta);
-  return true;
+  if (!needs_checkpoint || !checkpoint_prefix(meta->arena, graph->document))
+    meta_drop_checkpoint(meta);
+  return !failed(graph->context);
 }
 
 // Nothing depends on the op that fills a table, so it is easily forgotten.

@@ -1,10 +1,22 @@
 #include "passes/model/restore.h"
 
 #include "analysis/inventory.h"
+#include "format/path.h"
 #include "passes/model/sweep.h"
 
 // The saver's calls may nest without end, so the search stops after this many for each node.
 enum { STEPS_PER_NODE = 16, TENSOR_DTYPE = VARINT_TAG(1), TENSOR_SHAPE = BYTES_TAG(2) };
+
+// A TensorFlow 1 saver writes PREFIX.meta beside the checkpoint PREFIX.
+const char *checkpoint_prefix(Arena *arena, const Document *document) {
+  const Container *input = &document->container;
+  if (input->folder.size) return path_join(arena, input->folder.data, "variables/variables");
+  if (input->format.kind != CONTAINER_META_GRAPH || !str_ends_with(input->name, STR(".meta")))
+    return NULL;
+  Str prefix = arena_copy(arena, str_take(input->name, input->name.size - STR(".meta").size));
+  Str index = prefix.data ? arena_format(arena, "%s.index", prefix.data) : prefix;
+  return index.data && path_exists(index.data) ? prefix.data : NULL;
+}
 
 // One call that the saver makes.
 typedef struct Frame {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/checkpoint.h"
+#include "graph/document.h"
 #include "graph/node.h"
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
   Str slice; // As in "10 4 0,5:-", for a part of a partitioned variable. Otherwise empty.
 } Restored;
 
+// Where the model's checkpoint lies. NULL when it has none.
+const char *checkpoint_prefix(Arena *arena, const Document *document);
 // An entry for each node id. `restorers` are the nodes that start the saver. NULL on failure.
 Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers);
 // Borrows the checkpoint's numbers. Fails unless they fit the variable.
