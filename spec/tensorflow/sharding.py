@@ -10,6 +10,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 import numpy as np
 import tensorflow as tf
 
+tf.get_logger().setLevel("ERROR")
+
 GRAFT = os.environ.get("GRAFT", str(Path(__file__).resolve().parents[2] / "build" / "graft"))
 
 

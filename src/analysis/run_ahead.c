@@ -4,14 +4,11 @@
 
 enum { CHANGING_STATE = EFFECT_ADVANCES_GENERATOR | EFFECT_READS_STATE | EFFECT_WRITES_STATE };
 
-// What holds for the iterators of a dataset, or of those that a function makes.
+// What its consumers do with the iterators of a dataset, or of those that a function makes.
 enum {
-  // From its consumers.
   RESTARTS = 1 << 0,   // One may follow another.
   UNFINISHED = 1 << 1, // Other stages may run before one has ended.
   RIVALLED = 1 << 2,   // Another of them may run before one has ended.
-  // From its inputs.
-  SHARES_FUNCTION = 1 << 3, // It draws in a function that another stage runs too.
 };
 
 typedef struct {
@@ -93,21 +90,14 @@ static void flow_upstream(Search *search, Node *node) {
 
 static void flow_downstream(Search *search, Node *node) {
   const RunAhead *own = &search->nodes[node->id];
-  RunAhead gain = {own->race, own->state, .flags = own->flags & SHARES_FUNCTION};
+  RunAhead gain = {.race = own->race, .state = own->state};
   EACH_USE (use, node)
     if (use->port != PORT_CONTROL) inherit(search, use->consumer, gain);
 }
 
-static void study_functions(Search *search, Effects *effects, const CallGraph *calls, Node *stage) {
-  search->callees.count = 0;
-  node_callees(stage, &search->callees);
-  for (size_t i = 0; i < search->callees.count; i++) {
-    const Body *function = search->callees.items[i];
-    RunAhead own = {.race = function_effect(effects, function, EFFECT_RANDOM),
-                    .state = function_effect(effects, function, CHANGING_STATE)};
-    if (own.race && call_graph_uses(calls, function) > 1) own.flags = SHARES_FUNCTION;
-    inherit(search, stage, own);
-  }
+static RunAhead own_effects(Effects *effects, const Node *stage) {
+  return (RunAhead){.race = callee_effect(effects, stage, EFFECT_RANDOM),
+                    .state = callee_effect(effects, stage, CHANGING_STATE)};
 }
 
 // A node gains each flag once, so it is visited only a few times.
@@ -116,12 +106,7 @@ static void settle(Search *search, void (*flow)(Search *, Node *)) {
     flow(search, vec_pop(&search->pending));
 }
 
-static void conclude(RunAhead *node) {
-  bool meets_sharer = (node->flags & UNFINISHED) && (node->flags & SHARES_FUNCTION);
-  if (!(node->flags & RIVALLED) && !meets_sharer) node->race = NULL;
-}
-
-const RunAhead *run_ahead_study(Arena *arena, Effects *effects, const CallGraph *calls) {
+const RunAhead *run_ahead_study(Arena *arena, Effects *effects) {
   Graph *graph = effects->graph;
   Context *context = graph->context;
   Search search = {graph, .nodes = ARENA_NEW(arena, RunAhead, graph->node_count)};
@@ -133,10 +118,10 @@ const RunAhead *run_ahead_study(Arena *arena, Effects *effects, const CallGraph 
   for (size_t i = 0; i < stages.count; i++) vec_push(context, &search.pending, stages.items[i]);
   settle(&search, flow_upstream);
   for (size_t i = 0; i < stages.count && keep_going(context); i++)
-    study_functions(&search, effects, calls, stages.items[i]);
+    inherit(&search, stages.items[i], own_effects(effects, stages.items[i]));
   settle(&search, flow_downstream);
   for (uint32_t id = 0; id < graph->node_count && !failed(context); id++)
-    conclude(&search.nodes[id]);
+    if (!(search.nodes[id].flags & RIVALLED)) search.nodes[id].race = NULL;
 
   vec_free(context, &stages);
   vec_free(context, &search.pending);

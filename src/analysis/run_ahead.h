@@ -1,11 +1,10 @@
 // What could go wrong if a dataset op worked ahead of its consumer, in a background thread.
 //
-// Nothing outside a pipeline can reach a legacy random op's state, but all the iterators that run
-// its function share it. A thread that works ahead therefore changes what the others draw, if one
+// Nothing outside a pipeline can reach a legacy random op's state, but all the iterators of its
+// stage share it. A thread that works ahead therefore changes what the others draw, if one
 // of them runs beside it, or starts after it was stopped early: `prefetch().take().repeat()`.
 #pragma once
 
-#include "analysis/call_graph.h"
 #include "analysis/effects.h"
 
 // The first two run for the stage's elements, in its own function or further upstream.
@@ -17,4 +16,4 @@ typedef struct {
 } RunAhead;
 
 // A table by Node.id, which belongs to the arena. NULL after an error.
-const RunAhead *run_ahead_study(Arena *arena, Effects *effects, const CallGraph *calls);
+const RunAhead *run_ahead_study(Arena *arena, Effects *effects);

@@ -1,3 +1,4 @@
+#include "analysis/call_graph.h"
 #include "analysis/pipeline_end.h"
 #include "analysis/run_ahead.h"
 #include "passes/pass.h"
@@ -14,7 +15,6 @@ typedef struct {
   CallGraph calls;
   Arena arena;
   NodeList stages; // Those of a function come before those that run it.
-  MapSplitter splitter;
 } Job;
 
 static bool is_asynchronous(const Node *stage) {
@@ -95,7 +95,7 @@ static void remove_asynchrony(Job *job, const Node *cause) {
 }
 
 static void remove_races(Job *job) {
-  const RunAhead *ahead = run_ahead_study(&job->arena, &job->effects, &job->calls);
+  const RunAhead *ahead = run_ahead_study(&job->arena, &job->effects);
   for (size_t i = 0; i < job->stages.count && keep_going(job->graph->context); i++) {
     Node *stage = job->stages.items[i];
     if (ahead[stage->id].race && is_asynchronous(stage))
@@ -105,19 +105,19 @@ static void remove_races(Job *job) {
 }
 
 static void draw_in_order(Job *job) {
-  for (size_t i = 0; i < job->stages.count; i++)
-    map_splitter_count(&job->splitter, job->stages.items[i]);
+  MapSplitter splitter = {.effects = &job->effects};
   for (size_t i = 0; i < job->stages.count && keep_going(job->graph->context); i++) {
     Node *stage = job->stages.items[i];
     if (!node_is_live(stage) || !dataset_op_has(dataset_op_of(stage), DATASET_PARALLEL)) continue;
     const Node *cause = callee_effect(&job->effects, stage, EFFECT_RANDOM);
     if (!cause) continue;
-    if (map_splitter_split(&job->splitter, stage))
+    if (map_splitter_split(&splitter, stage))
       graph_note(job->graph, stage,
                  "split: %s is random, and moves with its inputs to a serial map", LABEL(cause));
     else
       make_serial(job, stage, "is random", cause);
   }
+  map_splitter_close(&splitter);
 }
 
 static void make_deterministic(Job *job) {
@@ -130,8 +130,7 @@ static void make_deterministic(Job *job) {
   }
   if (!some_function_has_effect(&job->effects, EFFECT_RANDOM)) return;
   remove_races(job);
-  if (map_splitter_open(&job->splitter, &job->effects, &job->calls)) draw_in_order(job);
-  map_splitter_close(&job->splitter);
+  draw_in_order(job);
 }
 
 static bool run(Graph *graph, const Param *params) {

@@ -13,8 +13,6 @@ static Body *movable_function(Fusion *fusion, const Node *stage) {
   if (!function || function == stage->body || (stage->flags & NODE_FED)) return NULL;
   uint32_t uses = call_graph_uses(&fusion->calls, function);
   if (uses > FEW_USES && function->nodes.count > SMALL_FUNCTION) return NULL;
-  // Stages that share a random op draw different numbers, and copies of it would draw the same.
-  if (uses > 1 && function_effect(&fusion->effects, function, EFFECT_RANDOM)) return NULL;
   return function_obstacle(function) ? NULL : function;
 }
 
@@ -51,7 +49,8 @@ static const Body *combine(Fusion *fusion, const FusionRule *rule) {
   if (combined) return combined;
   combined = rule->combine(fusion);
   key = arena_copy(&fusion->arena, key);
-  if (!failed(fusion->graph->context)) map_put(fusion->graph->context, &fusion->made, key, combined);
+  if (!failed(fusion->graph->context))
+    map_put(fusion->graph->context, &fusion->made, key, combined);
   for (size_t i = 0; i < fusion->functions.count; i++)
     vec_push(fusion->graph->context, &fusion->replaced, fusion->functions.items[i]);
   return failed(fusion->graph->context) ? NULL : combined;

@@ -99,6 +99,14 @@ static void mark_needed(bool *is_needed, NodeList *pending, Node *node) {
   }
 }
 
+// tf.data does not run a stateless function at all if it only passes on its arguments, through
+// Identity nodes or none.
+static void make_it_run(Graph *graph, Body *function) {
+  Node *result = function->results.items[0];
+  Node *hold = node_add(graph, (NodeSpec){.op = STR("IdentityN"), INPUTS(node_input(result, 0))});
+  node_set_input(graph, result, 0, node_output(hold, 0));
+}
+
 // TensorFlow prunes what no result needs, and with it the errors that ignore_errors goes by.
 static void keep_unused_ends(Composer *composer) {
   Graph *graph = composer->graph;
@@ -106,6 +114,7 @@ static void keep_unused_ends(Composer *composer) {
   bool *is_needed = mem_zeroed(graph->context, graph->node_count - whole->header->id, sizeof(bool));
   if (!is_needed) return;
   NodeList pending = {0};
+  bool has_unused = false;
   for (size_t i = 0; i < whole->results.count; i++)
     mark_needed(is_needed, &pending, whole->results.items[i]);
   for (size_t i = composer->ends.count; i-- > 0;) {
@@ -113,7 +122,9 @@ static void keep_unused_ends(Composer *composer) {
     if (is_needed[end->id - whole->header->id]) continue;
     function_add_control_result(graph, whole, end);
     mark_needed(is_needed, &pending, end);
+    has_unused = true;
   }
+  if (has_unused && whole->results.count) make_it_run(graph, whole);
   vec_free(graph->context, &pending);
   mem_free(graph->context, is_needed);
 }

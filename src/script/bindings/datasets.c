@@ -60,9 +60,7 @@ typedef struct {
 // By Node.id.
 static Hazards *study_stages(Arena *arena, Effects *effects) {
   Graph *graph = effects->graph;
-  CallGraph calls;
-  const RunAhead *ahead =
-      call_graph_make(&calls, graph) ? run_ahead_study(arena, effects, &calls) : NULL;
+  const RunAhead *ahead = run_ahead_study(arena, effects);
   Hazards *hazards = ARENA_NEW(arena, Hazards, graph->node_count);
   EACH_BODY (body, graph)
     EACH_NODE (node, body) {
@@ -71,7 +69,6 @@ static Hazards *study_stages(Arena *arena, Effects *effects) {
       hazards[node->id] = (Hazards){{callee_effect(effects, node, EFFECT_ANY),
                                      own->state ? own->state : own->race, own->ignorer}};
     }
-  call_graph_free(&calls);
   return hazards;
 }
 
