@@ -128,7 +128,8 @@ end
 ---@param length integer
 ---@return Layer?, string?
 local function find_layer(node, length)
-  if not LINEAR[node.op] and not (PASSING[node.op] and node:input(1) and length < LONGEST_LAYER) then
+  local passes_on = PASSING[node.op] and node:input(1) and length < LONGEST_LAYER
+  if not (LINEAR[node.op] or passes_on) then
     return nil, "it does not follow a convolution or a matrix product"
   elseif not node.sole_consumer then
     return nil, ("'%s' is needed elsewhere as it is"):format(node.name)
@@ -190,11 +191,46 @@ local function scale_weights(layer, scale)
   set_operand(layer.linear, scaled:cast(weights.dtype))
 end
 
--- The scale that each linear op is owed. The weights get it once, when all rules are done, so that
--- a norm of several nodes costs neither several copies nor several roundings.
--- They are listed in order, and by node.
----@type table<graft.Node | integer, { layer: Layer, size: number, scale?: graft.Tensor }>
-local owed
+-- The scale that each linear op is owed, listed in order and by node. The weights get it when all
+-- rules are done, so that a norm of several nodes costs one copy of them and one rounding.
+---@type table<graft.Node | integer, { layer: Layer, largest: number, scale?: graft.Tensor }>
+local debts
+
+-- Adds to the layer's debt, unless its weights might then overflow.
+---@param layer Layer
+---@param scale graft.Tensor
+local function owe(layer, scale)
+  local debt = debts[layer.linear] or { layer = layer, largest = magnitude(layer.weights) }
+  local total = scale * (debt.scale or 1)
+  local fits = magnitude(total) * math.max(debt.largest, 1) <= LARGEST[layer.weights.dtype]
+  if fits then
+    if not debt.scale then
+      debts[#debts + 1], debts[layer.linear] = debt, debt
+    end
+    debt.scale = total
+  end
+  return fits
+end
+
+-- What becomes of each bias. The shift goes into the last, or else is the only one.
+---@param layer Layer
+---@param scale graft.Tensor?
+---@param shift graft.Tensor?
+---@return graft.Tensor[]? biases nil unless they are all finite.
+local function new_biases(layer, scale, shift)
+  local biases = { shift }
+  for i, node in ipairs(layer.biases) do
+    local scaled = node:input(2).constant:cast "double" * (scale or 1)
+    biases[i] = shift and i == #layer.biases and scaled + shift or scaled
+  end
+  for i, bias in ipairs(biases) do
+    biases[i] = bias:cast(layer.weights.dtype)
+    if not biases[i]:is_finite():all():item() then
+      return nil
+    end
+  end
+  return biases
+end
 
 -- Makes the layer that ends at `x` compute x * scale + shift, and returns that.
 ---@param x graft.Value
@@ -202,40 +238,19 @@ local owed
 ---@param scale graft.Tensor?
 ---@param shift graft.Tensor?
 local function absorb(x, layer, scale, shift)
-  local limit, biases = LARGEST[layer.weights.dtype], {}
-  for i, node in ipairs(layer.biases) do
-    biases[i] = node:input(2).constant:cast "double" * (scale or 1)
-  end
-  if shift then
-    local last = math.max(#biases, 1)
-    biases[last] = shift + (biases[last] or 0)
-  end
-  for _, bias in ipairs(biases) do
-    if not (magnitude(bias) <= limit) then
-      return nil, "the new bias would not be finite"
-    end
-  end
-  local needs_bias = #biases > #layer.biases
-  if needs_bias and (layer.rank < 2 or layer.axis ~= layer.rank and layer.axis ~= 2) then
+  local format = layer.axis == layer.rank and "NHWC" or layer.axis == 2 and "NCHW"
+  local needs_bias = shift and #layer.biases == 0
+  if needs_bias and not (format and layer.rank > 1) then
     return nil, "BiasAdd cannot reach the axis of the channels"
   end
-
-  if scale then
-    local debt = owed[layer.linear] or { layer = layer, size = magnitude(layer.weights) }
-    scale = scale * (debt.scale or 1)
-    if not (magnitude(scale) * math.max(debt.size, 1) <= limit) then
-      return nil, "the new weights might not be finite"
-    end
-    if not debt.scale then
-      owed[#owed + 1], owed[layer.linear] = debt, debt
-    end
-    debt.scale = scale
+  local biases = new_biases(layer, scale, shift)
+  if not biases or (scale and not owe(layer, scale)) then
+    return nil, "the new weights might not be finite"
   end
   for i, node in ipairs(layer.biases) do
-    set_operand(node, biases[i]:cast(x.dtype))
+    set_operand(node, biases[i])
   end
-  local format = layer.axis == layer.rank and "NHWC" or "NCHW"
-  return needs_bias and op.BiasAdd { x, biases[1]:cast(x.dtype), data_format = format } or x
+  return needs_bias and op.BiasAdd { x, biases[1], data_format = format } or x
 end
 
 -- A rule for x <op> c, where `meaning` turns c into a scale and a shift.
@@ -333,9 +348,9 @@ local rules = {
 local fold = graft.pass "fold_into_layers" {
   keeps_shapes = true,
   run = function(graph)
-    owed = {}
+    debts = {}
     graph:run(rules)
-    for _, debt in ipairs(owed) do
+    for _, debt in ipairs(debts) do
       scale_weights(debt.layer, debt.scale)
     end
   end,

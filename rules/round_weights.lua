@@ -30,9 +30,10 @@ return graft.pass "round_weights" {
     end
     for node in graph:nodes "Const" do
       local weights = node.dtype == "float" and node.constant
-      weights = weights and weights.size >= params.minimum_size and rounded(weights, params.num_steps)
-      if weights then
-        node.attr.value = weights
+      local is_large = weights and weights.size >= params.minimum_size
+      local new_weights = weights and is_large and rounded(weights, params.num_steps)
+      if new_weights then
+        node.attr.value = new_weights
       end
     end
   end,

@@ -91,7 +91,8 @@ describe("merge_duplicates", function()
   end)
 
   it("moves control edges to the node that stays", function()
-    local text = "x = input(); a = Exp { x }; %s; y = Sub { a, x }; y:add_control_input(%s); return y"
+    local text = [[x = input(); a = Exp { x }; %s
+      y = Sub { a, x }; y:add_control_input(%s); return y]]
     assert.rewrites(merge, text:format("b = Exp { x }", "b"), text:format("", "a"))
   end)
 

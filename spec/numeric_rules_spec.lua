@@ -67,7 +67,7 @@ describe("fold_batch_norms", function()
     ["a layer with another consumer"] = "c = conv(1, 2); return Sub { c, norm(c) }",
     ["a norm whose statistics are used"] = "n = norm(conv(1, 2)); return Sub { n, n:output(1) }",
     ["a norm after an activation"] = "return norm(Relu { conv(1, 2) })",
-    ["a scale along another axis"] = "return Mul { conv(1, 2), tensor(2, 'float', { 2, 1, 1, 1 }) }",
+    ["a scale for each image"] = "return Mul { conv(1, 2), tensor(2, 'float', { 2, 1, 1, 1 }) }",
     ["a scale that overflows"] = "return Mul { conv(1, 1e30), 1e30 }",
     ["weights that are fed"] = "return Mul { MatMul { input(), input() }, 2 }",
   } do
@@ -111,7 +111,8 @@ describe("fuse_ops", function()
   end)
 
   it("leaves a product that is needed without its bias", function()
-    assert.leaves_alone(passes.fuse_ops, PRODUCT .. "p = MatMul { x, w }; return p, BiasAdd { p, b }")
+    local text = PRODUCT .. "p = MatMul { x, w }; return p, BiasAdd { p, b }"
+    assert.leaves_alone(passes.fuse_ops, text)
   end)
 end)
 
@@ -138,7 +139,7 @@ describe("remove_dropout", function()
   end)
 
   it("leaves other random ops, even unused ones", function()
-    assert.leaves_alone(passes.remove_dropout, "r = RandomUniform { tensor { 2 }, dtype = 'float' }")
+    assert.leaves_alone(passes.remove_dropout, "r = RandomUniform { { 2 }, dtype = 'float' }")
   end)
 end)
 
@@ -176,7 +177,8 @@ describe("the lossy steps", function()
     assert.rewrites(
       passes.quantize_weights,
       WEIGHTS,
-      "return Dequantize { tensor({ 0, 51, 51, 151, 255 }, 'quint8'), -51, 204, mode = 'MIN_FIRST' }",
+      [[local levels = tensor({ 0, 51, 51, 151, 255 }, "quint8")
+        return Dequantize { levels, -51, 204, mode = "MIN_FIRST" }]],
       { minimum_size = 5 }
     )
   end)

@@ -76,7 +76,9 @@ class Algebra(Generator):
         condition = compare(x, self.operand(values))
         for _ in range(self.rng.integers(3)):
             flags = np.full(self.pick(SHAPES), self.chance(0.5))
-            condition = self.pick([lambda c, _: ~c, tf.logical_and, tf.logical_or])(condition, flags)
+            condition = self.pick([lambda c, _: ~c, tf.logical_and, tf.logical_or])(
+                condition, flags
+            )
         return tf.where(condition, x, self.operand(values))
 
     def cast(self, x, _values):
@@ -168,7 +170,9 @@ class Network(Generator):
     def after_layer(self, x):
         n = self.CHANNELS
         vectors = [self.weights(n) for _ in range(4)]
-        operand = self.weights(*self.pick([(), (n,), (n,), (1, 1, 1, n), (n, 1), (n, 1, 1), (n, n)]))
+        operand = self.weights(
+            *self.pick([(), (n,), (n,), (1, 1, 1, n), (n, 1), (n, 1, 1), (n, n)])
+        )
         layout = self.pick(["NHWC", "NHWC", "NCHW"])
         fused_norm = tf.compat.v1.nn.fused_batch_norm
         steps = [

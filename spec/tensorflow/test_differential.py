@@ -42,7 +42,7 @@ class Differential(unittest.TestCase):
             generator = Algebra(seed)
             if seed % 3 == 0:
                 tf.compat.v1.disable_control_flow_v2()
-            plans = [["simplify"], list(generator.rng.permutation(EXACT_STEPS)), EXACT_STEPS]
+            plans = [["simplify"], list(generator.rng.permutation(EXACT_STEPS)), ["inference"]]
             with self.subTest(seed=seed):
                 removed += self.compare(generator, plans, tolerance=0)
             tf.compat.v1.enable_control_flow_v2()
@@ -51,7 +51,7 @@ class Differential(unittest.TestCase):
 
     def test_folding_and_fusing_change_only_the_rounding(self):
         removed = Counter()
-        plans = [["fold_batch_norms"], ["fuse_ops"], ["fold_batch_norms", "fuse_ops"]]
+        plans = [["fold_batch_norms"], ["fuse_ops"], ["inference", "fuse_ops"]]
         for seed in SEEDS:
             with self.subTest(seed=seed):
                 removed += self.compare(Network(seed), plans, tolerance=1e-4)

@@ -51,11 +51,17 @@ class Layers(NumericTest):
         return tf.constant(values.reshape([-1] + [1] * (x.shape.rank - 2) * (axis == 1)), x.dtype)
 
     def unfused(self, x, axis=-1, has_gamma=True):
-        gamma, beta, mean, variance = (self.spread(x, axis, v) for v in self.statistics(x.shape[axis]))
-        return tf.nn.batch_normalization(x, mean, variance, beta, gamma if has_gamma else None, 0.01)
+        gamma, beta, mean, variance = (
+            self.spread(x, axis, v) for v in self.statistics(x.shape[axis])
+        )
+        return tf.nn.batch_normalization(
+            x, mean, variance, beta, gamma if has_gamma else None, 0.01
+        )
 
     def textbook(self, x, axis=-1):
-        gamma, beta, mean, variance = (self.spread(x, axis, v) for v in self.statistics(x.shape[axis]))
+        gamma, beta, mean, variance = (
+            self.spread(x, axis, v) for v in self.statistics(x.shape[axis])
+        )
         return beta + gamma * ((x - mean) / tf.sqrt(variance + 0.01))
 
     def compare(self, make, ops, steps=FOLD, shape=IMAGE, tolerance=1e-4):
@@ -99,7 +105,9 @@ class Folding(Layers):
                 "conv3d": lambda x: tf.nn.conv3d(x[:, None], w(1, 3, 3, 4, 5), [1] * 5, "SAME"),
                 "depthwise": lambda x: tf.nn.depthwise_conv2d(x, w(3, 3, 4, 1), ones, "SAME"),
                 "multiplier": lambda x: tf.nn.depthwise_conv2d(x, w(3, 3, 4, 3), ones, "SAME"),
-                "separable": lambda x: tf.nn.separable_conv2d(x, w(3, 3, 4, 2), w(1, 1, 8, 3), ones, "SAME"),
+                "separable": lambda x: tf.nn.separable_conv2d(
+                    x, w(3, 3, 4, 2), w(1, 1, 8, 3), ones, "SAME"
+                ),
                 "transposed": lambda x: tf.nn.conv2d_transpose(x, w(3, 3, 4, 4), [2, 12, 12, 4], 2),
                 "matmul": lambda x: x[:, 0, 0] @ w(4, 4),
                 "transpose_b": lambda x: tf.matmul(x[:, 0, 0], w(4, 4), transpose_b=True),
@@ -140,7 +148,9 @@ class Folding(Layers):
                     biased = tf.nn.bias_add(biased, self.weights(y.shape[1]), "NCHW")
                     results += [norm(y, axis=1), norm(biased, axis=1)]
             # As wide as it has channels, but along the wrong axis.
-            results.append(raw.Conv2D(input=x, filter=self.weights(1, 1, 6, 6), **options) * self.weights(6))
+            results.append(
+                raw.Conv2D(input=x, filter=self.weights(1, 1, 6, 6), **options) * self.weights(6)
+            )
             return tf.concat(results, 1)
 
         graph, feeds = build(make), {"x": self.normal(2, 6, 6, 6)}
@@ -158,10 +168,16 @@ class Folding(Layers):
             norms = [self.unfused] if dtype == tf.float64 else [self.unfused, self.fused]
             for norm in norms:
                 with self.subTest(dtype=dtype, norm=norm.__name__):
-                    self.compare(lambda x, norm=norm: norm(self.conv(x) + self.weights(6)), FOLDED, tolerance=tolerance)
+                    self.compare(
+                        lambda x, norm=norm: norm(self.conv(x) + self.weights(6)),
+                        FOLDED,
+                        tolerance=tolerance,
+                    )
 
     def test_norms_in_a_row(self):
-        self.compare(lambda x: self.unfused(self.fused(self.fused(self.conv(x)))), {**FOLDED, "BiasAdd": 1})
+        self.compare(
+            lambda x: self.unfused(self.fused(self.fused(self.conv(x)))), {**FOLDED, "BiasAdd": 1}
+        )
 
     def test_shared_weights_and_biases_are_copied(self):
         def make(x):
@@ -175,7 +191,14 @@ class Folding(Layers):
         def make(x):
             conv = self.conv(x)
             biased = tf.nn.bias_add(self.conv(x), self.weights(6))
-            return tf.stack([self.fused(tf.nn.bias_add(conv, self.weights(6))), conv, self.fused(biased), biased])
+            return tf.stack(
+                [
+                    self.fused(tf.nn.bias_add(conv, self.weights(6))),
+                    conv,
+                    self.fused(biased),
+                    biased,
+                ]
+            )
 
         self.compare(make, {"FusedBatchNormV3": 2})
 
@@ -183,7 +206,9 @@ class Folding(Layers):
         def make():
             weights = tf.constant(self.normal(3, 3, 4, 6), name="w")
             conv = self.conv(placeholder(IMAGE), weights, name="conv")
-            return tf.nn.relu(self.fused(tf.nn.bias_add(conv, self.weights(6), name="bias"), name="norm"))
+            return tf.nn.relu(
+                self.fused(tf.nn.bias_add(conv, self.weights(6), name="bias"), name="norm")
+            )
 
         graph, feeds = build(make), {"x": self.normal(*IMAGE)}
         for name, norms in [("w", 0), ("conv", 1), ("bias", 1), ("norm", 0)]:
@@ -194,7 +219,11 @@ class Folding(Layers):
 
     def test_what_is_not_a_scale_for_each_channel_stays(self):
         def statistics_too(x):
-            outputs = raw.FusedBatchNormV3(x=self.conv(x), is_training=False, **dict(zip(["scale", "offset", "mean", "variance"], self.statistics())))
+            outputs = raw.FusedBatchNormV3(
+                x=self.conv(x),
+                is_training=False,
+                **dict(zip(["scale", "offset", "mean", "variance"], self.statistics())),
+            )
             return outputs[0] + outputs[1]
 
         self.compare(lambda x: self.fused(self.conv(x), is_training=True), {"FusedBatchNormV3": 1})
@@ -211,7 +240,11 @@ class Folding(Layers):
 
     def test_weights_that_would_overflow_stay(self):
         self.dtype = np.float16
-        self.compare(lambda x: self.conv(x / 1000, self.weights(1, 1, 4, 6) * 100) * 5000, {"Mul": 1}, tolerance=1e-2)
+        self.compare(
+            lambda x: self.conv(x / 1000, self.weights(1, 1, 4, 6) * 100) * 5000,
+            {"Mul": 1},
+            tolerance=1e-2,
+        )
 
     def test_assertions_still_run(self):
         def make(guarded):
@@ -232,7 +265,9 @@ class Folding(Layers):
 
         for guarded in ["weights", "conv", "scale", "mul", "norm"]:
             graph, feeds = build(lambda guarded=guarded: make(guarded)), {"x": self.normal(*IMAGE)}
-            folded = self.check(graph, FOLD, feeds, {"Mul": 0, "FusedBatchNormV3": 0}, tolerance=1e-4)
+            folded = self.check(
+                graph, FOLD, feeds, {"Mul": 0, "FusedBatchNormV3": 0}, tolerance=1e-4
+            )
             with session_for(folded) as session, self.assertRaises(tf.errors.InvalidArgumentError):
                 session.run("y:0", {"x:0": np.full(IMAGE, 99)})
 
@@ -272,7 +307,13 @@ class Fusing(Layers):
     STEP = ["fuse_ops"]
 
     def test_each_activation(self):
-        activations = [tf.identity, tf.nn.relu, tf.nn.relu6, tf.nn.elu, lambda x: tf.nn.leaky_relu(x, 0.3)]
+        activations = [
+            tf.identity,
+            tf.nn.relu,
+            tf.nn.relu6,
+            tf.nn.elu,
+            lambda x: tf.nn.leaky_relu(x, 0.3),
+        ]
         padding = [[0, 0], [2, 0], [1, 3], [0, 0]]
         layers = [
             ("_FusedConv2D", self.conv),
@@ -305,10 +346,20 @@ class Fusing(Layers):
         def biased(layer):
             return lambda x: tf.nn.relu(tf.nn.bias_add(layer(x), self.weights(6)))
 
-        self.compare(biased(lambda x: self.conv(x, self.weights(3, 3, 2, 6))), {"Conv2D": 1}, self.STEP)
-        self.compare(biased(lambda x: tf.matmul(x[0, 0], self.weights(6, 6), True)), {"MatMul": 1}, self.STEP)
-        self.compare(biased(lambda x: x[:, 0, 0, :0] @ self.weights(0, 6)), {"MatMul": 1}, self.STEP)
-        self.compare(lambda x: tf.nn.bias_add(self.conv(x), self.weights(6), "NCHW"), {"Conv2D": 1}, self.STEP)
+        self.compare(
+            biased(lambda x: self.conv(x, self.weights(3, 3, 2, 6))), {"Conv2D": 1}, self.STEP
+        )
+        self.compare(
+            biased(lambda x: tf.matmul(x[0, 0], self.weights(6, 6), True)), {"MatMul": 1}, self.STEP
+        )
+        self.compare(
+            biased(lambda x: x[:, 0, 0, :0] @ self.weights(0, 6)), {"MatMul": 1}, self.STEP
+        )
+        self.compare(
+            lambda x: tf.nn.bias_add(self.conv(x), self.weights(6), "NCHW"),
+            {"Conv2D": 1},
+            self.STEP,
+        )
         self.dtype = np.float64
         self.compare(biased(lambda x: x[:, 0, 0] @ self.weights(4, 6)), {"MatMul": 1}, self.STEP)
 

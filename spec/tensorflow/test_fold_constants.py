@@ -88,7 +88,9 @@ class Kernels(NumericTest):
         ]
 
     def test_arithmetic_is_exact(self):
-        ops = "Add AddV2 Sub Mul SquaredDifference Equal NotEqual Less LessEqual Greater GreaterEqual"
+        ops = (
+            "Add AddV2 Sub Mul SquaredDifference Equal NotEqual Less LessEqual Greater GreaterEqual"
+        )
         self.compare(self.cases(ops, FLOATS + INTEGERS, lambda t: pairs(awkward(t), awkward(t))))
 
     def test_real_division_is_exact(self):
@@ -99,7 +101,11 @@ class Kernels(NumericTest):
 
     def test_extremes(self):
         # Which zero wins depends on the vector instructions that TensorFlow happens to use.
-        cases = self.cases("Maximum Minimum", FLOATS + INTEGERS, lambda t: pairs(awkward(t, False), awkward(t, False)))
+        cases = self.cases(
+            "Maximum Minimum",
+            FLOATS + INTEGERS,
+            lambda t: pairs(awkward(t, False), awkward(t, False)),
+        )
         cases += self.cases("Relu Relu6", FLOATS, lambda t: {"features": awkward(t, False)})
         self.compare(cases, any_zero=True)
 
@@ -141,10 +147,14 @@ class Kernels(NumericTest):
             return raw.Cast(x=values, DstT=target)
 
         dtypes = [tf.bool, *FLOATS, *INTEGERS]
-        self.compare([(f"{a.name} to {b.name}", lambda a=a, b=b: cast(a, b)) for a in dtypes for b in dtypes])
+        self.compare(
+            [(f"{a.name} to {b.name}", lambda a=a, b=b: cast(a, b)) for a in dtypes for b in dtypes]
+        )
 
     def test_float8_casts(self):
-        values = np.concatenate([awkward(tf.float32), self.normal(500) * 200, self.normal(500) / 200])
+        values = np.concatenate(
+            [awkward(tf.float32), self.normal(500) * 200, self.normal(500) / 200]
+        )
         kinds = [tf.dtypes.experimental.float8_e5m2, tf.dtypes.experimental.float8_e4m3fn]
         self.compare([(t.name, lambda t=t: tf.cast(tf.cast(values, t), tf.float32)) for t in kinds])
 
@@ -161,24 +171,70 @@ class Kernels(NumericTest):
         mask = np.array([True, False, False, True])
         ops = {
             "reshape": lambda x: [tf.reshape(x, [-1, 6]), tf.reshape(x[:0], [5, -1])],
-            "dims": lambda x: [tf.expand_dims(x, -2), tf.squeeze(x[:1, :1]), tf.squeeze(x[:1, :1], [-2])],
+            "dims": lambda x: [
+                tf.expand_dims(x, -2),
+                tf.squeeze(x[:1, :1]),
+                tf.squeeze(x[:1, :1], [-2]),
+            ],
             "transpose": lambda x: [tf.transpose(x, p) for p in itertools.permutations(range(3))],
             "reverse": lambda x: [tf.reverse(x, [0, -1]), tf.reverse(x, [1])],
-            "repeat": lambda x: [tf.tile(x, [2, 1, 3]), tf.tile(x, [1, 0, 1]), tf.broadcast_to(x[:, :1], [2, 2, 5, 4])],
-            "slice": lambda x: [tf.slice(x, [1, 0, 1], [1, -1, 2]), tf.slice(x, [2, 0, 0], [-1, 1, 1])],
-            "split": lambda x: [tf.unstack(x, axis=-2), tf.split(x, 2, 2), tf.split(x, [1, -1, 0], 1)],
-            "join": lambda x: [tf.concat([x, x[:, :1], x[:, :0]], -2), tf.stack([x, x[::-1]], 2), raw.Concat(concat_dim=0, values=[x, x])],
-            "gather": lambda x: [tf.gather(x, [[2, 0], [1, 1]], axis=1), tf.gather(x, 1), raw.Gather(params=x, indices=[1, 0])],
-            "select": lambda x: [tf.where(mask, x, x[::-1, :1]), raw.Select(condition=mask[:2], x=x, y=x[::-1])],
-            "pad": lambda x: raw.PadV2(input=x, paddings=[[1, 0], [0, 2], [1, 1]], constant_values=x[1, 1, 1]),
-            "shape": lambda x: [raw.Shape(input=x), raw.Size(input=x), raw.Rank(input=x), raw.ZerosLike(x=x), raw.ShapeN(input=[x, x[0]], out_type=tf.int64)],
+            "repeat": lambda x: [
+                tf.tile(x, [2, 1, 3]),
+                tf.tile(x, [1, 0, 1]),
+                tf.broadcast_to(x[:, :1], [2, 2, 5, 4]),
+            ],
+            "slice": lambda x: [
+                tf.slice(x, [1, 0, 1], [1, -1, 2]),
+                tf.slice(x, [2, 0, 0], [-1, 1, 1]),
+            ],
+            "split": lambda x: [
+                tf.unstack(x, axis=-2),
+                tf.split(x, 2, 2),
+                tf.split(x, [1, -1, 0], 1),
+            ],
+            "join": lambda x: [
+                tf.concat([x, x[:, :1], x[:, :0]], -2),
+                tf.stack([x, x[::-1]], 2),
+                raw.Concat(concat_dim=0, values=[x, x]),
+            ],
+            "gather": lambda x: [
+                tf.gather(x, [[2, 0], [1, 1]], axis=1),
+                tf.gather(x, 1),
+                raw.Gather(params=x, indices=[1, 0]),
+            ],
+            "select": lambda x: [
+                tf.where(mask, x, x[::-1, :1]),
+                raw.Select(condition=mask[:2], x=x, y=x[::-1]),
+            ],
+            "pad": lambda x: raw.PadV2(
+                input=x, paddings=[[1, 0], [0, 2], [1, 1]], constant_values=x[1, 1, 1]
+            ),
+            "shape": lambda x: [
+                raw.Shape(input=x),
+                raw.Size(input=x),
+                raw.Rank(input=x),
+                raw.ZerosLike(x=x),
+                raw.ShapeN(input=[x, x[0]], out_type=tf.int64),
+            ],
         }
-        self.compare([(f"{name} {i}", lambda op=op, source=source: op(source())) for name, op in ops.items() for i, source in enumerate(sources)])
+        self.compare(
+            [
+                (f"{name} {i}", lambda op=op, source=source: op(source()))
+                for name, op in ops.items()
+                for i, source in enumerate(sources)
+            ]
+        )
 
     def test_strided_slices(self):
+        def bound():
+            return self.rng.choice([None, *range(-6, 7)])
+
         def subscript():
-            bound = lambda: self.rng.choice([None, *range(-6, 7)])
-            choices = [slice(bound(), bound(), self.rng.choice([None, 1, 2, -1, -3, 9])), None, int(self.rng.integers(-3, 3))]
+            choices = [
+                slice(bound(), bound(), self.rng.choice([None, 1, 2, -1, -3, 9])),
+                None,
+                int(self.rng.integers(-3, 3)),
+            ]
             return choices[self.rng.choice(3, p=[0.6, 0.15, 0.25])]
 
         numbers = np.arange(180).reshape(3, 4, 5, 3)
@@ -193,19 +249,37 @@ class Kernels(NumericTest):
     def test_reductions(self):
         def reduce(op, values):
             axes = [[0], [-1], [0, 2], [0, 1, 2], []]
-            return [getattr(raw, op)(input=values, axis=tf.constant(a, tf.int32), keep_dims=len(a) == 2) for a in axes]
+            return [
+                getattr(raw, op)(input=values, axis=tf.constant(a, tf.int32), keep_dims=len(a) == 2)
+                for a in axes
+            ]
 
         integers, reals = self.rng.integers(-99, 99, (3, 4, 5)), self.normal(3, 4, 5)
         cases = [
             (f"{op} {values.dtype}", lambda op=op, values=values: reduce(op, values))
             for op in ["Sum", "Mean", "Prod", "Max", "Min"]
-            for values in [integers, integers.astype(np.int32), integers.astype(np.int8), reals, reals[:0]]
+            for values in [
+                integers,
+                integers.astype(np.int32),
+                integers.astype(np.int8),
+                reals,
+                reals[:0],
+            ]
         ]
         cases += [(op, lambda op=op: reduce(op, integers > 50)) for op in ["All", "Any"]]
         cases += [
-            ("NaN", lambda: [reduce(op, np.where(reals > 1.5, np.nan, reals)) for op in ["Max", "Min"]]),
+            (
+                "NaN",
+                lambda: [reduce(op, np.where(reals > 1.5, np.nan, reals)) for op in ["Max", "Min"]],
+            ),
             ("positions", lambda: [tf.argmax(reals, 1), tf.argmin(integers // 50, -1, tf.int32)]),
-            ("product", lambda: [tf.matmul(reals[0], reals[1], transpose_a=a, transpose_b=not a) for a in [False, True]]),
+            (
+                "product",
+                lambda: [
+                    tf.matmul(reals[0], reals[1], transpose_a=a, transpose_b=not a)
+                    for a in [False, True]
+                ],
+            ),
         ]
         self.compare(cases, ROUNDING)
 
@@ -222,11 +296,17 @@ class Kernels(NumericTest):
             ("sum", lambda: tf.add_n([self.normal(5), self.normal(5), self.normal(5)])),
             ("bias", lambda: tf.nn.bias_add(self.normal(2, 3, 4), self.normal(4))),
             ("bias first", lambda: tf.nn.bias_add(self.normal(2, 3, 4, 2), self.normal(3), "NCHW")),
-            ("logic", lambda: tf.logical_not(tf.logical_or(tf.logical_and([True, False], True), False))),
+            (
+                "logic",
+                lambda: tf.logical_not(tf.logical_or(tf.logical_and([True, False], True), False)),
+            ),
             ("text", lambda: tf.equal(["a", "b"], "a")),
             ("order", lambda: tf.math.invert_permutation([2, 0, 1])),
             ("shapes", lambda: raw.BroadcastArgs(s0=[3, 1], s1=[2, 1, 4])),
-            ("long", lambda: tf.constant(self.normal(3, 1111)) * self.normal(1111) / self.normal(3, 1)),
+            (
+                "long",
+                lambda: tf.constant(self.normal(3, 1111)) * self.normal(1111) / self.normal(3, 1),
+            ),
         ]
         self.compare(cases)
 
@@ -235,7 +315,12 @@ class Graphs(NumericTest):
     def test_errors_stay_for_run_time(self):
         def make():
             zero = raw.Identity(input=0)
-            return [raw.FloorDiv(x=1, y=zero), raw.Pow(x=2, y=zero - 1), tf.gather([1], zero + 1), tf.cast(np.float32("nan"), tf.int32)]
+            return [
+                raw.FloorDiv(x=1, y=zero),
+                raw.Pow(x=2, y=zero - 1),
+                tf.gather([1], zero + 1),
+                tf.cast(np.float32("nan"), tf.int32),
+            ]
 
         counts = count_ops(rewrite(build(make), STEP))
         self.assertEqual([counts[op] for op in ["FloorDiv", "Pow", "GatherV2", "Cast"]], [1] * 4)
@@ -271,7 +356,9 @@ class Graphs(NumericTest):
 
         for toggle in [tf.compat.v1.disable_control_flow_v2, tf.compat.v1.enable_control_flow_v2]:
             toggle()
-            self.check(build(make), STEP, {"x": self.normal(2)}, {"Square": 0, "Abs": 0}, tolerance=1e-6)
+            self.check(
+                build(make), STEP, {"x": self.normal(2)}, {"Square": 0, "Abs": 0}, tolerance=1e-6
+            )
 
     def test_random_ops_stay(self):
         graph = build(lambda: tf.random.uniform([2 + 1], seed=1) * tf.sqrt(4.0))

@@ -76,7 +76,11 @@ class Dropout(NumericTest):
                 return tf.stack([f(x, rate) for f in self.FORMS for rate in [0.1, 0.5, 0.9, fed]])
 
             graph, x = build(make), self.normal(4, 3).astype(dtype.as_numpy_dtype)
-            for steps in [[], ["fold_constants"], ["fold_constants", "simplify", "merge_duplicates"]]:
+            for steps in [
+                [],
+                ["fold_constants"],
+                ["fold_constants", "simplify", "merge_duplicates"],
+            ]:
                 with self.subTest(dtype=dtype, steps=steps):
                     rewritten = rewrite(graph, [*steps, "remove_dropout"])
                     self.assertEqual([count_ops(rewritten)[op] for op in RANDOM_OPS], [0] * 3)
@@ -178,7 +182,14 @@ class LossyWeights(NumericTest):
     def check_bounds(self, step):
         """Returns the graph of some weights, before and after."""
         normal = self.normal(100, 200)
-        sources = [normal, np.maximum(normal, 0), normal * 1e-20, normal * 1e30, normal + 50, -abs(normal) - 1]
+        sources = [
+            normal,
+            np.maximum(normal, 0),
+            normal * 1e-20,
+            normal * 1e30,
+            normal + 50,
+            -abs(normal) - 1,
+        ]
         graph = build(lambda: tf.stack(list(map(tf.constant, sources))))
         rewritten = rewrite(graph, [step])
         for got, weights in zip(evaluate(rewritten)[0], sources):
@@ -223,7 +234,9 @@ class Gelu(NumericTest):
     def test_a_keras_model(self):
         def network(activation):
             dense = tf.keras.layers.Dense
-            return tf.keras.Sequential([tf.keras.Input([8]), dense(16, activation), dense(4, activation)])
+            return tf.keras.Sequential(
+                [tf.keras.Input([8]), dense(16, activation), dense(4, activation)]
+            )
 
         exact, approximate = network("gelu"), network(lambda x: tf.nn.gelu(x, approximate=True))
         approximate.set_weights(exact.get_weights())
