@@ -59,6 +59,7 @@ describe("the command", function()
       assert.equal("convert\n", complete "conv")
       assert.equal("--explain\n", complete "run --exp")
       assert.equal("auto_shard\n", complete "run auto_s")
+      assert.equal("\n", complete "run the") -- A word of the descriptions.
       assert.equal("rules.lua\n", complete "run rules.")
       assert.equal("Softsign SoftsignGrad\n", complete "ops Softsi")
     end)

@@ -8,7 +8,7 @@ _graft() {
   elif [[ $word == -* ]]; then
     names=$("$graft" "$command" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')
   elif [[ ${COMP_WORDS[COMP_CWORD - 1]} != -* && $command == @(run|passes|ops) ]]; then
-    names=$("$graft" "${command/run/passes}" | sed -n 's/^ *\([A-Za-z_][A-Za-z0-9_]*\)\( .*\)\?$/\1/p')
+    names=$("$graft" "${command/run/passes}" | grep -oE '^[A-Za-z_][A-Za-z0-9_]*')
   fi
   COMPREPLY=()
   while IFS= read -r word; do COMPREPLY+=("$word"); done < <(

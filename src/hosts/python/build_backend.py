@@ -49,6 +49,13 @@ def _record(files: dict[str, bytes], own_name: str) -> bytes:
     return "".join([*lines, f"{own_name},,\n"]).encode()
 
 
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: object = None) -> str:
+    info = Path(metadata_directory, f"graft-{_version()}.dist-info")
+    info.mkdir()
+    (info / "METADATA").write_bytes(_metadata())
+    return info.name
+
+
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
