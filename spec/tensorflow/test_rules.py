@@ -1,5 +1,6 @@
 """Rules keep what a graph computes, inside branches, loops and functions and around state."""
 
+import functools
 import os
 import random
 import unittest
@@ -62,7 +63,7 @@ class RandomProgram:
         # A rule that drops a value drops what only that value waited for, so these all stay in use.
         if depth and not awaited and self.random.random() < 0.7:
             return values[-1]
-        return tf.add_n(values)
+        return functools.reduce(tf.add, values)
 
     def branch(self, a, b, depth):
         return v1.cond(a > b, lambda: self.block([a], depth), lambda: self.block([b], depth))
@@ -106,7 +107,7 @@ class RulesTest(unittest.TestCase):
                 with self.subTest(seed=seed, steps=steps):
                     rewritten = numeric.rewrite(graph, steps, keep=["y", "count", "counter/Assign"])
                     changed += numeric.count_ops(rewritten) != numeric.count_ops(graph)
-                    np.testing.assert_allclose(list(outcomes(rewritten)), wanted, 1e-5, 1e-6)
+                    np.testing.assert_array_equal(list(outcomes(rewritten)), wanted)
         self.assertGreater(changed, 2 * SEEDS)
 
     def test_switches_frames_and_references(self):

@@ -156,6 +156,14 @@ static bool spread(Worklist *worklist, bool puts_off) {
   return !failed(worklist->graph->context);
 }
 
+// A removed node keeps its mark, so that its inputs are gone through once.
+static void mark_former_inputs(Worklist *worklist, const Node *removed) {
+  NodeState *state = state_of(worklist, removed);
+  for (size_t i = 0; !state->is_marked && i < node_edge_count(removed); i++)
+    mark_changed(worklist, removed->inputs[i].producer);
+  state->is_marked = true;
+}
+
 bool worklist_note_edits(Worklist *worklist, size_t first_edit) {
   size_t end = graph_edit_count(worklist->graph);
   if (first_edit == end) return true;
@@ -168,8 +176,9 @@ bool worklist_note_edits(Worklist *worklist, size_t first_edit) {
         !(rule_index_notice(&worklist->index, node) && mark_changed(worklist, node)))
       return false;
     // A node's other consumers matter only to a rule that has refused because of them.
-    if (former_producer && worklist->has_refusals && !mark_changed(worklist, former_producer))
-      return false;
+    if (!worklist->has_refusals) continue;
+    if (former_producer) mark_changed(worklist, former_producer);
+    if (node && !node_is_live(node)) mark_former_inputs(worklist, node);
   }
   return spread(worklist, true);
 }
@@ -224,7 +233,7 @@ Node *worklist_next(Worklist *worklist, size_t *rule) {
     if (state->awaited_rule != worklist->first_busy + 1) continue;
     state->awaited_rule = 0;
     *rule = worklist->first_busy;
-    if (node_is_live(node)) return node;
+    if (node_is_live(node) && !node->body->is_removed) return node;
   }
   return NULL;
 }
