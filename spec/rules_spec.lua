@@ -159,6 +159,36 @@ describe("replace", function()
   end)
 end)
 
+describe("a rule in an odd graph", function()
+  local square = rule { match = op.Mul { "v", "v" }, replace = op.Neg { op.Pow { "v", 2 } } }
+  local HALF = 'attr { key: "T" value { type: DT_HALF } }'
+
+  local function run(text)
+    return testing.run(square, graft.parse(text))
+  end
+
+  it("types an unknown op's output by its consumers", function()
+    local graph = run('node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}")
+    assert.equal("half", graph:node "m":input(1).node:input(2).dtype)
+    assert.equal("half", graph:add(op.Abs { graph:node "u" }).dtype)
+  end)
+
+  it("warns and goes on where the graph is at fault", function()
+    for reason, text in pairs {
+      ["names no node"] = 'node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}",
+      ["leaves its types"] = [[library { function {
+        signature { name: "f" input_arg { name: "a" type_attr: "T" } attr { name: "T" type: "type" } }
+        node_def { name: "m" op: "Mul" input: ["a", "a"] attr { key: "T" value { placeholder: "T" } } }
+      } }]],
+      ["is not sound"] = 'node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] }',
+    } do
+      local graph, diagnostics = run(text)
+      assert.equal("m", graph:nodes "Mul"().name)
+      assert.matches(reason, diagnostics[1].text)
+    end
+  end)
+end)
+
 describe("a rule's functions", function()
   local text = "return Tanh { Neg { Neg { x } } }"
 

@@ -31,6 +31,9 @@ typedef struct {
 // a new constant among the inputs is tied to the frame of the others.
 Node *node_add(Graph *graph, NodeSpec spec);
 
+// The value's dtype, never a reference. For an unknown op's output, what its consumers take it for.
+DType value_presumed_dtype(Value value);
+
 // Constants, placed by the spec's body, beside and name. The tensor's elements are copied.
 Value constant_add(Graph *graph, NodeSpec place, const Tensor *tensor);
 // The same without the copy, for elements that last as long as the graph.

@@ -1,5 +1,8 @@
 // Works out a node's type and count attributes from its inputs.
+#include "graph/build.h"
 #include "graph/internal.h"
+
+enum { MOST_WITNESSES = 256 };
 
 typedef struct {
   Node *node;
@@ -54,8 +57,22 @@ static void set(const Inference *inference, Str name, Attr value) {
     inference->set(inference->node->body->graph, inference->node, name, value);
 }
 
+static DType presume_dtype(Value value, const Node *ignored) {
+  DType dtype = value_dtype(value);
+  size_t asked = 0;
+  for (const Edge *use = value.node ? value.node->uses : NULL;
+       use && dtype == DT_INVALID && asked < MOST_WITNESSES; use = use->next_use, asked++)
+    if (use->port == value.port && use->consumer != ignored)
+      dtype = node_expected_dtype(use->consumer, edge_index(use));
+  return dtype_base(dtype);
+}
+
+DType value_presumed_dtype(Value value) {
+  return presume_dtype(value, NULL);
+}
+
 static DType input_dtype(const Node *node, size_t index) {
-  return dtype_base(value_dtype(node_input(node, index)));
+  return presume_dtype(node_input(node, index), node);
 }
 
 static void infer_type_list(const Inference *inference, Str name, size_t first, size_t count) {

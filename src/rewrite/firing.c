@@ -1,19 +1,34 @@
 #include "rewrite/firing.h"
 
 #include "graph/transaction.h"
+#include "graph/verify.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-bool firing_refuse(Firing *firing, const char *format, ...) {
-  if (!firing->wants_reason) return false;
+__attribute__((format(printf, 2, 0))) static void note_reason(Firing *firing, const char *format,
+                                                              va_list arguments) {
   char reason[MESSAGE_CAPACITY];
-  va_list arguments;
-  va_start(arguments, format);
   vsnprintf(reason, sizeof reason, format, arguments);
-  va_end(arguments);
   firing->text.size = 0;
   buffer_append(&firing->text, str_from(reason));
+}
+
+bool firing_refuse(Firing *firing, const char *format, ...) {
+  if (!firing->wants_reason) return false;
+  va_list arguments;
+  va_start(arguments, format);
+  note_reason(firing, format, arguments);
+  va_end(arguments);
+  return false;
+}
+
+bool firing_refuse_aloud(Firing *firing, const char *format, ...) {
+  firing->refusal_is_surprising = true;
+  va_list arguments;
+  va_start(arguments, format);
+  note_reason(firing, format, arguments);
+  va_end(arguments);
   return false;
 }
 
@@ -60,10 +75,22 @@ static bool roots_are_live(const Matcher *match) {
   return true;
 }
 
+static bool inputs_exist(Firing *firing) {
+  for (size_t i = 0; i < firing->match->node_count; i++) {
+    const Node *node = firing->match->nodes[i].node;
+    for (size_t j = 0; j < node_edge_count(node); j++)
+      if (node->inputs[j].producer->flags & NODE_MISSING)
+        return firing_refuse_aloud(firing, "the input %s of %s names no node",
+                                   QUOTED(node->inputs[j].producer->name), QUOTED(node->name));
+  }
+  return true;
+}
+
 // The checks that need no replacement, and so spare the rule's functions.
 static bool may_fire(Firing *firing) {
   const Rule *rule = firing->rule;
   const Node *root = firing->match->nodes[0].node;
+  if (rule->action != ACTION_REPORT && !inputs_exist(firing)) return false;
   if (rule->is_exclusive && !inner_nodes_are_exclusive(firing)) return false;
   if (rule->action == ACTION_INSERT_AFTER && node_output_count(root) == 0)
     return firing_refuse(firing, "it has no output to insert after");
@@ -96,6 +123,27 @@ static bool only_names_values(const Template *template) {
   return template->node_count == 0;
 }
 
+// A rule is not to blame for failing where the graph leaves types open, or is unsound already.
+static void excuse_failure(Firing *firing) {
+  Context *context = firing->graph->context;
+  if (context->status != STATUS_FAILED) return;
+  char message[MESSAGE_CAPACITY];
+  memcpy(message, context->message, sizeof message);
+  clear_error(context);
+  const Matcher *match = firing->match;
+  if (match->nodes[0].node->body->is_generic) {
+    firing_refuse_aloud(firing, "the function leaves its types to its callers");
+    return;
+  }
+  for (size_t i = 0; i < match->node_count; i++) {
+    if (!node_verify(match->nodes[i].node, NULL, NULL)) continue;
+    firing_refuse_aloud(firing, "%s is not sound, as `graft check` will show",
+                        QUOTED(match->nodes[i].node->name));
+    return;
+  }
+  fail(context, STATUS_FAILED, "%s", message);
+}
+
 // Most firings cannot be refused once they have edited, and do without a transaction of their own.
 static bool edit(Firing *firing, const Template *template) {
   Graph *graph = firing->graph;
@@ -115,6 +163,7 @@ static bool edit(Firing *firing, const Template *template) {
       has_fired = graph_end(graph, attempt);
     else
       graph_rollback(graph, attempt);
+    if (!has_fired) excuse_failure(firing);
   }
   graph->locate = locate;
   graph->locate_data = locate_data;

@@ -29,6 +29,8 @@ void firing_free(Firing *firing);
 
 // Notes the reason if it is wanted. Returns false.
 PRINTF_LIKE(2) bool firing_refuse(Firing *firing, const char *format, ...);
+// The same for a reason that the rule's author could not foresee, and should hear of.
+PRINTF_LIKE(2) bool firing_refuse_aloud(Firing *firing, const char *format, ...);
 
 // The two actions that edit, in replacement.c. Each uses Firing.results, and may refuse.
 

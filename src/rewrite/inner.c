@@ -145,15 +145,11 @@ static bool absorb(const Handover *handover, size_t index) {
 static bool keep_effects(const Handover *handover, size_t index, const Node *new_with_effects) {
   Firing *firing = handover->firing;
   Node *node = handover->nodes[index].node;
-  if (new_with_effects || !flow_is_plain_above(handover, index)) {
-    firing->refusal_is_surprising = true;
-    firing->text.size = 0;
-    buffer_format(&firing->text,
-                  "%s has effects that the replacement might repeat or lose; if it takes them "
-                  "over, say absorbs_effects = true",
-                  QUOTED(node->name));
-    return false;
-  }
+  if (new_with_effects || !flow_is_plain_above(handover, index))
+    return firing_refuse_aloud(firing,
+                               "%s has effects that the replacement might repeat or lose; if it "
+                               "takes them over, say absorbs_effects = true",
+                               QUOTED(node->name));
   retain(handover, node);
   return node_add_control_input(firing->graph, root_above(handover, index), node);
 }

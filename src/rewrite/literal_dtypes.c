@@ -69,6 +69,9 @@ static DType dtype_of_type_attr(const Inputs *inputs, Str name) {
   if (inputs->wanted && def->output_count && str_equal(def->outputs[0].type_attr, name) &&
       is_allowed(op_def_attr(def, name), inputs->wanted))
     return inputs->wanted;
+  // A guess would settle the type of the sibling too.
+  for (size_t i = 0; i < spec->input_count; i++)
+    if (!inputs->literals[i] && has_type_attr(inputs, i, name)) return DT_INVALID;
   return natural_dtype(inputs, name);
 }
 

@@ -108,7 +108,7 @@ static void find_gaps(const Builder *builder, const TemplateNode *node, const No
 static void infer_gaps(const Op *op, const NodeSpec *spec, const Gaps *gaps, DType wanted) {
   for (size_t i = 0; i < spec->input_count; i++)
     gaps->dtypes[i] = gaps->literals[i] ? stated_dtype(gaps->literals[i])
-                                        : dtype_base(value_dtype(gaps->values[i]));
+                                        : value_presumed_dtype(gaps->values[i]);
   infer_literal_dtypes(op->def, spec, gaps->literals, wanted, gaps->dtypes);
 }
 
@@ -211,7 +211,7 @@ static bool mark_if_untyped(const Builder *builder, Part *part) {
 }
 
 static DType replaced_dtype(const Builder *builder) {
-  return builder->site.replaced.node ? dtype_base(value_dtype(builder->site.replaced)) : DT_INVALID;
+  return value_presumed_dtype(builder->site.replaced);
 }
 
 static bool push_result(Builder *builder, Operand result, bool is_first) {
