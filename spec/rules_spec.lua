@@ -37,6 +37,7 @@ describe("replace", function()
     rewrites({ to_sin, cancel }, text, "return Tanh { Sin { Sin { x } } }")
     local to_neg = rule { match = op.Cos { "v" }, replace = op.Neg { "v" } }
     rewrites({ cancel, to_neg }, "return Tanh { Cos { Cos { x } } }", "return Tanh { x }")
+    rewrites({ { cancel }, { to_neg } }, "y = Cos { Cos { x } }", "y = Neg { Neg { x } }")
   end)
 
   it("gives new nodes the root's name, scope and device", function()
