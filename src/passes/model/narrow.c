@@ -7,6 +7,7 @@
 #include "passes/model/signature.h"
 #include "passes/model/sweep.h"
 
+#define MAIN_OP_COLLECTION "saved_model_main_op"
 #define INITIALIZER_NAME "init_all_tables"
 
 typedef enum {
@@ -21,7 +22,7 @@ static const struct {
   const char *name;
   Purpose purpose;
 } collections[] = {
-    {"saved_model_main_op", INITIALIZERS}, {"legacy_init_op", INITIALIZERS},
+    {MAIN_OP_COLLECTION, INITIALIZERS}, {"legacy_init_op", INITIALIZERS},
     {"table_initializer", INITIALIZERS},   {ASSET_COLLECTION, FOR_STARTING},
     {"asset_filepaths", FOR_STARTING},     {"local_variables", FOR_STARTING},
     {"variables", FOR_CHECKPOINT},         {"trainable_variables", FOR_CHECKPOINT},
@@ -77,7 +78,25 @@ bool meta_keep_signature(Graph *graph, Tree *meta, Str name) {
   return objects_keep_signature(meta, name);
 }
 
+static void drop_init_signature(Tree *meta) {
+  EACH_FIELD (entry, meta, META_GRAPH_SIGNATURE)
+    if (str_equal(tree_string(entry, MAP_KEY), INIT_SIGNATURE)) tree_remove(entry);
+}
+
+// Without an object graph, tf.saved_model.load takes every signature for a function of its inputs.
+static void collect_init_signature(Tree *meta) {
+  Tree *signature = tree_lookup(meta, META_GRAPH_SIGNATURE, INIT_SIGNATURE);
+  Tree *info = tree_lookup(signature, SIGNATURE_OUTPUT, INIT_SIGNATURE);
+  if (!info) return;
+  Tree *collection = tree_lookup(meta, META_GRAPH_COLLECTION, STR(MAIN_OP_COLLECTION));
+  if (!collection) collection = tree_insert(meta, META_GRAPH_COLLECTION, STR(MAIN_OP_COLLECTION));
+  tree_add(tree_set(collection, COLLECTION_NODE_LIST, STR("")), LIST_ITEM,
+           tree_string(info, TENSOR_INFO_NAME));
+  drop_init_signature(meta);
+}
+
 void meta_drop_checkpoint(Tree *meta) {
+  collect_init_signature(meta);
   tree_clear(meta, META_GRAPH_SAVER);
   tree_clear(meta, META_GRAPH_OBJECT_GRAPH);
   drop_collections_up_to(meta, FOR_CHECKPOINT);
@@ -105,8 +124,7 @@ static bool is_state_shared(const Graph *graph, const uint8_t *marks, uint8_t so
 }
 
 static void drop_startup(Tree *meta) {
-  EACH_FIELD (entry, meta, META_GRAPH_SIGNATURE)
-    if (str_equal(tree_string(entry, MAP_KEY), INIT_SIGNATURE)) tree_remove(entry);
+  drop_init_signature(meta);
   tree_clear(meta, META_GRAPH_ASSET);
   tree_clear(meta, META_GRAPH_COLLECTION);
   tree_clear(meta, META_GRAPH_OBJECT_GRAPH);
