@@ -4,6 +4,7 @@ local passes = graft.passes
 
 local tidy = graft.sequence {
   passes.remove_training_nodes,
+  passes.remove_control_dependencies,
   passes.fold_constants,
   passes.remove_identity,
   passes.simplify,

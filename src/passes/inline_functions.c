@@ -47,7 +47,8 @@ static bool is_chosen(const Inliner *inliner, const Body *function) {
 }
 
 static const char *obstacle_in(const Node *node) {
-  if (node->flags & NODE_DUPLICATE) return "two of its nodes have one name";
+  if ((node->flags & NODE_DUPLICATE) && !node_is_pseudo(node))
+    return "two of its nodes have one name";
   if ((node->flags & NODE_RESULT) && node_edge_count(node) == 0) return "a result has no value";
   for (uint32_t i = 0; i < node_edge_count(node); i++) {
     if (node->inputs[i].port >= PORT_SPELLED) return "it uses the outputs of an undeclared op";

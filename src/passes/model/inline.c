@@ -99,7 +99,10 @@ static void finish_results(Inlining *inlining) {
     Value *result = &inlining->results[i];
     bool is_early = inlining->start && !waits_for_start(inlining, result->node);
     if (!inlining->end && !is_early) continue;
-    *result = node_output(add_helper(inlining, "Identity", "call_output", result, 1), 0);
+    bool is_spare = result->node->id >= inlining->first_copy && !result->node->uses &&
+                    node_is(result->node, "Identity");
+    if (!is_spare)
+      *result = node_output(add_helper(inlining, "Identity", "call_output", result, 1), 0);
     if (inlining->end) node_add_control_input(inlining->graph, result->node, inlining->end);
     if (is_early) node_add_control_input(inlining->graph, result->node, inlining->start);
   }

@@ -22,10 +22,10 @@ static const struct {
   const char *name;
   Purpose purpose;
 } collections[] = {
-    {MAIN_OP_COLLECTION, INITIALIZERS}, {"legacy_init_op", INITIALIZERS},
-    {"table_initializer", INITIALIZERS},   {ASSET_COLLECTION, FOR_STARTING},
-    {"asset_filepaths", FOR_STARTING},     {"local_variables", FOR_STARTING},
-    {"variables", FOR_CHECKPOINT},         {"trainable_variables", FOR_CHECKPOINT},
+    {MAIN_OP_COLLECTION, INITIALIZERS},  {"legacy_init_op", INITIALIZERS},
+    {"table_initializer", INITIALIZERS}, {ASSET_COLLECTION, FOR_STARTING},
+    {"asset_filepaths", FOR_STARTING},   {"local_variables", FOR_STARTING},
+    {"variables", FOR_CHECKPOINT},       {"trainable_variables", FOR_CHECKPOINT},
     {"global_step", FOR_CHECKPOINT},
 };
 
