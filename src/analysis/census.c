@@ -87,8 +87,8 @@ static int64_t find_shape(Walk *walk) {
   form = arena_copy(&census->arena, form);
   Node **example = ARENA_NEW(&census->arena, Node *, census->size);
   MapEntry *entry = failed(context) ? NULL : map_entry(context, &walk->forms, form);
-  if (!entry ||
-      !vec_push(context, &census->shapes, (CensusShape){0, census->shapes.count, example}))
+  if (!entry || !vec_push(context, &census->shapes,
+                          (CensusShape){0, link_count, census->shapes.count, example}))
     return 0;
   for (size_t i = 0; i < census->size; i++)
     example[i] = graph_node_by_id(walk->graph, walk->members[i]);
@@ -222,6 +222,7 @@ static void walk_graph(Walk *walk) {
 static int compare_shapes(const void *left, const void *right) {
   const CensusShape *a = left, *b = right;
   if (a->count != b->count) return a->count > b->count ? -1 : 1;
+  if (a->link_count != b->link_count) return a->link_count > b->link_count ? -1 : 1;
   return (a->serial > b->serial) - (a->serial < b->serial);
 }
 

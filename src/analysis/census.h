@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
   uint64_t count;
+  size_t link_count;
   size_t serial;  // How many shapes were found before it.
   Node **example; // The nodes of the first subgraph that had it.
 } CensusShape;
@@ -34,7 +35,7 @@ typedef struct {
 
   Arena arena;
   uint64_t total, work;
-  VEC(CensusShape) shapes; // The most frequent first, then in the order they were found.
+  VEC(CensusShape) shapes; // The most frequent first, and of those the most tightly linked.
 } Census;
 
 // Fails on a duplicate name, a missing input and at the work limit, and warns of unknown ops.

@@ -83,6 +83,11 @@ static uint32_t box_of(const View *view, const Node *node) {
   return view->notes[node->id].is_chosen ? view->notes[node->id].box : NO_BOX;
 }
 
+static bool is_namesake(Value value, const Edge *edge) {
+  return value.node && str_equal(value.node->name, edge->producer->name) &&
+         (value.port == edge->port || edge->port >= PORT_SPELLED);
+}
+
 // Whether the other graph lacks the edge.
 static Mark edge_mark(const Panel *panel, const View *view, const Edge *edge) {
   if (panel->side == SIDE_ONLY) return MARK_NONE;
@@ -92,10 +97,11 @@ static Mark edge_mark(const Panel *panel, const View *view, const Edge *edge) {
   if (!consumer->change || edge->port == PORT_CONTROL) return MARK_NONE;
   const Node *twin =
       panel->side == SIDE_BEFORE ? consumer->change->after : consumer->change->before;
-  Value other = node_input(twin, edge_index(edge));
-  bool is_same = other.node && str_equal(other.node->name, edge->producer->name) &&
-                 (other.port == edge->port || edge->port >= PORT_SPELLED);
-  return is_same ? MARK_NONE : lone;
+  // As in the diff, an input may keep its distance from either end.
+  size_t index = edge_index(edge), from_end = edge->consumer->input_count - index;
+  bool is_kept = is_namesake(node_input(twin, index), edge) ||
+                 is_namesake(node_input(twin, twin->input_count - from_end), edge);
+  return is_kept ? MARK_NONE : lone;
 }
 
 // In a simplified panel, one arrow stands for all the edges between two boxes.

@@ -135,6 +135,16 @@ static void describe_constant(Buffer *text, Node *node) {
   arena_free(&arena);
 }
 
+// This side's value of an attribute or a device that differs. Boxes and arrows show the rest.
+static void describe_setting(Buffer *text, const Difference *difference, Side side) {
+  Str value = side == SIDE_BEFORE ? difference->before : difference->after;
+  if (!value.data || (difference->aspect != ASPECT_ATTR && difference->aspect != ASPECT_DEVICE))
+    return;
+  buffer_append(text, difference->aspect == ASPECT_ATTR ? difference->name : STR("device"));
+  buffer_append(text, STR(" = "));
+  buffer_append(text, value);
+}
+
 static void put_details(Writer *writer, const Box *box) {
   describe_constant(&writer->text, box->principal);
   put_line(writer);
@@ -147,14 +157,11 @@ static void put_details(Writer *writer, const Box *box) {
   }
   vec_free(writer->out->context, &callees);
 
-  // The boxes and arrows show the other differences.
-  const NodeDiff *change = writer->panel->side == SIDE_AFTER ? box->change : NULL;
-  if (change && !str_equal(change->before->op->name, change->after->op->name)) return;
+  const NodeDiff *change = writer->panel->side == SIDE_ONLY ? NULL : box->change;
   for (size_t i = 0, shown = 0; change && i < change->count && shown < SHOWN_DIFFERENCES; i++) {
-    if (change->differences[i].aspect == ASPECT_INPUT) continue;
-    difference_print(&writer->text, &change->differences[i]);
+    describe_setting(&writer->text, &change->differences[i], writer->panel->side);
+    shown += writer->text.size > 0;
     put_line(writer);
-    shown++;
   }
 }
 
