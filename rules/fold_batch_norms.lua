@@ -351,7 +351,9 @@ local fold = graft.pass "fold_into_layers" {
     debts = {}
     graph:run(rules)
     for _, debt in ipairs(debts) do
-      scale_weights(debt.layer, debt.scale)
+      if debt.layer.linear.live then
+        scale_weights(debt.layer, debt.scale)
+      end
     end
   end,
 }

@@ -55,6 +55,11 @@ describe("fold_batch_norms", function()
     )
   end)
 
+  it("copes with a norm that nothing uses", function()
+    local graph = testing.run(fold, layers "m = Mul { conv(1, 2), 2 }; return x")
+    assert.is_nil(graph:nodes "Mul"())
+  end)
+
   it("copies weights that are needed as they are", function()
     local graph = testing.run(fold, layers "c = conv(1, 2); w = c:input(2); return w, norm(c)")
     assert.same({ 1, 2 }, graph:node("w").constant:values())

@@ -27,6 +27,11 @@ Checkpoint *checkpoint_open(Context *context, const char *prefix, bool map) {
   return checkpoint;
 }
 
+void checkpoint_page_out(const Checkpoint *checkpoint, Str content) {
+  for (size_t i = 0; i < checkpoint->bundle.shard_count; i++)
+    file_page_out(&checkpoint->bundle.shards[i], content);
+}
+
 void checkpoint_close(Checkpoint *checkpoint) {
   if (!checkpoint) return;
   bundle_close(&checkpoint->bundle);

@@ -37,5 +37,7 @@ bool checkpoint_read(Checkpoint *checkpoint, Str key, CheckpointTensor *tensor);
 // every dimension. A size of -1 means the whole dimension.
 bool checkpoint_read_slice(Checkpoint *checkpoint, Str key, const int64_t *starts,
                            const int64_t *sizes, size_t rank, CheckpointTensor *tensor);
+// As file_page_out, for bytes that may be a tensor's content.
+void checkpoint_page_out(const Checkpoint *checkpoint, Str content);
 // The checked TrackableObjectGraph of a TensorFlow 2 checkpoint. Empty when there is none.
 bool checkpoint_object_graph(Checkpoint *checkpoint, Str *message);

@@ -35,6 +35,15 @@ bool file_map(FileBytes *file, int descriptor, const struct stat *status) {
   return true;
 }
 
+void file_page_out(const FileBytes *file, Str part) {
+  size_t offset = (uintptr_t)part.data - (uintptr_t)file->bytes.data;
+  if (!file->is_mapped || part.size < SMALLEST_MAPPED_SIZE || offset >= file->bytes.size ||
+      part.size > file->bytes.size - offset)
+    return;
+  size_t into_page = offset % (size_t)sysconf(_SC_PAGESIZE);
+  madvise((void *)(part.data - into_page), part.size + into_page, MADV_DONTNEED);
+}
+
 int file_reopen(const FileBytes *file, const char *path) {
   int descriptor = file->is_mapped && path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
   if (descriptor < 0) return -1;

@@ -23,6 +23,8 @@ bool file_read_part(Context *context, int descriptor, const char *path, char *de
 bool file_map(FileBytes *file, int descriptor, const struct stat *status);
 // Opens the file that is mapped. -1, with no error, when it is no longer at `path`.
 int file_reopen(const FileBytes *file, const char *path);
+// If `part` is large and lies in the file's mapping, gives its pages back. They can still be read.
+void file_page_out(const FileBytes *file, Str part);
 // Accepts a zeroed file, and one whose reading failed.
 void file_free(Context *context, FileBytes *file);
 

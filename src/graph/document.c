@@ -1,6 +1,8 @@
 #include "graph/document.h"
 
 #include "base/diagnostics.h"
+#include "format/checkpoint.h"
+#include "format/container_storage.h"
 #include "format/fields.h"
 #include "graph/internal.h"
 #include "graph/meta.h"
@@ -99,6 +101,11 @@ bool document_attach(Document *document, void *resource, void (*release)(void *r
   *attachment = (Attachment){resource, release, document->attachments};
   document->attachments = attachment;
   return true;
+}
+
+void document_page_out(const Document *document, Str weights) {
+  if (document->container.storage) file_page_out(&document->container.storage->file, weights);
+  if (document->checkpoint) checkpoint_page_out(document->checkpoint, weights);
 }
 
 static bool is_changed(const Document *document) {

@@ -14,6 +14,7 @@ struct Document {
   // What the host means to save it as, for steps that depend on that. At first the input's kind.
   ContainerKind target;
   Attachment *attachments;
+  const struct Checkpoint *checkpoint; // The attached one that variables were last frozen from.
 };
 
 Document *document_read(Context *context, OpRegistry *registry, const char *path, bool map);
@@ -30,6 +31,9 @@ Graph *document_main_graph(const Document *document);
 // Ties a resource that constants borrow from, such as a checkpoint, to the document's life.
 // On failure it releases the resource at once.
 bool document_attach(Document *document, void *resource, void (*release)(void *resource));
+// For weights that a step has read: if they lie in a mapped file, they stop taking up the process's
+// memory until they are read again.
+void document_page_out(const Document *document, Str weights);
 
 // Each converts to the kind asked for, and warns of variables and MetaGraphs that this leaves out.
 bool document_save(Document *document, const char *path);

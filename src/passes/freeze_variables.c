@@ -90,6 +90,7 @@ static void make_constant(Freezer *freezer, Checkpoint *checkpoint, Node *variab
                      &tensor))
     return;
   Attr value = attr_tensor(&graph->arena, &tensor);
+  document_page_out(graph->document, value.content);
   node_set_op(graph, variable, STR("Const"));
   node_set_attr(graph, variable, STR("value"), value);
   node_remove_attr(graph, variable, STR("_output_shapes"));
@@ -99,10 +100,12 @@ static bool make_constants(Freezer *freezer, const char *prefix) {
   Graph *graph = freezer->graph;
   Context *context = graph->context;
   Checkpoint *checkpoint = checkpoint_open(context, prefix, graph->document->may_map_files);
-  if (checkpoint && document_attach(graph->document, checkpoint, close_checkpoint))
+  if (checkpoint && document_attach(graph->document, checkpoint, close_checkpoint)) {
+    graph->document->checkpoint = checkpoint;
     for (size_t i = 0;
          i < freezer->variables.count && check_interrupts(context) && !failed(context); i++)
       make_constant(freezer, checkpoint, freezer->variables.items[i]);
+  }
   // The graph itself was read well, so this is the step's failure.
   if (context->status == STATUS_BAD_INPUT || context->status == STATUS_IO)
     context->status = STATUS_FAILED;

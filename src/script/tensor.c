@@ -1,6 +1,7 @@
 #include "script/tensor.h"
 
 #include "analysis/compute/store.h"
+#include "graph/document.h"
 
 const LuaClass tensor_class = {"tensor"};
 
@@ -132,6 +133,15 @@ static void share_elements(lua_State *L, LuaTensor *output, int first, int count
   check_context(L);
 }
 
+// Otherwise a rule that goes through a model would hold the old weights beside the new.
+static void page_out_inputs(lua_State *L, int first, int count) {
+  for (int index = first; index < first + count; index++) {
+    const Tensor *input = check_tensor(L, index);
+    const Graph *lender = lender_of(L, index);
+    if (lender) document_page_out(lender->document, (Str){input->data, tensor_stored_size(input)});
+  }
+}
+
 void push_computed(lua_State *L, Computation *computation, int first) {
   Context *context = context_of(L);
   int count = (int)computation->input_count;
@@ -149,6 +159,7 @@ void push_computed(lua_State *L, Computation *computation, int first) {
   if (!compute(computation) && context->status == STATUS_DECLINED) context->status = STATUS_FAILED;
   check_context(L);
   size_t growth = context->bytes_in_use - bytes_before;
+  page_out_inputs(L, first, count);
 
   for (size_t i = 0; i < computation->output_count; i++) {
     luaL_checkstack(L, LUA_MINSTACK, "too many outputs");
