@@ -154,6 +154,18 @@ describe("replace", function()
       assert.equal(1, graph:node "b":input(1).index)
     end)
 
+    it("pairs off any number of siblings", function()
+      local graph, diagnostics = testing.run(fuse, function(g)
+        g.x = g.input()
+        for _ = 1, 5000 do
+          g.x.body:add(g.Sub { g.x, g.x })
+          g.x.body:add(g.Div { g.x, g.x })
+        end
+      end)
+      assert.same({}, diagnostics)
+      assert.is_nil(graph:nodes "Sub"() or graph:nodes "Div"())
+    end)
+
     it("declines when one depends on another", function()
       leaves_alone(fuse, "return Div { Tanh { Sub { x, z } }, z }")
     end)

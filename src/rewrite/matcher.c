@@ -1,8 +1,8 @@
 #include "rewrite/matcher.h"
 
-// An attempt may take this many steps, and some more for each input of its widest node. Each one
-// that runs out halves what the next may take, so a graph full of such nodes is soon done with.
-enum { MOST_STEPS = 100000, FEWEST_STEPS = 1000, STEPS_PER_INPUT = 8 };
+// Each attempt earns some steps, and may spend what earlier ones left, up to a limit. So one hard
+// node can be matched, and a graph full of them is soon done with. A wide node brings its own.
+enum { MOST_STEPS = 100000, STEPS_PER_ATTEMPT = 1000, STEPS_PER_INPUT = 8 };
 
 // What is left to match. Goals are linked through the C stack, so that returning backtracks.
 typedef struct Goal {
@@ -79,22 +79,33 @@ static bool match_root(Matcher *matcher, size_t root, Node *node) {
   return match_value(matcher, pattern, value, NO_PARENT, &(Goal){.done = root + 1});
 }
 
-// Tries the node and what consumes it, up to `depth` edges away, as a root.
-static bool search_root(Matcher *matcher, size_t root, Node *node, size_t depth) {
+static Edge *use_at(const Node *node, Bookmark mark) {
+  bool holds = mark.consumer && node_is_live(mark.consumer) &&
+               node_input(mark.consumer, mark.index).node == node;
+  return holds ? &mark.consumer->inputs[mark.index] : node->uses;
+}
+
+// Tries the node and what consumes it, up to `depth` edges away, as a root. It goes round the uses
+// from where the last search stopped, so that pairing off a million siblings is one trip.
+static bool search_root(Matcher *matcher, size_t root, Node *node, size_t depth, Bookmark *mark) {
   if (node_is_pseudo(node) && !(node->flags & NODE_ARGUMENT)) return false;
   const Graph *graph = node->body->graph;
   size_t version = graph->version;
-  if (!take_step(matcher)) return false;
   if (!node_is_pseudo(node) && pattern_admits(&matcher->query->roots[root], node->op) &&
       match_root(matcher, root, node))
     return true;
   // A handler that edits the graph may have changed the list of uses.
-  if (depth == 0 || graph->version != version) return false;
-  EACH_USE (use, node) {
-    if (use->port != PORT_CONTROL && search_root(matcher, root, use->consumer, depth - 1))
+  if (depth == 0 || graph->version != version || !node->uses) return false;
+  const Edge *first = use_at(node, *mark), *use = first;
+  do {
+    if (!take_step(matcher)) return false;
+    const Edge *next = use->next_use ? use->next_use : node->uses;
+    *mark = (Bookmark){next->consumer, edge_index(next)};
+    if (use->port != PORT_CONTROL &&
+        search_root(matcher, root, use->consumer, depth - 1, &(Bookmark){0}))
       return true;
-    if (graph->version != version || !may_go_on(matcher)) break;
-  }
+    use = next;
+  } while (graph->version == version && use != first);
   return false;
 }
 
@@ -103,7 +114,7 @@ static bool match_roots(Matcher *matcher, size_t root) {
   if (!matcher->handler) return true;
   if (root == query->root_count) return matcher->handler(matcher, matcher->handler_data);
   Value shared = matcher->bindings[query->links[root].capture].value;
-  return search_root(matcher, root, shared.node, query->links[root].depth) ||
+  return search_root(matcher, root, shared.node, query->links[root].depth, &matcher->bookmarks[root]) ||
          miss(matcher, MISS_ROOT, &query->roots[root], shared);
 }
 
@@ -211,6 +222,7 @@ bool matcher_init(Matcher *matcher, Arena *arena, Arena *scratch, const Query *q
       .scratch = scratch,
       .bindings = ARENA_NEW(arena, Binding, query->capture_count),
       .roots = ARENA_NEW(arena, Value, query->root_count),
+      .bookmarks = ARENA_NEW(arena, Bookmark, query->root_count),
       .nodes = ARENA_NEW(arena, MatchedNode, query->size),
       .positions = ARENA_NEW(arena, uint32_t, query->size),
       .trail = ARENA_NEW(arena, int, query->capture_count),
@@ -224,11 +236,12 @@ bool matcher_run(Matcher *matcher, Node *node, MatchHandler handler, void *data)
   if (matcher->miss) *matcher->miss = (Miss){0};
   matcher->handler = handler;
   matcher->handler_data = data;
+  size_t left = matcher->step_limit > matcher->steps ? matcher->step_limit - matcher->steps : 0;
+  matcher->step_limit = left < MOST_STEPS - STEPS_PER_ATTEMPT ? left + STEPS_PER_ATTEMPT : MOST_STEPS;
   matcher->steps = matcher->widest = 0;
   matcher->gave_up = false;
   if (match_root(matcher, 0, node)) return true;
   if (!matcher->gave_up) return false;
-  if (matcher->step_limit / 2 >= FEWEST_STEPS) matcher->step_limit /= 2;
   if (matcher->miss)
     *matcher->miss = (Miss){MISS_GAVE_UP, matcher->miss->progress, .value = node_output(node, 0)};
   return false;

@@ -43,6 +43,12 @@ typedef struct {
   Binding bound; // What the condition's capture stood for already.
 } Miss;
 
+// An edge, in a form that can be checked after edits.
+typedef struct {
+  const Node *consumer;
+  uint32_t index;
+} Bookmark;
+
 typedef struct Matcher Matcher;
 
 // Hears of each way in which the query matches, until it returns true or records an error.
@@ -63,6 +69,7 @@ struct Matcher {
   uint32_t *positions; // For each pattern, the input of its consumer that it stands for.
   int *trail;          // The captures in the order they were bound.
   size_t trail_count;
+  Bookmark *bookmarks; // For each root, where the search for it goes on.
   size_t steps, step_limit, widest;
   MatchHandler handler; // NULL while it only probes.
   void *handler_data;

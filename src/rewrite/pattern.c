@@ -163,19 +163,20 @@ bool pattern_admits(const Pattern *pattern, const Op *op) {
   return pattern->op_count == 0;
 }
 
-const Pattern *pattern_absent_part(const Pattern *pattern, const Graph *graph) {
-  if (pattern->kind == PATTERN_CONSTANT) return graph_has_op(graph, "Const") ? NULL : pattern;
-  size_t node_count = 0;
+static bool has_ops_for(const Graph *graph, const Pattern *pattern) {
+  if (pattern->kind == PATTERN_CONSTANT) return graph_has_op(graph, "Const");
+  size_t node_count = 0, possible_parts = 0;
   for (size_t i = 0; i < pattern->op_count; i++) node_count += pattern->ops[i]->node_count;
-  if (pattern->op_count && node_count == 0) return pattern;
+  if (pattern->op_count && node_count == 0) return false;
+  for (size_t i = 0; i < pattern->part_count; i++)
+    possible_parts += has_ops_for(graph, &pattern->parts[i]);
+  return possible_parts >= (pattern->kind == PATTERN_CHOICE ? 1 : pattern->part_count);
+}
 
-  const Pattern *first = NULL;
-  for (size_t i = 0; i < pattern->part_count; i++) {
-    const Pattern *absent = pattern_absent_part(&pattern->parts[i], graph);
-    if (!absent && pattern->kind == PATTERN_CHOICE) return NULL;
-    if (!first) first = absent;
-  }
-  return first;
+bool graph_has_ops_for(const Graph *graph, const Query *query) {
+  for (size_t i = 0; i < query->root_count; i++)
+    if (!has_ops_for(graph, &query->roots[i])) return false;
+  return true;
 }
 
 void pattern_print_ops(Buffer *out, const Pattern *pattern) {

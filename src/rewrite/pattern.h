@@ -113,7 +113,7 @@ bool op_may_have_output(const Op *op, int32_t port);
 const Op *pattern_first_op(const Pattern *pattern);
 // Whether a node with this op can be the pattern's top.
 bool pattern_admits(const Pattern *pattern, const Op *op);
-// A part that nothing can match since the graph has no node with its op; NULL when there is none.
-const Pattern *pattern_absent_part(const Pattern *pattern, const Graph *graph);
+// False when the graph has no node with an op that every match needs.
+bool graph_has_ops_for(const Graph *graph, const Query *query);
 // "Relu", "Add or AddV2", "a constant".
 void pattern_print_ops(Buffer *out, const Pattern *pattern);

@@ -36,9 +36,9 @@ bool rule_index_build(RuleIndex *index) {
 
   Candidates all = {possible, 0};
   for (uint32_t i = 0; i < index->rule_count; i++) {
-    const Pattern *root = index->rules[i].query.roots;
-    if (!pattern_absent_part(root, graph))
-      possible[all.count++] = (Candidate){i, required_input_ops(root, constant)};
+    const Query *query = &index->rules[i].query;
+    if (graph_has_ops_for(graph, query))
+      possible[all.count++] = (Candidate){i, required_input_ops(query->roots, constant)};
   }
   index->indexed_count = all.count;
   for (size_t i = 0; i < index->op_count; i++) {
