@@ -4,6 +4,8 @@
 // node can be matched, and a graph full of them is soon done with. A wide node brings its own.
 enum { MOST_STEPS = 100000, STEPS_PER_ATTEMPT = 1000, STEPS_PER_INPUT = 8 };
 
+enum { LOOK_AHEAD = 8 };
+
 // What is left to match. Goals are linked through the C stack, so that returning backtracks.
 typedef struct Goal {
   const struct Goal *next;
@@ -85,6 +87,17 @@ static Edge *use_at(const Node *node, Bookmark mark) {
   return holds ? &mark.consumer->inputs[mark.index] : node->uses;
 }
 
+// The first of the next few uses that a rewrite with this one is likely to leave in place.
+static Bookmark bookmark_after(const Matcher *matcher, const Edge *use) {
+  const Edge *next = use;
+  for (int i = 0; i < LOOK_AHEAD; i++) {
+    next = next->next_use ? next->next_use : use->producer->uses;
+    if (next->consumer != use->consumer && match_find_node(matcher, next->consumer) == NO_PARENT)
+      break;
+  }
+  return (Bookmark){next->consumer, edge_index(next)};
+}
+
 // Tries the node and what consumes it, up to `depth` edges away, as a root. It goes round the uses
 // from where the last search stopped, so that pairing off a million siblings is one trip.
 static bool search_root(Matcher *matcher, size_t root, Node *node, size_t depth, Bookmark *mark) {
@@ -100,7 +113,7 @@ static bool search_root(Matcher *matcher, size_t root, Node *node, size_t depth,
   do {
     if (!take_step(matcher)) return false;
     const Edge *next = use->next_use ? use->next_use : node->uses;
-    *mark = (Bookmark){next->consumer, edge_index(next)};
+    *mark = bookmark_after(matcher, use);
     if (use->port != PORT_CONTROL &&
         search_root(matcher, root, use->consumer, depth - 1, &(Bookmark){0}))
       return true;

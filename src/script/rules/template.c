@@ -27,12 +27,9 @@ typedef struct {
 // Returns room for `count` more items, after a copy of the `kept` old ones.
 static void *enlarge(const Reader *reader, const void *old, size_t kept, size_t count,
                      size_t item_size) {
-  void *items = arena_zeroed(reader->arena, kept + count, item_size);
-  if (!items) raise_pending(reader->L);
+  void *items = check_allocated(reader->L, arena_zeroed(reader->arena, kept + count, item_size));
   return kept ? memcpy(items, old, kept * item_size) : items;
 }
-
-#define NEW(reader, Type, count) ((Type *)enlarge(reader, NULL, 0, count, sizeof(Type)))
 
 static Slot *find_slot(const Reader *reader, const Term *term) {
   bool is_found = term->slot < reader->slot_count && reader->slots[term->slot].term == term;
@@ -188,7 +185,7 @@ static bool is_spliced(lua_State *L) {
 
 static Operands read_operands(const Reader *reader, int list, size_t count) {
   lua_State *L = reader->L;
-  Operands operands = {NEW(reader, Operand, count), 0, count};
+  Operands operands = {READ_NEW(reader, Operand, count), 0, count};
   for (size_t i = 1; i <= count; i++) {
     lua_rawgeti(L, list, (lua_Integer)i);
     if (!is_spliced(L)) {
@@ -243,7 +240,7 @@ static void read_fields(const Reader *reader, TemplateNode *node, const Term *te
   node->input_count = inputs.count;
   if (!term->has_attrs) return;
   const Str *names = read_attr_names(reader->L, fields, reader->arena, &node->attr_count);
-  node->attrs = NEW(reader, TemplateAttr, node->attr_count);
+  node->attrs = READ_NEW(reader, TemplateAttr, node->attr_count);
   for (size_t i = 0; i < node->attr_count; i++) {
     raw_field(reader->L, fields, names[i].data);
     node->attrs[i] = read_template_attr(reader, node, names[i]);
@@ -262,7 +259,7 @@ static void check_input_count(const Reader *reader, const TemplateNode *node) {
 // For the term on top of the stack, whose inputs have been read.
 static void add_node(Reader *reader, const Term *term, Slot *slot) {
   lua_State *L = reader->L;
-  TemplateNode *node = NEW(reader, TemplateNode, 1);
+  TemplateNode *node = READ_NEW(reader, TemplateNode, 1);
   node->like.port = PORT_UNSPECIFIED;
   lua_getiuservalue(L, -1, TERM_SUBJECT);
   if (term->kind == TERM_OP)

@@ -30,11 +30,6 @@ const char *term_name(const Term *term) {
   return term->is_filled ? "graft.filled" : names[term->kind];
 }
 
-static void *checked(lua_State *L, void *allocated) {
-  if (!allocated) check_context(L);
-  return allocated;
-}
-
 Str read_str(lua_State *L, int index, Arena *arena) {
   Str copy = arena_copy(arena, check_str(L, index));
   if (!copy.data) raise_pending(L);
@@ -67,7 +62,7 @@ static void read_items(lua_State *L, Arena *arena, Literal *literal) {
   bool is_list = lua_istable(L, -1);
   literal->count = is_list ? check_list(L, -1, "a constant", NULL) : 1;
   if (is_list) literal->form = LITERAL_VECTOR;
-  LiteralItem *items = checked(L, ARENA_NEW(arena, LiteralItem, literal->count));
+  LiteralItem *items = check_allocated(L, ARENA_NEW(arena, LiteralItem, literal->count));
   for (size_t i = 0; i < literal->count; i++) {
     if (is_list) lua_rawgeti(L, -1, (lua_Integer)i + 1);
     items[i] = read_item(L, arena);
@@ -77,7 +72,7 @@ static void read_items(lua_State *L, Arena *arena, Literal *literal) {
 }
 
 Literal *read_literal(lua_State *L, int index, Arena *arena, Graph *graph) {
-  Literal *literal = checked(L, ARENA_NEW(arena, Literal, 1));
+  Literal *literal = check_allocated(L, ARENA_NEW(arena, Literal, 1));
   const Term *term = test_term(L, index);
   if (term) {
     literal->form = term->is_filled ? LITERAL_FILLED : LITERAL_SCALAR;
@@ -116,7 +111,7 @@ Str *read_attr_names(lua_State *L, int index, Arena *arena, size_t *count) {
   index = lua_absindex(L, index);
   *count = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) *count += lua_type(L, -2) == LUA_TSTRING;
-  Str *names = checked(L, ARENA_NEW(arena, Str, *count)), *next = names;
+  Str *names = check_allocated(L, ARENA_NEW(arena, Str, *count)), *next = names;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
     if (lua_type(L, -2) == LUA_TSTRING) *next++ = read_str(L, -2, arena);
   if (*count > 1) qsort(names, *count, sizeof *names, compare_names);

@@ -55,6 +55,15 @@ static inline bool term_is_method(const Term *term) {
   return term->kind >= TERM_AS;
 }
 
+// ARENA_NEW that raises, for any reader with an `L` and an `arena`.
+#define READ_NEW(reader, Type, count) \
+  ((Type *)check_allocated((reader)->L, ARENA_NEW((reader)->arena, Type, count)))
+
+static inline void *check_allocated(lua_State *L, void *block) {
+  if (!block) raise_pending(L);
+  return block;
+}
+
 // As a rule spells it: "graft.any_of", ":as".
 const char *term_name(const Term *term);
 // Pushes `op.NAME` for the name at `index`.
