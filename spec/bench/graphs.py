@@ -48,11 +48,15 @@ def backwards(size):
     return reversed(list(chain(size)))
 
 
-def identities(size):
+def run_of(op, size):
     yield placeholder("x")
     for index in range(size):
-        yield node(f"n{index}", "Identity", [f"n{index - 1}" if index else "x"])
+        yield node(f"n{index}", op, [f"n{index - 1}" if index else "x"])
     yield node("y", "Tanh", [f"n{size - 1}"])
+
+
+def identities(size):
+    return run_of("Identity", size)
 
 
 def fan(size):

@@ -65,6 +65,12 @@ def analyzer(source, size):
     ctypes.CDLL(None).fflush(None)
 
 
+def write_workers(folder):
+    import collectives
+
+    collectives.write_workers(Path(folder))
+
+
 def export(name, folder):
     import keras_models
 

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 
-import collectives
 import graphs
 import measure
 import scaling
@@ -23,7 +22,7 @@ def under(value, limit, unit, what):
 
 
 def op_counts(path):
-    return Counter(json.loads(graft("info", path, "--json", runs=1).output)["ops"])
+    return Counter(json.loads(graft("info", path, "--json", runs=1).output)["graphs"][0]["ops"])
 
 
 def rewrite(step, source, removes):
@@ -93,7 +92,7 @@ def text(folder):
 
 
 def callback(folder):
-    source = graphs.write(folder / "in.pb", graphs.chain(1_000_000))
+    source = graphs.write(folder / "in.pb", graphs.run_of("Tanh", 1_000_000))
     run = graft("run", RULES / "callback.lua", source, "--keep", "y", "-o", folder / "out.pb")
     rate = op_counts(folder / "out.pb")["Softsign"] / run.seconds
     yield rate >= 500_000, f"{rate:,.0f} rewrites a second, file to file (goal 500,000)"
@@ -117,7 +116,8 @@ def pipeline(folder):
 
 
 def workers(folder):
-    run = graft("check", "--workers", *collectives.write_workers(folder), runs=3)
+    in_tensorflow("write_workers", folder)
+    run = graft("check", "--workers", *sorted(folder.glob("*.pb")), runs=3)
     yield under(run.seconds, 2, "s", "for 256 workers with 1,000 collectives each")
 
 

@@ -39,10 +39,16 @@ static graft_status snapshot(graft_buffer *bytes, graft_document *document) {
   return graft_save_buffer(bytes, document, graft_document_format(document));
 }
 
+static void freeze(graft_document *document) {
+  if (graft_set_destination(document, "frozen.pb") || graft_run(document, "freeze_variables", NULL))
+    abort();
+}
+
 static graft_document *load_whole(Trial *trial) {
   graft_document *document;
   if (graft_load(&document, trial->engine, trial->path) != GRAFT_OK) abort();
   if (node_named(document, "y") && graft_keep(document, "y") != GRAFT_OK) abort();
+  if (strcmp(trial->step->step, "extract_signature") == 0) freeze(document);
   return document;
 }
 
@@ -66,7 +72,7 @@ static graft_status rewrite(Trial *trial, graft_buffer *result) {
   graft_status status = graft_run(document, trial->step->step, trial->step->params);
   if (status == GRAFT_OK) {
     status = snapshot(result, document);
-    CHECK(!same_bytes(*result, trial->original));
+    if (!CHECK(!same_bytes(*result, trial->original))) fprintf(stderr, "%s\n", trial->step->step);
   } else {
     graft_buffer left;
     trial->heap.is_armed = false;
@@ -127,9 +133,28 @@ static void starve(const StandardStep *step, Work work) {
   if (!CHECK(trial.heap.in_use == 0)) fprintf(stderr, "%s leaks\n", step->step);
 }
 
+static bool is_listed(const char *name, size_t size) {
+  for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
+    if (text_is((graft_str){name, size}, standard_steps[i].step)) return true;
+  fprintf(stderr, "standard_steps.h lacks %.*s\n", (int)size, name);
+  return false;
+}
+
+static void check_list_is_complete(void) {
+  graft_engine *engine;
+  graft_buffer list;
+  if (graft_engine_new(&engine, 0) || graft_report(&list, NULL, engine, "passes", NULL, 0, NULL, 0))
+    abort();
+  for (size_t at = 0; at < list.size; at += strcspn(list.data + at, "\n") + 1)
+    if (list.data[at] != ' ') CHECK(is_listed(list.data + at, strcspn(list.data + at, " ")));
+  graft_buffer_free(engine, &list);
+  graft_engine_free(engine);
+}
+
 // An argument picks one step or report.
 int main(int count, char **words) {
   const char *only = count > 1 ? words[1] : NULL;
+  check_list_is_complete();
   if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
   for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
     if (!only || strcmp(only, standard_steps[i].step) == 0) starve(&standard_steps[i], rewrite);

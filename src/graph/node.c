@@ -50,8 +50,10 @@ NamedAttr *node_attrs(Arena *arena, const Node *node, size_t *count) {
   for (Str rest = node_fields(node); wire_next_bytes(&rest, NODE_DEF_ATTR, &entry);)
     *next++ = attr_decode_entry(entry);
   for (const AttrEdit *edit = first_attr_edit(node); edit; edit = edit->next) *next++ = edit->attr;
-  *count = attrs_normalize(arena, attrs, found);
-  return failed(arena->context) ? NULL : attrs;
+  found = attrs_normalize(arena, attrs, found);
+  if (failed(arena->context)) return NULL;
+  *count = found;
+  return attrs;
 }
 
 bool node_overrides_attr(const Node *node, Str name) {

@@ -7,7 +7,7 @@ static const LuaClass typed_attr_class = {"attribute value"};
 
 bool test_typed_attr(lua_State *L, int index, Attr *attr) {
   const char *message = test_object(L, index, &typed_attr_class);
-  if (message) *attr = attr_decode((Str){message, lua_rawlen(L, index)});
+  if (message) *attr = attr_decode((Str){message, object_size(L, index)});
   return message != NULL;
 }
 

@@ -115,6 +115,7 @@ void add_fields(lua_State *L, const LuaClass *class, const Field *fields);
 void *push_object(lua_State *L, const LuaClass *class, size_t size, int user_value_count);
 // NULL when the value is of another class.
 void *test_object(lua_State *L, int index, const LuaClass *class);
+size_t object_size(lua_State *L, int index);
 void *check_object(lua_State *L, int index, const LuaClass *class);
 // "node", "string" and so on, for messages.
 const char *type_name_at(lua_State *L, int index);

@@ -130,6 +130,10 @@ void *push_object(lua_State *L, const LuaClass *class, size_t size, int user_val
   return object;
 }
 
+size_t object_size(lua_State *L, int index) {
+  return lua_rawlen(L, index) - sizeof(uintptr_t);
+}
+
 void *test_object(lua_State *L, int index, const LuaClass *class) {
   char *object = lua_touserdata(L, index);
   size_t size = object ? lua_rawlen(L, index) : 0;

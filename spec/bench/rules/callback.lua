@@ -1,4 +1,4 @@
--- Fires once a layer, with Lua to accept the match and Lua to build its replacement.
+-- Fires at every Tanh, with Lua to accept the match and Lua to build its replacement.
 local graft = require "graft"
 local op = graft.op
 

@@ -1,0 +1,1 @@
+../../../fixtures/graphs/outlined.pb
