@@ -1,6 +1,6 @@
 // Lists the steps that go by name, or describes one step with its parameters.
 #include "base/json.h"
-#include "reports/report.h"
+#include "reports/support/page.h"
 #include "script/script.h"
 
 enum { LINE_WIDTH = 100, NAME_WIDTH = 28, DOC_INDENT = 6 };
@@ -29,9 +29,9 @@ static Str first_sentence(Str text) {
 }
 
 static void print_name(const ReportCall *call, Str name) {
-  if (call->with_color) buffer_append(call->out, STR("\033[1m"));
+  page_style(call, STYLE_HEADING);
   buffer_append_printable(call->out, name);
-  if (call->with_color) buffer_append(call->out, STR("\033[0m"));
+  page_style(call, STYLE_PLAIN);
 }
 
 static void print_entry(const ReportCall *call, const StepInfo *step) {
