@@ -55,8 +55,12 @@ describe("check --workers", function()
     end
 
     it("a receiver's shape input", function()
-      local receive = w.int("dims", { 3 }, { 1 }) .. v2("r", "BcastRecv", nil, 1, { more = { "dims" } })
-      assert.same({ "error shape 0:s 1:r" }, (findings { x .. v2("s", "BcastSend", "x", 1), receive }))
+      local receive = w.int("dims", { 3 }, { 1 })
+        .. v2("r", "BcastRecv", nil, 1, { more = { "dims" } })
+      assert.same(
+        { "error shape 0:s 1:r" },
+        (findings { x .. v2("s", "BcastSend", "x", 1), receive })
+      )
     end)
 
     it("the side of the few", function()
@@ -64,7 +68,10 @@ describe("check --workers", function()
       local odd = x .. reduce("a", "x", 1, { group_size = 4, merge_op = "Max" })
       local _, report = findings { odd, usual, usual, usual }
       local nodes = report.findings[1].nodes
-      assert.same({ 2, "Add", "Max", 0 }, { #nodes, nodes[1].detail, nodes[2].detail, nodes[2].worker })
+      assert.same(
+        { 2, "Add", "Max", 0 },
+        { #nodes, nodes[1].detail, nodes[2].detail, nodes[2].worker }
+      )
     end)
   end)
 
@@ -86,20 +93,41 @@ describe("check --workers", function()
 
     it("only warns when two functions do, as after a retrace", function()
       local body = reduce("a", "v", 1)
-      local function define(name) return w.define(name, { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, body) end
-      local graph = x .. w.call("c", "f", { "x" }) .. w.call("d", "g", { "c" }) .. w.library(define "f", define "g")
+      local function define(name)
+        return w.define(name, { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, body)
+      end
+      local graph = x
+        .. w.call("c", "f", { "x" })
+        .. w.call("d", "g", { "c" })
+        .. w.library(define "f", define "g")
       assert.same({ "warning key_used_twice 0:a 0:a 1:a 1:a" }, (findings(both(graph))))
       assert.equal(1, w.check(both(graph), "--fail-on-warning").status)
     end)
 
     it("fails when a broadcast changes its sender, which gives wrong data in TensorFlow", function()
-      local send = w.define("send", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, v1("a", "BcastSend", { "v" }, 1))
-      local recv = w.define("recv", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, v1("a", "BcastRecv", { "^v" }, 1))
+      local send = w.define(
+        "send",
+        { "v DT_FLOAT" },
+        { "a:data:0 DT_FLOAT" },
+        v1("a", "BcastSend", { "v" }, 1)
+      )
+      local recv = w.define(
+        "recv",
+        { "v DT_FLOAT" },
+        { "a:data:0 DT_FLOAT" },
+        v1("a", "BcastRecv", { "^v" }, 1)
+      )
       local function calls(first, second)
-        return x .. w.call("c", first, { "x" }) .. w.call("d", second, { "c" }) .. w.library(send, recv)
+        return x
+          .. w.call("c", first, { "x" })
+          .. w.call("d", second, { "c" })
+          .. w.library(send, recv)
       end
       assert.same({}, (findings { calls("send", "send"), calls("recv", "recv") }))
-      assert.matches("^error key_used_twice", findings({ calls("send", "recv"), calls("recv", "send") })[1])
+      assert.matches(
+        "^error key_used_twice",
+        findings({ calls("send", "recv"), calls("recv", "send") })[1]
+      )
     end)
 
     it("tells the order of many uses", function()
@@ -141,7 +169,9 @@ worker 1 is worker1.pbtxt
     for through, backward in pairs {
       edges = reduce("b", "x", 2) .. v1("a", "Reduce", { "x", "^b" }, 1),
       wait_for = reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) }) .. reduce("b", "x", 2),
-      ordering_token = token .. v2("b", "Reduce", "x", 2, with_token) .. v2("a", "Reduce", "x", 1, with_token),
+      ordering_token = token
+        .. v2("b", "Reduce", "x", 2, with_token)
+        .. v2("a", "Reduce", "x", 1, with_token),
     } do
       it("through " .. through, function()
         local lines, report = findings { forward, x .. backward }
@@ -154,7 +184,9 @@ worker 1 is worker1.pbtxt
     it("around a ring of workers, of which no two disagree", function()
       local ring = {}
       for i = 1, 40 do
-        ring[i] = x .. reduce("a", "x", 1, { group_key = i }) .. reduce("b", "a", 1, { group_key = i % 40 + 1 })
+        ring[i] = x
+          .. reduce("a", "x", 1, { group_key = i })
+          .. reduce("b", "a", 1, { group_key = i % 40 + 1 })
       end
       local _, report = findings(ring)
       assert.same({ 1, 40 }, { #report.findings, #report.findings[1].nodes })
@@ -170,7 +202,9 @@ worker 1 is worker1.pbtxt
 
   describe("in one graph on several devices", function()
     local function placed(first, second)
-      return { x .. reduce("a", "x", 1, { device = first }) .. reduce("b", "x", 1, { device = second }) }
+      return {
+        x .. reduce("a", "x", 1, { device = first }) .. reduce("b", "x", 1, { device = second }),
+      }
     end
 
     it("takes each device as a member", function()
@@ -184,8 +218,10 @@ worker 1 is worker1.pbtxt
     end)
 
     it("places a function where it is called", function()
-      local library = w.library(w.define("f", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, reduce("a", "v", 1)))
-      local calls = w.call("c0", "f", { "x" }, nil, "/cpu:0") .. w.call("c1", "f", { "x" }, nil, "/cpu:1")
+      local library =
+        w.library(w.define("f", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, reduce("a", "v", 1)))
+      local calls = w.call("c0", "f", { "x" }, nil, "/cpu:0")
+        .. w.call("c1", "f", { "x" }, nil, "/cpu:1")
       local _, report = findings { x .. calls .. library }
       assert.same({ 0, 1 }, { #report.findings, report.instances })
     end)
@@ -193,7 +229,11 @@ worker 1 is worker1.pbtxt
 
   describe("with communicators", function()
     local function member(rank, reductions, is_chained)
-      local graph = x .. w.int("group", 1) .. w.int("rank", rank) .. w.int("size", 2) .. w.int("none", {}, { 0 })
+      local graph = x
+        .. w.int("group", 1)
+        .. w.int("rank", rank)
+        .. w.int("size", 2)
+        .. w.int("none", {}, { 0 })
       graph = graph .. node("made", "CollectiveInitializeCommunicator", { "group", "rank", "size" })
       for i, reduction in ipairs(reductions) do
         local input = is_chained and i > 1 and "r" .. i - 1 or "x"
@@ -206,7 +246,10 @@ worker 1 is worker1.pbtxt
 
     it("pairs the ops in turn", function()
       assert.same({}, (findings { first, member(1, { "Add", "Max" }, true) }))
-      assert.same({ "error reduction 0:r2 1:r2" }, (findings { first, member(1, { "Add", "Min" }, true) }))
+      assert.same(
+        { "error reduction 0:r2 1:r2" },
+        (findings { first, member(1, { "Add", "Min" }, true) })
+      )
       assert.same({ "error missing_member 0:r2 1:r1" }, (findings { first, member(1, { "Add" }) }))
     end)
 
@@ -245,23 +288,39 @@ worker 1 is worker1.pbtxt
     assert.same({}, (findings(both(odd .. v2("a", "Gather", "x", 1)))))
     for _, op in ipairs { "AllToAll", "ReduceScatter" } do
       assert.same({}, (findings(both(x .. v2("a", op, "x", 1)))))
-      assert.matches("cannot share 3 rows among 2 members", w.check(both(odd .. v2("a", op, "x", 1))).stdout)
+      assert.matches(
+        "cannot share 3 rows among 2 members",
+        w.check(both(odd .. v2("a", op, "x", 1))).stdout
+      )
     end
   end)
 
   it("says so when the main graph runs none of the file's collectives", function()
-    local done = w.check { x .. w.library(w.define("f", { "v DT_FLOAT" }, {}, reduce("a", "v", 1))) }
+    local done =
+      w.check { x .. w.library(w.define("f", { "v DT_FLOAT" }, {}, reduce("a", "v", 1))) }
     assert.matches("warning: .*'a'.*runs no collective", done.stderr)
   end)
 
   describe("inside functions", function()
     local ARGUMENTS, TYPES = { "v DT_FLOAT", "key DT_INT32" }, { "DT_FLOAT", "DT_INT32" }
-    local inner = w.define("inner", ARGUMENTS, { "a:data:0 DT_FLOAT" }, v2("a", "Reduce", "v", "key", { inside = true }))
-    local outer = w.define("outer", ARGUMENTS, { "c:output:0 DT_FLOAT" }, w.call("c", "inner", { "v", "key" }, TYPES))
+    local inner = w.define(
+      "inner",
+      ARGUMENTS,
+      { "a:data:0 DT_FLOAT" },
+      v2("a", "Reduce", "v", "key", { inside = true })
+    )
+    local outer = w.define(
+      "outer",
+      ARGUMENTS,
+      { "c:output:0 DT_FLOAT" },
+      w.call("c", "inner", { "v", "key" }, TYPES)
+    )
     local function calls(...)
       local graph, last = x, "x"
       for i, key in ipairs { ... } do
-        graph = graph .. w.int("k" .. i, key) .. w.call("c" .. i, "outer", { last, "k" .. i }, TYPES)
+        graph = graph
+          .. w.int("k" .. i, key)
+          .. w.call("c" .. i, "outer", { last, "k" .. i }, TYPES)
         last = "c" .. i
       end
       return graph .. w.library(inner, outer)
@@ -302,7 +361,8 @@ worker 1 is worker1.pbtxt
     local send, receive = v1("s", "BcastSend", { "v" }, 1), v1("r", "BcastRecv", {}, 1)
 
     it("takes only the branch of a constant condition", function()
-      local sender, receiver = branching(w.int("p", 1), send, receive), branching(w.int("p", 0), send, receive)
+      local sender, receiver =
+        branching(w.int("p", 1), send, receive), branching(w.int("p", 0), send, receive)
       assert.same({}, (findings { sender, receiver }))
       assert.same({ "error senders 0:r 1:r" }, (findings(both(receiver))))
     end)
@@ -317,37 +377,56 @@ worker 1 is worker1.pbtxt
     local function looping(key, next_key)
       return x
         .. w.int("k", key)
-        .. node("loop", "While", { "x", "k" }, { T = w.list("type", TYPES), cond = w.func "test", body = w.func "turn" })
+        .. node(
+          "loop",
+          "While",
+          { "x", "k" },
+          { T = w.list("type", TYPES), cond = w.func "test", body = w.func "turn" }
+        )
         .. w.library(
           w.define("test", ARGUMENTS, { "key DT_INT32" }, ""),
           w.define(
             "turn",
             ARGUMENTS,
             { "a:data:0 DT_FLOAT", next_key .. " DT_INT32" },
-            v2("a", "Reduce", "v", "key", { inside = true }) .. node("n", "Neg", { "key" }, { T = "DT_INT32" })
+            v2("a", "Reduce", "v", "key", { inside = true })
+              .. node("n", "Neg", { "key" }, { T = "DT_INT32" })
           )
         )
     end
 
     it("knows a key that a loop leaves unchanged", function()
       local lines = findings { looping(1, "key"), looping(2, "key") }
-      assert.same({ "error missing_member 0:a", "error missing_member 1:a" }, { lines[1], lines[2] })
-      assert.same({ "unknown unknown_key 0:a 1:a" }, (findings { looping(1, "n:y:0"), looping(2, "n:y:0") }))
+      assert.same(
+        { "error missing_member 0:a", "error missing_member 1:a" },
+        { lines[1], lines[2] }
+      )
+      assert.same(
+        { "unknown unknown_key 0:a 1:a" },
+        (findings { looping(1, "n:y:0"), looping(2, "n:y:0") })
+      )
     end)
 
     it("follows recursion once", function()
       local body = reduce("a", "v", 1) .. w.call("again", "f", { "a:data:0" })
-      local library = w.library(w.define("f", { "v DT_FLOAT" }, { "again:output:0 DT_FLOAT" }, body))
-      assert.same({ "unknown unknown_runs 0:a 1:a" }, (findings(both(x .. w.call("c", "f", { "x" }) .. library))))
+      local library =
+        w.library(w.define("f", { "v DT_FLOAT" }, { "again:output:0 DT_FLOAT" }, body))
+      assert.same(
+        { "unknown unknown_runs 0:a 1:a" },
+        (findings(both(x .. w.call("c", "f", { "x" }) .. library)))
+      )
     end)
 
     it("refuses calls that multiply without bound", function()
-      local functions = { w.define("f0", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, reduce("a", "v", 1)) }
+      local functions =
+        { w.define("f0", { "v DT_FLOAT" }, { "a:data:0 DT_FLOAT" }, reduce("a", "v", 1)) }
       for i = 1, 60 do
-        local body = w.call("a", "f" .. i - 1, { "v" }) .. w.call("b", "f" .. i - 1, { "a:output:0" })
+        local body = w.call("a", "f" .. i - 1, { "v" })
+          .. w.call("b", "f" .. i - 1, { "a:output:0" })
         functions[i + 1] = w.define("f" .. i, { "v DT_FLOAT" }, { "b:output:0 DT_FLOAT" }, body)
       end
-      local done = w.check { x .. w.call("c", "f60", { "x" }) .. w.library(table.unpack(functions)) }
+      local done =
+        w.check { x .. w.call("c", "f60", { "x" }) .. w.library(table.unpack(functions)) }
       assert.matches("too many calls", done.stderr)
       assert.are_not.equal(0, done.status)
     end)
@@ -355,7 +434,10 @@ worker 1 is worker1.pbtxt
 
   it("lets an unknown key stand for a missing member, on its own worker only", function()
     local hidden = x .. w.placeholder("k", "DT_INT32", {}) .. v2("u", "Reduce", "x", "k")
-    assert.same({ "unknown unknown_key 1:u", "unknown unknown_partners 0:a" }, (findings { one, hidden }))
+    assert.same(
+      { "unknown unknown_key 1:u", "unknown unknown_partners 0:a" },
+      (findings { one, hidden })
+    )
     local lines = findings { hidden .. reduce("a", "x", 1) .. reduce("b", "x", 2), one }
     assert.equal("error missing_member 0:b", lines[1])
   end)

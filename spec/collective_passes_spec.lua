@@ -23,7 +23,10 @@ describe("order_collectives", function()
     for _, nodes in ipairs { a .. b .. c, c .. a .. b } do
       local done = rewrite(x .. nodes, "order_collectives")
       local graph = done.graph
-      assert.same({ "", "a", "b" }, { waits_of(graph, "a"), waits_of(graph, "b"), waits_of(graph, "c") })
+      assert.same(
+        { "", "a", "b" },
+        { waits_of(graph, "a"), waits_of(graph, "b"), waits_of(graph, "c") }
+      )
       assert.equal(done.text, rewrite(done.text, "order_collectives").text)
     end
   end)
@@ -40,14 +43,18 @@ describe("order_collectives", function()
   end)
 
   it("respects wait_for", function()
-    local done = rewrite(x .. reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) }) .. b, "order_collectives")
+    local done =
+      rewrite(x .. reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) }) .. b, "order_collectives")
     assert.equal("b", waits_of(done.graph, "a"))
   end)
 
   it("gives the devices of one graph the same order", function()
     local first, second = { device = "/cpu:0" }, { device = "/cpu:1" }
     local graph = x .. reduce("b0", "x", 2, first) .. reduce("a0", "b0", 1, first)
-    local done = rewrite(graph .. reduce("a1", "x", 1, second) .. reduce("b1", "x", 2, second), "order_collectives")
+    local done = rewrite(
+      graph .. reduce("a1", "x", 1, second) .. reduce("b1", "x", 2, second),
+      "order_collectives"
+    )
     assert.equal("b1", waits_of(done.graph, "a1"))
     assert.same({}, (w.findings { done.text }))
   end)
@@ -55,18 +62,25 @@ describe("order_collectives", function()
   it("orders inside functions, and the calls too", function()
     local body = reduce("q", "v", 3) .. reduce("p", "v", 2)
     local library = w.library(w.define("f", { "v DT_FLOAT" }, { "q:data:0 DT_FLOAT" }, body))
-    local graph = rewrite(x .. w.call("call", "f", { "x" }) .. a .. library, "order_collectives").graph
+    local graph =
+      rewrite(x .. w.call("call", "f", { "x" }) .. a .. library, "order_collectives").graph
     assert.same({ "a", "p" }, { waits_of(graph, "call"), waits_of(graph:functions()[1], "q") })
   end)
 
   it("leaves unknown keys alone, and says so", function()
-    local done = rewrite(x .. a .. w.placeholder("k", "DT_INT32", {}) .. v2("u", "Reduce", "x", "k"), "order_collectives")
+    local done = rewrite(
+      x .. a .. w.placeholder("k", "DT_INT32", {}) .. v2("u", "Reduce", "x", "k"),
+      "order_collectives"
+    )
     assert.same({ "", "" }, { waits_of(done.graph, "a"), waits_of(done.graph, "u") })
     assert.matches("warning.*'u'.*are not ordered", done.stderr)
   end)
 
   it("declines a graph that deadlocks", function()
-    local done = rewrite(x .. reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) }) .. reduce("b", "a", 2), "order_collectives")
+    local done = rewrite(
+      x .. reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) }) .. reduce("b", "a", 2),
+      "order_collectives"
+    )
     assert.equal(1, done.status)
     assert.matches("wait for each other", done.stderr)
   end)
@@ -75,8 +89,10 @@ end)
 describe("upgrade_collectives", function()
   it("keeps each op's keys and tensor", function()
     local common = x .. reduce("a", "x", 1, { merge_op = "Max" }) .. v1("g", "Gather", { "x" }, 2)
-    local sender, receiver = common .. v1("b", "BcastSend", { "x" }, 3), common .. v1("b", "BcastRecv", {}, 3)
-    local new_sender, new_receiver = rewrite(sender, "upgrade_collectives"), rewrite(receiver, "upgrade_collectives")
+    local sender, receiver =
+      common .. v1("b", "BcastSend", { "x" }, 3), common .. v1("b", "BcastRecv", {}, 3)
+    local new_sender, new_receiver =
+      rewrite(sender, "upgrade_collectives"), rewrite(receiver, "upgrade_collectives")
     assert.equal("CollectiveReduceV2", new_sender.graph:node("a").op)
     assert.equal("CollectiveGatherV2", new_sender.graph:node("g").op)
     assert.equal("CollectiveBcastSendV2", new_sender.graph:node("b").op)
@@ -88,14 +104,23 @@ describe("upgrade_collectives", function()
   local waiter = x .. reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) })
 
   it("turns wait_for into control edges", function()
-    assert.equal("b", waits_of(rewrite(waiter .. reduce("b", "x", 2), "upgrade_collectives").graph, "a"))
+    assert.equal(
+      "b",
+      waits_of(rewrite(waiter .. reduce("b", "x", 2), "upgrade_collectives").graph, "a")
+    )
   end)
 
   it("declines what V2 cannot say", function()
-    assert.matches("instance 2, which is not in the graph", rewrite(waiter, "upgrade_collectives").stderr)
+    assert.matches(
+      "instance 2, which is not in the graph",
+      rewrite(waiter, "upgrade_collectives").stderr
+    )
     local vague = v1("r", "BcastRecv", {}, 1, { shape = { "shape { dim { size: -1 } }" } })
     assert.matches("shape is not fully known", rewrite(vague, "upgrade_collectives").stderr)
-    assert.matches("32 bits", rewrite(x .. reduce("a", "x", 1 << 40), "upgrade_collectives").stderr)
+    assert.matches(
+      "32 bits",
+      rewrite(x .. reduce("a", "x", 1 << 40), "upgrade_collectives").stderr
+    )
   end)
 
   it("warns of subdivisions", function()
@@ -135,17 +160,27 @@ describe("fuse_all_reduce", function()
     ["a key used again"] = reduce("b", "x", 2) .. reduce("c", "b", 1),
   } do
     it("does not fuse across " .. case, function()
-      assert.equal(0, count(rewrite(x .. reduce("a", "x", 1) .. other, "fuse_all_reduce").graph, "ConcatV2"))
+      assert.equal(
+        0,
+        count(rewrite(x .. reduce("a", "x", 1) .. other, "fuse_all_reduce").graph, "ConcatV2")
+      )
     end)
   end
 
   it("makes no cycle of two crossed chains", function()
-    local graph = x .. reduce("a", "x", 1) .. reduce("d", "a", 4) .. reduce("c", "x", 3) .. reduce("b", "c", 2)
+    local graph = x
+      .. reduce("a", "x", 1)
+      .. reduce("d", "a", 4)
+      .. reduce("c", "x", 3)
+      .. reduce("b", "c", 2)
     assert.equal(2, count(rewrite(graph, "fuse_all_reduce").graph, "CollectiveReduce"))
   end)
 
   it("waits for what any member waited for", function()
-    local graph = x .. node("gate", "NoOp") .. reduce("a", "x", 1) .. v1("b", "Reduce", { "x", "^gate" }, 2)
+    local graph = x
+      .. node("gate", "NoOp")
+      .. reduce("a", "x", 1)
+      .. v1("b", "Reduce", { "x", "^gate" }, 2)
     assert.equal("gate", waits_of(rewrite(graph, "fuse_all_reduce").graph, "a/fused"))
   end)
 

@@ -11,7 +11,9 @@ describe("ops", function()
     space = Workspace.new()
     space:write("repeat.lua", MANUAL:match "```lua\n(.-)```")
   end)
-  after_each(function() space:remove() end)
+  after_each(function()
+    space:remove()
+  end)
 
   local function declare(source)
     space:write("ops.lua", 'local graft = require "graft"\n' .. source)
@@ -20,24 +22,33 @@ describe("ops", function()
   -- The shapes of the values, as in "2,-1 nil ".
   local function shapes(parts, names, options)
     space:write("g.pbtxt", text.graph(parts))
-    space:step("show.lua", ([[
+    space:step(
+      "show.lua",
+      ([[
       local shown = {}
       for name in (%q):gmatch "%%S+" do
         local shape = graph:value(name).shape
         shown[#shown + 1] = shape and "[" .. table.concat(shape, ",") .. "]" or "?"
       end
-      print("<" .. table.concat(shown, " ") .. ">")]]):format(names))
+      print("<" .. table.concat(shown, " ") .. ">")]]):format(names)
+    )
     local done = space:expect(0, "graft run show.lua g.pbtxt " .. (options or ""))
     return (done.stdout .. done.stderr):match "<(.-)>"
   end
 
   describe("graft ops", function()
     it("shows an op as the manual does", function()
-      assert.equal(MANUAL:match "%$ graft ops ConcatV2\n(.-)```", space:expect(0, "graft ops ConcatV2").stdout)
+      assert.equal(
+        MANUAL:match "%$ graft ops ConcatV2\n(.-)```",
+        space:expect(0, "graft ops ConcatV2").stdout
+      )
     end)
 
     it("lists declared ops among the others, in order", function()
-      assert.matches("\nRepeat\nRepeatDataset\n", space:expect(0, "graft ops --ops repeat.lua").stdout)
+      assert.matches(
+        "\nRepeat\nRepeatDataset\n",
+        space:expect(0, "graft ops --ops repeat.lua").stdout
+      )
     end)
 
     it("gives flags in JSON", function()
@@ -51,9 +62,15 @@ describe("ops", function()
 
     it("loads an OpList, and names the file of a faulty one", function()
       space:write("list.pbtxt", "op { name: 'Mine' output_arg { name: 'y' type: DT_BOOL } }")
-      assert.equal("Mine\n  outputs  y: bool\n", space:expect(0, "graft ops Mine --ops list.pbtxt").stdout)
+      assert.equal(
+        "Mine\n  outputs  y: bool\n",
+        space:expect(0, "graft ops Mine --ops list.pbtxt").stdout
+      )
       space:write("list.pbtxt", "op { name: 'Mine' output_arg { name: 'y' } }")
-      assert.matches("list.pbtxt: op 'Mine': output 'y'", space:expect(2, "graft ops --ops list.pbtxt").stderr)
+      assert.matches(
+        "list.pbtxt: op 'Mine': output 'y'",
+        space:expect(2, "graft ops --ops list.pbtxt").stderr
+      )
     end)
   end)
 
@@ -64,7 +81,10 @@ describe("ops", function()
       assert.equal("?", shapes(REPEATED, "y"))
       assert.equal("[4,-1]", shapes(REPEATED, "y", "--ops repeat.lua"))
       space:write("g.pbtxt", text.graph { placeholder("x", {}), node("y", "Repeat", { "x" }) })
-      assert.matches("a scalar has no rows", space:expect(1, "graft check g.pbtxt --ops repeat.lua").stdout)
+      assert.matches(
+        "a scalar has no rows",
+        space:expect(1, "graft check g.pbtxt --ops repeat.lua").stdout
+      )
     end)
 
     it("passes on the elements of integer inputs, and sets several outputs", function()
@@ -76,36 +96,50 @@ describe("ops", function()
     end)
 
     it("gives the constant of an input only when all of it is known", function()
-      declare [[graft.declare_op "Make" { inputs = { "sizes: int32" }, outputs = { "a: float", "b: float" },
-        shape = function(inputs) return inputs[1].as_shape, inputs[1].constant and inputs[1].constant:values() end }]]
+      declare [[graft.declare_op "Make" {
+        inputs = { "sizes: int32" }, outputs = { "a: float", "b: float" },
+        shape = function(inputs)
+          return inputs[1].as_shape, inputs[1].constant and inputs[1].constant:values()
+        end }]]
       for sizes, wanted in pairs { [{ 2, 3 }] = "[2,3] [2,3]", [{ -1, 3 }] = "[-1,3] ?" } do
-        local parts = { placeholder("x", sizes), node("s", "Shape", { "x" }), node("m", "Make", { "s" }, {}) }
+        local parts =
+          { placeholder("x", sizes), node("s", "Shape", { "x" }), node("m", "Make", { "s" }, {}) }
         assert.equal(wanted, shapes(parts, "m m:1", "--ops ops.lua"))
       end
     end)
 
     it("keeps a broken node from its shape function, so that a check goes on", function()
-      space:write("g.pbtxt", text.graph {
-        placeholder("x", { 2 }),
-        node("lonely", "Repeat", {}),
-        node("odd", "Repeat", { "x" }, { T = FLOAT, times = "s: 'two'" }),
-      })
-      assert.matches("'lonely'.*'odd'.*2 errors", space:expect(1, "graft check g.pbtxt --ops repeat.lua").stdout)
+      space:write(
+        "g.pbtxt",
+        text.graph {
+          placeholder("x", { 2 }),
+          node("lonely", "Repeat", {}),
+          node("odd", "Repeat", { "x" }, { T = FLOAT, times = "s: 'two'" }),
+        }
+      )
+      assert.matches(
+        "'lonely'.*'odd'.*2 errors",
+        space:expect(1, "graft check g.pbtxt --ops repeat.lua").stdout
+      )
     end)
 
     it("takes effect in the middle of a step, and from within a shape function", function()
       declare [[
         local held
         local function repeat_op(shape)
-          graft.declare_op "Repeat" { inputs = { "x: T" }, outputs = { "y: T" }, attrs = { "T: type" }, shape = shape }
+          graft.declare_op "Repeat" {
+            inputs = { "x: T" }, outputs = { "y: T" }, attrs = { "T: type" }, shape = shape }
         end
         return function(graph)
           held = graph:value "y"
           assert(held.shape == nil)
           repeat_op(function() return { 5 } end)
           assert(held.shape[1] == 5)
-          repeat_op(function() repeat_op(nil); return pcall(function() return held.shape end) and {} or nil end)
-          pcall(function() return held.shape end)
+          repeat_op(function()
+            repeat_op(nil)
+            assert(not pcall(function() return held.shape end))
+          end)
+          assert(held.shape == nil)
           assert(held.shape == nil and graph:value("x").shape[1] == 2)
         end]]
       space:write("g.pbtxt", text.graph(REPEATED))
@@ -113,32 +147,47 @@ describe("ops", function()
     end)
 
     it("lets the same rule file build the op", function()
-      declare [[graft.declare_op "Twice" { inputs = { "x: T" }, outputs = { "y: T" }, attrs = { "T: type" } }
+      declare [[graft.declare_op "Twice" {
+        inputs = { "x: T" }, outputs = { "y: T" }, attrs = { "T: type" } }
         local op = graft.op
         return graft.rule "r" { match = op.Neg { op.Neg { "x" } }, replace = op.Twice { "x" } }]]
       space:expect(0, "graft run ops.lua in.pbtxt -o out.pbtxt")
       assert.matches('op: "Twice"%s*input: "x"%s*attr {%s*key: "T"', space:read "out.pbtxt")
     end)
 
-    for flag, stays in pairs { commutative = false, stateful = true, communicates = true, do_not_optimize = true } do
+    for flag, stays in pairs {
+      commutative = false,
+      stateful = true,
+      communicates = true,
+      do_not_optimize = true,
+    } do
       it((stays and "protects" or "does not protect") .. " an op marked " .. flag, function()
         declare(([[graft.declare_op "Mine" { outputs = { "y: float" }, %s = true }
-          return graft.rule "r" { match = graft.op.Mul { "x", graft.op.Mine {} }, replace = "x" }]]):format(flag))
-        space:write("g.pbtxt", text.graph { placeholder("x", {}), node("m", "Mine", {}, {}), node("y", "Mul", { "x", "m" }) })
+          local op = graft.op
+          return graft.rule "r" { match = op.Mul { "x", op.Mine {} }, replace = "x" }
+        ]]):format(flag))
+        space:write(
+          "g.pbtxt",
+          text.graph {
+            placeholder("x", {}),
+            node("m", "Mine", {}, {}),
+            node("y", "Mul", { "x", "m" }),
+          }
+        )
         space:expect(0, "graft run ops.lua g.pbtxt -o out.pbtxt")
         assert.equal(stays, space:read("out.pbtxt"):find '"Mine"' ~= nil)
       end)
     end
 
     for source, message in pairs {
-      ['"A" { attrs = { "T: {flaot}" } }'] = "op 'A': attribute 'T: {flaot}': 'flaot' is not a type",
+      ['"A" { attrs = { "T: {flaot}" } }'] = "op 'A': attribute 'T: {flaot}': 'flaot' is not",
       ['"A" { input = {} }'] = "did you mean 'inputs'",
       ['"A" { inputs = "x: float" }'] = "'inputs' must be a list of spec strings",
       ['"A" { inputs = { 1 } }'] = "a spec must be a string",
       ['"A" { "x: float" }'] = "specs belong in",
       ['"A" { stateful = 1 }'] = "must be true or false",
       ['"A" { shape = {} }'] = "'shape' must be a function",
-      ['{ inputs = {} }'] = "an op's name must be a string",
+      ["{ inputs = {} }"] = "an op's name must be a string",
       ['("A", {})'] = 'write graft.declare_op "Name"',
     } do
       it("refuses " .. source, function()
@@ -160,11 +209,21 @@ describe("ops", function()
       ["while true do end"] = "time limit",
     } do
       it("stops a shape function that does " .. body, function()
-        declare(([[local held
-          graft.declare_op "Repeat" { inputs = { "x: T" }, outputs = { "y: T" }, attrs = { "T: type" }, shape = function() %s end }
-          return function(graph) held = graph; return graph:value("y").shape end]]):format(body))
+        declare(
+          ([[local held
+          graft.declare_op "Repeat" { shape = function() %s end,
+            inputs = { "x: T" }, outputs = { "y: T" }, attrs = { "T: type" } }
+          return function(graph) held = graph; return graph:value("y").shape end]]):format(
+            body
+          )
+        )
         space:write("g.pbtxt", text.graph(REPEATED))
-        assert.matches(message, space:expect(1, "graft run ops.lua g.pbtxt --time-limit 1").stderr, 1, true)
+        assert.matches(
+          message,
+          space:expect(1, "graft run ops.lua g.pbtxt --time-limit 1").stderr,
+          1,
+          true
+        )
       end)
     end
   end)
@@ -173,7 +232,10 @@ describe("ops", function()
     local OPTION = "--ops $ROOT/docs/examples/collective_ops.lua"
 
     it("equal TensorFlow's definitions", function()
-      assert.equal(space:expect(0, "graft ops --json").stdout, space:expect(0, "graft ops --json " .. OPTION).stdout)
+      assert.equal(
+        space:expect(0, "graft ops --json").stdout,
+        space:expect(0, "graft ops --json " .. OPTION).stdout
+      )
     end)
 
     it("are all of the three generations", function()
@@ -183,34 +245,48 @@ describe("ops", function()
         graft.declare_op = function(name) print(name); return declare_op(name) end
       ]] .. shell.read "docs/examples/collective_ops.lua")
       local done = space:expect(0, "graft ops NoOp --ops names.lua 2>&1 | grep ^Collective | sort")
-      assert.equal(space:expect(0, "graft ops | grep ^Collective | grep -v Permute | sort").stdout, done.stdout)
+      assert.equal(
+        space:expect(0, "graft ops | grep ^Collective | grep -v Permute | sort").stdout,
+        done.stdout
+      )
     end)
   end)
 
   describe("value.shape", function()
     it("follows sizes through Shape, StridedSlice, Pack and Reshape", function()
       local INT = "type: DT_INT32"
-      assert.equal("[3] [] [-1,20]", shapes({
-        placeholder("x", { -1, 4, 5 }),
-        node("s", "Shape", { "x" }),
-        text.ints("zero", { 0 }),
-        text.ints("one", { 1 }),
-        text.ints("rest", -1),
-        node("n", "StridedSlice", { "s", "zero", "one", "one" }, { T = INT, Index = INT, shrink_axis_mask = "i: 1" }),
-        node("p", "Pack", { "n", "rest" }, { T = INT, N = "i: 2" }),
-        node("y", "Reshape", { "x", "p" }),
-      }, "s n y"))
+      assert.equal(
+        "[3] [] [-1,20]",
+        shapes({
+          placeholder("x", { -1, 4, 5 }),
+          node("s", "Shape", { "x" }),
+          text.ints("zero", { 0 }),
+          text.ints("one", { 1 }),
+          text.ints("rest", -1),
+          node(
+            "n",
+            "StridedSlice",
+            { "s", "zero", "one", "one" },
+            { T = INT, Index = INT, shrink_axis_mask = "i: 1" }
+          ),
+          node("p", "Pack", { "n", "rest" }, { T = INT, N = "i: 2" }),
+          node("y", "Reshape", { "x", "p" }),
+        }, "s n y")
+      )
     end)
 
     it("gives each call of a function its own answer", function()
-      assert.equal("[2,3] [5,3]", shapes({
-        placeholder("row", { 3 }),
-        placeholder("two", { 2, 1 }),
-        placeholder("five", { 5, 1 }),
-        text.binary_call("a", "f", { "row", "two" }),
-        text.binary_call("b", "f", { "row", "five" }),
-        text.binary_function("f", "m:z:0", "m", "Mul", { "a", "b" }),
-      }, "a b"))
+      assert.equal(
+        "[2,3] [5,3]",
+        shapes({
+          placeholder("row", { 3 }),
+          placeholder("two", { 2, 1 }),
+          placeholder("five", { 5, 1 }),
+          text.binary_call("a", "f", { "row", "two" }),
+          text.binary_call("b", "f", { "row", "five" }),
+          text.binary_function("f", "m:z:0", "m", "Mul", { "a", "b" }),
+        }, "a b")
+      )
     end)
 
     it("does not take an old graph's empty shape for a scalar's", function()
@@ -221,10 +297,16 @@ describe("ops", function()
     end)
 
     it("does not trust a constant that a signature feeds", function()
-      local parts = { placeholder("x"), text.ints("n", { 2, 3 }), node("y", "Reshape", { "x", "n" }) }
+      local parts =
+        { placeholder("x"), text.ints("n", { 2, 3 }), node("y", "Reshape", { "x", "n" }) }
       assert.equal("[2,3]", shapes(parts, "y"))
-      space:write("m.meta.pbtxt", ([[graph_def { %s }
-        signature_def { key: "s" value { inputs { key: "n" value { name: "n:0" } } } }]]):format(text.graph(parts)))
+      space:write(
+        "m.meta.pbtxt",
+        ([[graph_def { %s }
+        signature_def { key: "s" value { inputs { key: "n" value { name: "n:0" } } } }]]):format(
+          text.graph(parts)
+        )
+      )
       local done = space:expect(0, "graft run show.lua m.meta.pbtxt")
       assert.matches("<?>", done.stdout .. done.stderr, 1, true)
     end)
@@ -255,7 +337,10 @@ describe("ops", function()
           shapes(parts, "gather recv all gather2 open scatter recv2 group:1 refused", option)
         )
         local printed = space:expect(1, "graft check g.pbtxt " .. option).stdout
-        assert.matches("^error: node 'refused' %(CollectiveGather%): [^\n]*rank 1[^\n]*\ng.pbtxt: 1 error", printed)
+        assert.matches(
+          "^error: node 'refused' %(CollectiveGather%): [^\n]*rank 1[^\n]*\ng.pbtxt: 1 error",
+          printed
+        )
       end)
     end
   end)

@@ -5,9 +5,11 @@ local shell = require "spec.support.shell"
 local INT = { T = "DT_INT32" }
 local DECLARATIONS = [[
   local graft = require "graft"
-  for name, flag in pairs { Plain = "commutative", Talks = "communicates", Pinned = "do_not_optimize" } do
+  local flags = { Plain = "commutative", Talks = "communicates", Pinned = "do_not_optimize" }
+  for name, flag in pairs(flags) do
     graft.declare_op(name) {
-      inputs = { "x: int32" }, outputs = { "y: int32" }, [flag] = true, shape = function() return {} end,
+      inputs = { "x: int32" }, outputs = { "y: int32" }, [flag] = true,
+      shape = function() return {} end,
     }
   end
 ]]
@@ -30,23 +32,38 @@ end
 
 describe("the optimizing passes", function()
   local ops = os.tmpname()
-  setup(function() shell.write(ops .. ".lua", DECLARATIONS) end)
-  teardown(function() shell.run("rm", "-f", ops, ops .. ".lua") end)
+  setup(function()
+    shell.write(ops .. ".lua", DECLARATIONS)
+  end)
+  teardown(function()
+    shell.run("rm", "-f", ops, ops .. ".lua")
+  end)
 
   local function survivors(op, inputs)
-    local steps = { "merge_duplicates", "simplify", "fold_constants", "remove_identity", "remove_training_nodes" }
-    local done = w.rewrite(twins(op, inputs), "--ops", ops .. ".lua", "--keep", "y", table.unpack(steps))
+    local steps = {
+      "merge_duplicates",
+      "simplify",
+      "fold_constants",
+      "remove_identity",
+      "remove_training_nodes",
+    }
+    local done =
+      w.rewrite(twins(op, inputs), "--ops", ops .. ".lua", "--keep", "y", table.unpack(steps))
     assert.equal(0, done.status, done.stderr)
     return select(2, done.text:gsub(('op: "%s"'):format(op), ""))
   end
 
-  it("merge or drop an ordinary op", function() assert.is_true(survivors("Plain", { "one" }) < 2) end)
+  it("merge or drop an ordinary op", function()
+    assert.is_true(survivors("Plain", { "one" }) < 2)
+  end)
 
   for op, inputs in pairs {
     Talks = { "one" },
     Pinned = { "one" },
     CollectiveAssignGroupV2 = { "rows", "one", "one" },
   } do
-    it("keep both " .. op .. " nodes", function() assert.equal(2, survivors(op, inputs)) end)
+    it("keep both " .. op .. " nodes", function()
+      assert.equal(2, survivors(op, inputs))
+    end)
   end
 end)

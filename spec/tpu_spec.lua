@@ -25,15 +25,40 @@ local function cluster(name, options)
       text = text .. w.placeholder(sources[replica], dtype)
     end
     local index = (options.indices or { 1, 2, 0 })[i]
-    add(input, "TPUReplicatedInput", sources, { T = dtype, N = #sources, index = index, is_packed = { "b: " .. tostring(is_packed) } })
+    add(
+      input,
+      "TPUReplicatedInput",
+      sources,
+      { T = dtype, N = #sources, index = index, is_packed = { "b: " .. tostring(is_packed) } }
+    )
     if options.unused ~= input then
-      add(input .. "_in", "Identity", { name .. input, "^" .. name .. "_meta" }, { T = dtype, _tpu_replicate = name })
+      add(
+        input .. "_in",
+        "Identity",
+        { name .. input, "^" .. name .. "_meta" },
+        { T = dtype, _tpu_replicate = name }
+      )
     end
   end
   local first = options.unused == "_data" and "bias" or name .. "_data_in"
-  add("_sum", "AddV2", { first, "bias" }, { T = "DT_FLOAT", _tpu_replicate = name, device = "/device:TPU_REPLICATED_CORE:0" })
-  add("_out", "TPUReplicatedOutput", { name .. "_sum" }, { T = "DT_FLOAT", num_replicas = replicas })
-  add("_status", "TPUCompilationResult", { "^" .. name .. "_meta" }, { _tpu_compilation_status = name })
+  add(
+    "_sum",
+    "AddV2",
+    { first, "bias" },
+    { T = "DT_FLOAT", _tpu_replicate = name, device = "/device:TPU_REPLICATED_CORE:0" }
+  )
+  add(
+    "_out",
+    "TPUReplicatedOutput",
+    { name .. "_sum" },
+    { T = "DT_FLOAT", num_replicas = replicas }
+  )
+  add(
+    "_status",
+    "TPUCompilationResult",
+    { "^" .. name .. "_meta" },
+    { _tpu_compilation_status = name }
+  )
   return text
 end
 
@@ -50,7 +75,8 @@ end
 
 describe("tpu_outline", function()
   it("calls each cluster's function once for each replica", function()
-    local done = rewrite(bias .. cluster("a", { map = BOTH }) .. cluster("b", { replicas = 3 }), "tpu_outline")
+    local done =
+      rewrite(bias .. cluster("a", { map = BOTH }) .. cluster("b", { replicas = 3 }), "tpu_outline")
     local graph = done.graph
     assert.equal(2, #graph:functions())
     local call = graph:node "a/replica_1"
@@ -101,7 +127,9 @@ describe("tpu_dynamic_padding", function()
   local function padded(options)
     local done = rewrite(bias .. cluster("a", options), "tpu_outline", "tpu_dynamic_padding")
     local text, found = done.text:gsub("%s+", " "), {}
-    for position, sizes, dimensions in text:gmatch 'arg_attr { key: (%d+) .-"padding_arg_indices"(.-)"shape_indices"(.-)} } }' do
+    for position, sizes, dimensions in
+      text:gmatch 'arg_attr { key: (%d+) .-"padding_arg_indices"(.-)"shape_indices"(.-)} } }'
+    do
       local function numbers(list)
         return (list:gsub("%D+", " "):match "^ ?(.-) ?$")
       end
@@ -112,7 +140,10 @@ describe("tpu_dynamic_padding", function()
 
   it("remaps input indices to argument positions", function()
     assert.equal("2: 0 1 from 0 1", (padded { map = BOTH }))
-    assert.equal("2: 0 1 from 1 0", (padded { map = BOTH, indices = { 2, 1, 0 }, packed = "_rows" }))
+    assert.equal(
+      "2: 0 1 from 1 0",
+      (padded { map = BOTH, indices = { 2, 1, 0 }, packed = "_rows" })
+    )
   end)
 
   for case, options in pairs {
@@ -142,7 +173,11 @@ describe("tpu_dynamic_padding", function()
     ['"\\030' .. MINUS_ONE .. '"'] = " padding_arg_index %-1",
   } do
     it("refuses the entry " .. entry, function()
-      local done = rewrite(bias .. cluster("a", { map = { BOTH[1], entry } }), "tpu_outline", "tpu_dynamic_padding")
+      local done = rewrite(
+        bias .. cluster("a", { map = { BOTH[1], entry } }),
+        "tpu_outline",
+        "tpu_dynamic_padding"
+      )
       assert.same({ 1 }, { done.status, done.text })
       assert.matches("padding_map entry 1.*" .. message, done.stderr)
     end)

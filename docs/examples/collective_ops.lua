@@ -49,8 +49,12 @@ local function by_group_size(resize)
   end
 end
 
-local gathered = by_group_size(function(rows, members) return rows * members end)
-local scattered = by_group_size(function(rows, members) return rows % members == 0 and rows // members or nil end)
+local gathered = by_group_size(function(rows, members)
+  return rows * members
+end)
+local scattered = by_group_size(function(rows, members)
+  return rows % members == 0 and rows // members or nil
+end)
 
 ---An op that exchanges one tensor with its group.
 ---@param name string
@@ -69,11 +73,13 @@ local function exchange(name, inputs, attrs, shape)
 end
 
 -- The first generation has its keys in attributes.
-local V1_REDUCTION = specs(REDUCTION, "subdiv_offsets: list(int)", "wait_for: list(int) = []")
-exchange("CollectiveReduce", { "input: T" }, specs(REDUCED, KEY_ATTRS, V1_REDUCTION, TRANSPORT), unchanged)
-exchange("CollectiveGather", { "input: T" }, specs(GATHERED, KEY_ATTRS, "shape: shape", TRANSPORT), gathered)
-exchange("CollectiveBcastSend", { "input: T" }, specs(SENT, KEY_ATTRS, "shape: shape", TRANSPORT), from_attr)
-exchange("CollectiveBcastRecv", {}, specs(SENT, KEY_ATTRS, "shape: shape", TRANSPORT), from_attr)
+local RING = { "subdiv_offsets: list(int)", "wait_for: list(int) = []" }
+local V1_REDUCTION = specs(REDUCED, KEY_ATTRS, REDUCTION, RING, TRANSPORT)
+local V1_SHAPED = specs(KEY_ATTRS, "shape: shape", TRANSPORT)
+exchange("CollectiveReduce", { "input: T" }, V1_REDUCTION, unchanged)
+exchange("CollectiveGather", { "input: T" }, specs(GATHERED, V1_SHAPED), gathered)
+exchange("CollectiveBcastSend", { "input: T" }, specs(SENT, V1_SHAPED), from_attr)
+exchange("CollectiveBcastRecv", {}, specs(SENT, V1_SHAPED), from_attr)
 
 -- The second has them as inputs.
 graft.declare_op "CollectiveAssignGroupV2" {
@@ -81,9 +87,12 @@ graft.declare_op "CollectiveAssignGroupV2" {
   outputs = { "group_size: int32", "group_key: int32" },
   communicates = true,
   do_not_optimize = true,
-  shape = function() return {}, {} end,
+  shape = function()
+    return {}, {}
+  end,
 }
-local V2_REDUCTION = specs(REDUCED, REDUCTION, TRANSPORT, ORDERING, "max_subdivs_per_device: int = -1")
+local V2_REDUCTION =
+  specs(REDUCED, REDUCTION, TRANSPORT, ORDERING, "max_subdivs_per_device: int = -1")
 exchange("CollectiveReduceV2", ORDERED_INPUTS, V2_REDUCTION, unchanged)
 exchange("CollectiveReduceScatterV2", ORDERED_INPUTS, V2_REDUCTION, scattered)
 exchange("CollectiveGatherV2", ORDERED_INPUTS, specs(GATHERED, TRANSPORT, ORDERING), gathered)
@@ -93,7 +102,9 @@ exchange(
   "CollectiveBcastRecvV2",
   specs(KEY_INPUTS, "shape: Tshape"),
   specs(SENT, "Tshape: {int32, int64} = DT_INT32", TRANSPORT),
-  function(inputs) return inputs[4].as_shape end
+  function(inputs)
+    return inputs[4].as_shape
+  end
 )
 
 -- The third keeps them in a communicator.
@@ -103,7 +114,9 @@ graft.declare_op "CollectiveInitializeCommunicator" {
   attrs = TRANSPORT,
   communicates = true,
   do_not_optimize = true,
-  shape = function() return {} end,
+  shape = function()
+    return {}
+  end,
 }
 local V3_REDUCTION = { REDUCED, "reduction: {'Min', 'Max', 'Mul', 'Add'}", TIMEOUT }
 exchange("CollectiveReduceV3", COMMUNICATOR_INPUTS, V3_REDUCTION, unchanged)

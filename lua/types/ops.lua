@@ -11,7 +11,7 @@ local graft = {}
 ---@field as_shape? graft.Shape An integer vector read as sizes, with -1 for an unknown one.
 
 ---Returns a shape or nil for each output, or else nil and why it refuses the inputs.
----@alias graft.ShapeFunction fun(inputs: graft.ShapeInput[], attr: table<string, any>): ...: graft.Shape | string | nil
+---@alias graft.ShapeFunction fun(inputs: graft.ShapeInput[], attr: table<string, any>): ...
 
 ---@class graft.OpDeclaration
 ---@field inputs? string[] Spec strings, as in "values: N * T".

@@ -186,7 +186,7 @@ static int64_t fresh_length_of(Value vector) {
   GraphCache kept = graph->shape_cache;
   graph->shape_cache = (GraphCache){0};
   int64_t length = length_of(vector);
-  graph->shape_cache.release(graph->shape_cache.data);
+  if (graph->shape_cache.release) graph->shape_cache.release(graph->shape_cache.data);
   graph->shape_cache = kept;
   return length;
 }

@@ -32,7 +32,12 @@ function text.node(...)
 end
 
 function text.placeholder(name, sizes, dtype)
-  return text.node(name, "Placeholder", {}, { dtype = dtype or text.FLOAT, shape = text.shape(sizes) })
+  return text.node(
+    name,
+    "Placeholder",
+    {},
+    { dtype = dtype or text.FLOAT, shape = text.shape(sizes) }
+  )
 end
 
 -- An int32 scalar, or a vector.
@@ -48,7 +53,8 @@ end
 -- A library with one function from the floats `a` and `b` to `result`, with one node.
 function text.binary_function(name, result, ...)
   return ([[library { function {
-    signature { name: %q input_arg { name: "a" type: DT_FLOAT } input_arg { name: "b" type: DT_FLOAT }
+    signature { name: %q
+                input_arg { name: "a" type: DT_FLOAT } input_arg { name: "b" type: DT_FLOAT }
                 output_arg { name: "out" type: DT_FLOAT } }
     node_def { %s } ret { key: "out" value: %q } } }
   ]]):format(name, fields(...), result)

@@ -55,7 +55,12 @@ end
 
 function workers.placeholder(name, dtype, shape)
   local text = shape and dims(shape) or "unknown_rank: true"
-  return workers.node(name, "Placeholder", {}, { dtype = dtype, shape = { "shape {" .. text .. "}" } })
+  return workers.node(
+    name,
+    "Placeholder",
+    {},
+    { dtype = dtype, shape = { "shape {" .. text .. "}" } }
+  )
 end
 
 -- A scalar, or with `shape` a tensor of these values.
@@ -108,7 +113,8 @@ end
 function workers.define(name, arguments, results, nodes)
   local signature, returns = "", ""
   for _, argument in ipairs(arguments) do
-    signature = signature .. ("input_arg { name: %q type: %s }"):format(argument:match "(%S+) (%S+)")
+    signature = signature
+      .. ("input_arg { name: %q type: %s }"):format(argument:match "(%S+) (%S+)")
   end
   for i, result in ipairs(results) do
     local value, dtype = result:match "(%S+) (%S+)"
