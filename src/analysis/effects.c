@@ -124,7 +124,7 @@ Effect node_own_effect(const Node *node) {
   DatasetOp op = dataset_op_of(node);
   if (op.kind != STAGE_NONE) return dataset_effect(node, op);
   if (!node->op->def) return node_call_target(node) ? 0 : EFFECT_UNKNOWN;
-  if (!(node->op->def->flags & OP_STATEFUL)) return 0;
+  if (!node_has_effects(node)) return 0;
   for (size_t i = 0; i < COUNT_OF(stateful_ops); i++)
     if (op_is_version_of(node->op->name, str_from(stateful_ops[i].op)))
       return stateful_ops[i].effect;
