@@ -52,10 +52,11 @@ local function usual_signature(graph)
 end
 
 ---@param graph graft.Graph
----@param signature? string
-local function make_plain_graph(graph, signature)
+---@param params { signature: string?, discard_writes: string[]? }
+local function make_plain_graph(graph, params)
+  local signature = params.signature or usual_signature(graph)
   local freeze = graph.kind == "saved_model" and must or try
-  freeze(graph, passes.freeze_variables { signature = signature })
+  freeze(graph, passes.freeze_variables { signature = signature, discard_writes = params.discard_writes })
   if signature then
     must(graph, passes.extract_signature { signature = signature })
   end
@@ -71,10 +72,11 @@ return graft.pass "inference" {
       optional = true,
       doc = "The signature to keep. By default serving_default in a .pb file, and otherwise all.",
     },
+    discard_writes = { type = "list", optional = true, doc = "As for freeze_variables." },
   },
   run = function(graph, params)
     if graph.kind ~= "graph_def" and graph.target == "graph_def" then
-      make_plain_graph(graph, params.signature or usual_signature(graph))
+      make_plain_graph(graph, params)
     elseif params.signature then
       must(graph, passes.prune { signature = params.signature })
     end

@@ -15,7 +15,7 @@ import numpy as np
 def recurrent():
     words = keras.Input((None,), dtype="int32", name="words")
     x = keras.layers.Embedding(50, 8, mask_zero=True)(words)
-    x = keras.layers.Bidirectional(keras.layers.LSTM(6, return_sequences=True, dropout=0.2))(x)
+    x = keras.layers.Bidirectional(keras.layers.LSTM(6, return_sequences=True))(x)
     x = keras.layers.GRU(5)(x)
     x = keras.layers.BatchNormalization()(keras.layers.Dense(7)(x))
     return keras.Model(words, keras.layers.Dense(3, activation="softmax")(x))
@@ -58,7 +58,7 @@ def randomize_norms(model):
         norm.beta.assign(rng.normal(0, 0.3, norm.beta.shape))
     model(sample(model), training=True)
     for norm in norms:
-        norm.moving_variance.assign(norm.moving_variance + 0.05)
+        norm.moving_variance.assign(norm.moving_variance * rng.uniform(1, 1.2) + 1e-6)
 
 
 def export(name, folder):

@@ -11,11 +11,14 @@
 #include "passes/model/sweep.h"
 #include "passes/pass.h"
 
-enum { SIGNATURE };
+enum { SIGNATURE, DISCARD_WRITES };
 
 static const ParamSpec params[] = {
     [SIGNATURE] = {"signature", PARAM_STRING, "The one signature to keep. By default all stay.",
                    .is_optional = true},
+    [DISCARD_WRITES] = {"discard_writes", PARAM_LIST,
+                        "Variables to freeze though they are assigned to; * and ? are wildcards.",
+                        .is_optional = true},
 };
 
 typedef struct {
@@ -112,8 +115,9 @@ static bool make_constants(Freezer *freezer, const char *prefix) {
   return !failed(context);
 }
 
-static bool freeze(Freezer *freezer, Tree *meta, const Param *signature, const char *prefix) {
+static bool freeze(Freezer *freezer, Tree *meta, const Param *values, const char *prefix) {
   Graph *graph = freezer->graph;
+  const Param *signature = &values[SIGNATURE], *discarded = &values[DISCARD_WRITES];
   if (signature->is_set ? signature_is_elsewhere(graph, signature->text)
                         : graph != document_main_graph(graph->document)) {
     graph_note(graph, NULL, "another MetaGraph of the model keeps its variables");
@@ -124,7 +128,9 @@ static bool freeze(Freezer *freezer, Tree *meta, const Param *signature, const c
                 "the graph does not say what its outputs are: name them with --keep");
   if (!drop_all_but_outputs(graph, meta, signature) || !list_variables(freezer)) return false;
   return freezer->variables.count == 0 ||
-         (pass_values_for_handles(graph, &freezer->variables) && make_constants(freezer, prefix));
+         (pass_values_for_handles(graph, &freezer->variables, discarded->items,
+                                  discarded->item_count) &&
+          make_constants(freezer, prefix));
 }
 
 static bool run(Graph *graph, const Param *values) {
@@ -138,7 +144,7 @@ static bool run(Graph *graph, const Param *values) {
          "PREFIX.index beside it");
   Tree *meta = prefix ? meta_open(&freezer.arena, graph) : NULL;
   if (meta && study_saver(&freezer, meta) && restores_anything(&freezer))
-    freeze(&freezer, meta, &values[SIGNATURE], prefix);
+    freeze(&freezer, meta, values, prefix);
   vec_free(context, &freezer.variables);
   arena_free(&freezer.arena);
   return !failed(context);

@@ -11,22 +11,31 @@
 typedef struct {
   const char *op, *heir;
   uint32_t forwarded; // How many of its outputs are the handle again.
+  bool assigns;
 } Reader;
 
 static const Reader readers[] = {
-    {"ReadVariableOp", "Identity", 0},
-    {"ResourceGather", "GatherV2", 0},
-    {"ResourceGatherNd", "GatherNd", 0},
-    {"VariableShape", "Shape", 0},
-    {"VarIsInitializedOp", "Const", 0},
-    {"IsVariableInitialized", "Const", 0},
-    {"DisableCopyOnRead", "NoOp", 0},
-    {"Identity", "Identity", 1},
-    {"RefIdentity", "Identity", 1},
-    {"Enter", "Enter", 1},
-    {"RefEnter", "Enter", 1},
-    {"Switch", "Switch", 2},
-    {"RefSwitch", "Switch", 2},
+    {"ReadVariableOp", .heir = "Identity"},
+    {"ResourceGather", .heir = "GatherV2"},
+    {"ResourceGatherNd", .heir = "GatherNd"},
+    {"VariableShape", .heir = "Shape"},
+    {"VarIsInitializedOp", .heir = "Const"},
+    {"IsVariableInitialized", .heir = "Const"},
+    {"DisableCopyOnRead", .heir = "NoOp"},
+
+    {"Identity", "Identity", .forwarded = 1},
+    {"RefIdentity", "Identity", .forwarded = 1},
+    {"Enter", "Enter", .forwarded = 1},
+    {"RefEnter", "Enter", .forwarded = 1},
+    {"Switch", "Switch", .forwarded = 2},
+    {"RefSwitch", "Switch", .forwarded = 2},
+
+    {"AssignVariableOp", "NoOp", .assigns = true},
+    {"AssignAddVariableOp", "NoOp", .assigns = true},
+    {"AssignSubVariableOp", "NoOp", .assigns = true},
+    {"Assign", "Identity", .forwarded = 1, .assigns = true},
+    {"AssignAdd", "Identity", .forwarded = 1, .assigns = true},
+    {"AssignSub", "Identity", .forwarded = 1, .assigns = true},
 };
 
 static const Reader *reader_of(const Node *node) {
@@ -44,6 +53,8 @@ typedef struct {
 
 typedef struct {
   Graph *graph;
+  const Str *globs;
+  size_t glob_count;
   Arena arena;
   CallGraph calls;
   Passage **passages;  // By node id.
@@ -74,12 +85,18 @@ static void reach_output(Flow *flow, Node *node, size_t port, const Node *variab
 }
 
 static void refuse(const Node *user, const Node *variable) {
-  Str op = user->op->name;
-  bool writes = str_contains(op, STR("Assign")) || str_contains(op, STR("Scatter")) ||
-                str_contains(op, STR("Apply")) || str_starts_with(op, STR("Rng")) ||
-                str_starts_with(op, STR("Stateful"));
+  const Reader *reader = reader_of(user);
   fail(node_context(user), STATUS_DECLINED, "the variable %s cannot be frozen: %s %s",
-       QUOTED(variable->name), LABEL(user), writes ? "writes to it" : "may write to it");
+       QUOTED(variable->name), LABEL(user),
+       reader && reader->assigns
+           ? "writes to it. If no output depends on that, name the variable in -D discard_writes="
+           : "may write to it");
+}
+
+static bool discards_writes(const Flow *flow, const Node *variable) {
+  for (size_t i = 0; i < flow->glob_count; i++)
+    if (str_matches_glob(variable->name, flow->globs[i])) return true;
+  return false;
 }
 
 static void enter_functions(Flow *flow, Node *call, size_t position, const Node *variable) {
@@ -124,7 +141,7 @@ static void follow(Flow *flow, const Edge *use, const Node *variable) {
     enter_functions(flow, user, index - (size_t)first_argument, variable);
   else if (node_is(user, "IdentityN"))
     reach_output(flow, user, index, variable);
-  else if (!reader)
+  else if (!reader || (reader->assigns && !discards_writes(flow, variable)))
     refuse(user, variable);
   for (uint32_t port = 0; reader && port < reader->forwarded; port++)
     reach_output(flow, user, port, variable);
@@ -232,6 +249,13 @@ static void make_true(Graph *graph, Node *node) {
   if (truth.node) node_replace_values(graph, node, &truth, 1, truth.node->id);
 }
 
+// In a TensorFlow 1 branch or loop, a node without inputs must wait for something inside.
+static void drop_operands(Graph *graph, Node *node, size_t kept_count) {
+  Value handle = node_input(node, 0);
+  if (kept_count == 0 && handle.node->input_count) node_wait_for_value(graph, node, handle);
+  node_set_inputs(graph, node, &handle, kept_count);
+}
+
 // The type is set last, as a new op takes it from an input that may still be a handle.
 static void rewrite_reader(Flow *flow, Node *node, const Reader *reader) {
   Graph *graph = flow->graph;
@@ -242,7 +266,7 @@ static void rewrite_reader(Flow *flow, Node *node, const Reader *reader) {
     return;
   }
   if (str_is(heir, "GatherV2")) make_gather(graph, node);
-  if (str_is(heir, "NoOp")) node_set_inputs(graph, node, NULL, 0);
+  if (str_is(heir, "NoOp") || reader->assigns) drop_operands(graph, node, reader->forwarded);
   node_set_op(graph, node, heir);
   if (!str_is(heir, "NoOp"))
     node_set_attr(graph, node, str_starts_with(heir, STR("Gather")) ? STR("Tparams") : STR("T"),
@@ -275,9 +299,10 @@ static void rewrite(Flow *flow) {
   vec_free(graph->context, &reads);
 }
 
-bool pass_values_for_handles(Graph *graph, const NodeList *variables) {
+bool pass_values_for_handles(Graph *graph, const NodeList *variables, const Str *globs,
+                             size_t glob_count) {
   Context *context = graph->context;
-  Flow flow = {graph, .arena = {.context = context}};
+  Flow flow = {graph, globs, glob_count, .arena = {.context = context}};
   flow.passages = ARENA_NEW(&flow.arena, Passage *, graph->node_count + 1);
   flow.positions = ARENA_NEW(&flow.arena, uint32_t, graph->node_count + 1);
   if (call_graph_make(&flow.calls, graph)) {
