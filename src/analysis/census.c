@@ -175,31 +175,47 @@ static void nominate_neighbours(Walk *walk, uint32_t id) {
   }
 }
 
-// Counts the subgraphs that hold the members, the node `id`, and nothing that is shut out. The
-// candidates from position `next` on have yet to have their turn.
+static bool grow(Walk *walk, uint32_t id, size_t next);
+
+// Gives the candidates from position `next` on their turns. Returns as grow does.
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_CENSUS_SIZE deep.
-static void grow(Walk *walk, uint32_t id, size_t next) {
+static bool try_candidates(Walk *walk, size_t next) {
+  bool is_starved = true, has_room = true;
+  size_t end = next;
+  for (; has_room && end < walk->candidates.count && may_go_on(walk); end++) {
+    uint32_t candidate = walk->candidates.items[end];
+    // Each later turn has fewer nodes to draw on, so after a starved one there is no hope.
+    if (!walk->places[candidate].is_member) {
+      has_room = !grow(walk, candidate, end + 1);
+      is_starved &= !has_room;
+    }
+    walk->places[candidate].standing = SHUT_OUT;
+  }
+  while (end > next) walk->places[walk->candidates.items[--end]].standing = CANDIDATE;
+  return is_starved;
+}
+
+// Counts the subgraphs that hold the members, the node `id`, and nothing that is shut out. The
+// candidates from position `next` on have yet to have their turn. Returns true when it is starved:
+// too few nodes are within reach to make up the size.
+// NOLINTNEXTLINE(misc-no-recursion): at most MAX_CENSUS_SIZE deep.
+static bool grow(Walk *walk, uint32_t id, size_t next) {
   size_t old_members = walk->member_count, old_spelling = walk->spelling.size;
   size_t old_candidates = walk->candidates.count;
-  bool is_sound = add_with_bundles(walk, id);
+  bool is_sound = add_with_bundles(walk, id), is_starved = false;
   if (is_sound && walk->member_count == walk->census->size) {
     count_subgraph(walk);
   } else if (is_sound) {
     for (size_t i = old_members; i < walk->member_count; i++)
       nominate_neighbours(walk, walk->members[i]);
-    size_t end = walk->candidates.count;
-    for (size_t i = next; i < end && may_go_on(walk); i++) {
-      uint32_t candidate = walk->candidates.items[i];
-      if (!walk->places[candidate].is_member) grow(walk, candidate, i + 1);
-      walk->places[candidate].standing = SHUT_OUT;
-    }
-    for (size_t i = next; i < end; i++)
-      walk->places[walk->candidates.items[i]].standing = i < old_candidates ? CANDIDATE : UNSEEN;
-    walk->candidates.count = old_candidates;
+    is_starved = try_candidates(walk, next);
+    while (walk->candidates.count > old_candidates)
+      walk->places[vec_pop(&walk->candidates)].standing = UNSEEN;
   }
   while (walk->member_count > old_members)
     walk->places[walk->members[--walk->member_count]].is_member = false;
   walk->spelling.size = old_spelling;
+  return is_starved;
 }
 
 static void walk_graph(Walk *walk) {
@@ -210,9 +226,8 @@ static void walk_graph(Walk *walk) {
     }
   }
   EACH_BODY (body, walk->graph) {
-    size_t left = body->nodes.count;
     EACH_NODE (node, body) {
-      if (left-- >= walk->census->size && may_go_on(walk)) grow(walk, node->id, 0);
+      if (may_go_on(walk)) grow(walk, node->id, 0);
       walk->places[node->id].standing = SHUT_OUT;
       walk->roots_done++;
     }

@@ -15,6 +15,12 @@ typedef struct {
   NodeNotes *notes[2];
 } Plan;
 
+// "main" is the main graph, unless a function has that name.
+static Body *body_named(const Graph *graph, Str name) {
+  Body *function = name.size ? graph_function(graph, name) : NULL;
+  return function || (name.size && !str_is(name, "main")) ? function : graph->main;
+}
+
 static bool fail_to_find_function(const Plan *plan) {
   Suggestion suggestion = {.wanted = plan->options.function};
   for (size_t side = 0; side < plan->side_count; side++)
@@ -28,7 +34,7 @@ static bool fail_to_find_node(const Plan *plan) {
   Suggestion suggestion = {.wanted = plan->options.node};
   for (size_t side = 0; side < plan->side_count; side++)
     EACH_BODY (body, plan->graphs[side])
-      if (!function.data || str_equal(body->name, function))
+      if (!function.data || body == body_named(body->graph, function))
         EACH_NODE (node, body) suggestion_offer(&suggestion, node->name);
   return fail(plan->picture->context, STATUS_USAGE, "there is no node %s%s%s%s",
               QUOTED(suggestion.wanted), function.size ? " in function " : "",
@@ -38,10 +44,6 @@ static bool fail_to_find_node(const Plan *plan) {
 static Node *find_node(const Body *body, Str spelling) {
   Node *node = body ? body_node(body, spelling) : NULL;
   return node || !body ? node : body_value(body, spelling).node;
-}
-
-static Body *body_named(const Graph *graph, Str name) {
-  return name.size ? graph_function(graph, name) : graph->main;
 }
 
 // The body that the options name, or else the first that has their node. NULL after an error.
@@ -189,10 +191,11 @@ static void draw_one(const Plan *plan, Body *asked) {
   if (failed(graph->context) || asked) return;
   const Body *drawn = plan->picture->panels.items[0].body;
   if (body_is_function(drawn))
-    graph_note(graph, NULL,
-               "drawing function %s, which does the serving signature's work; --function '' draws "
-               "the main graph",
-               QUOTED(drawn->name));
+    graph_note(
+        graph, NULL,
+        "drawing function %s, which does the serving signature's work; --function main draws "
+        "the main graph",
+        QUOTED(drawn->name));
 }
 
 static void draw_change(const Plan *plan, const Body *asked) {

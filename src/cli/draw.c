@@ -34,7 +34,7 @@ static const Option option_radius = {
     .kind = OPTION_PARAMETER};
 static const Option option_function = {.name = "function",
                                        .value = "NAME",
-                                       .help = "Draw this function, or with '' the main graph.",
+                                       .help = "Draw this function, or with 'main' the main graph.",
                                        .kind = OPTION_PARAMETER};
 static const Option option_collapse = {
     .name = "collapse",

@@ -9,7 +9,7 @@ static const ParamSpec PARAMS[] = {
     [NODE] = {"node", PARAM_STRING, "Draw only this node's neighbourhood.", .is_optional = true},
     [RADIUS] = {"radius", PARAM_INTEGER,
                 "How many edges away from the node or the changes to reach.", .is_optional = true},
-    [FUNCTION] = {"function", PARAM_STRING, "The function to draw; empty for the main graph.",
+    [FUNCTION] = {"function", PARAM_STRING, "The function to draw; 'main' for the main graph.",
                   .is_optional = true},
     [COLLAPSE] = {"collapse", PARAM_INTEGER,
                   "Draw each name scope of this depth as one box; 0 draws every node.",
