@@ -14,6 +14,8 @@ import tensorflow as tf
 
 ROOT = Path(__file__).resolve().parents[2]
 GRAFT = os.environ.get("GRAFT", str(ROOT / "build" / "graft"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+OLD_PYTHON = Path(os.environ.get("TF_2_4_PYTHON", CACHE / "graft/tensorflow-2.4/bin/python"))
 
 
 def build(make):

@@ -1,5 +1,6 @@
 """Saves models, runs graft on them, and loads what it writes in each way that users do."""
 
+import contextlib
 import subprocess
 import tempfile
 import unittest
@@ -16,6 +17,15 @@ CALL_OPS = ("PartitionedCall", "StatefulPartitionedCall")
 
 def spec(*shape, dtype=tf.float32):
     return tf.TensorSpec(shape, dtype)
+
+
+@contextlib.contextmanager
+def old_control_flow():
+    v1.disable_control_flow_v2()
+    try:
+        yield
+    finally:
+        v1.enable_control_flow_v2()
 
 
 def meta_graphs(folder):

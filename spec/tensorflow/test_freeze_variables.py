@@ -1,6 +1,5 @@
 """Frozen models compute what they did with their checkpoints, as plain graphs and as SavedModels."""
 
-import contextlib
 import unittest
 
 import numpy as np
@@ -12,6 +11,7 @@ from surgery import (
     call_in_session,
     call_plain_graph,
     meta_graphs,
+    old_control_flow,
     read_graph,
     spec,
     tf,
@@ -31,15 +31,6 @@ def module_with(**values):
     for name, value in values.items():
         setattr(module, name, tf.Variable(value, name=name))
     return module
-
-
-@contextlib.contextmanager
-def old_control_flow():
-    v1.disable_control_flow_v2()
-    try:
-        yield
-    finally:
-        v1.enable_control_flow_v2()
 
 
 class FreezeTest(SurgeryTest):
@@ -182,7 +173,9 @@ class TensorFlow2Test(FreezeTest):
         m = module_with(y=weights(3))
         model = self.save_function(m, lambda x: {"x": x + m.y, "a b": x, "y": m.y}, spec(2, 3))
         wanted = call_in_python(model, {"x": X})
-        got = call_plain_graph(self.graft("inference", model, to="out.pb"), {"x": X}, ["x_1", "a_b", "y"])
+        got = call_plain_graph(
+            self.graft("inference", model, to="out.pb"), {"x": X}, ["x_1", "a_b", "y"]
+        )
         self.assert_results({"x": got["x_1"], "a b": got["a_b"], "y": got["y"]}, wanted)
         self.assertIn("stands for the key 'a b'", self.said)
 
@@ -249,7 +242,9 @@ class TensorFlow1Test(FreezeTest):
     def test_a_reference_that_is_written_is_refused(self):
         def make():
             x = v1.placeholder(tf.int32, ())
-            return {"x": x}, {"y": v1.assign_add(v1.Variable(0, name="count", use_resource=False), x)}
+            return {"x": x}, {
+                "y": v1.assign_add(v1.Variable(0, name="count", use_resource=False), x)
+            }
 
         self.assert_refused("'count'.*AssignAdd.* writes", "inference", self.save_session(make))
 
@@ -278,7 +273,10 @@ class TensorFlow1Test(FreezeTest):
             y = tf.multiply(x, w, "y")
             session.run(w.initializer)
             wanted = {"y": session.run(y, {x: X})}
-            meta = v1.train.Saver({"another_name": w}).save(session, str(self.folder / "ckpt")) + ".meta"
+            meta = (
+                v1.train.Saver({"another_name": w}).save(session, str(self.folder / "ckpt"))
+                + ".meta"
+            )
         for steps in (["inference"], ["freeze_variables"], ["prune", "freeze_variables"]):
             plain = self.graft(*steps, meta, "--keep", "y", to="out.pb")
             self.assert_results(call_plain_graph(plain, {"x": X}, wanted), wanted)

@@ -1,17 +1,14 @@
 """TPU graphs that TensorFlow wrote run on a CPU once graft has outlined them."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from numeric import GRAFT, evaluate, np, rewrite, session_for, tf
+from numeric import GRAFT, OLD_PYTHON, evaluate, np, rewrite, session_for, tf
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-OLD_PYTHON = Path(os.environ.get("TF_2_4_PYTHON", CACHE / "graft/tensorflow-2.4/bin/python"))
 FETCHES = ("y0", "y1")
 VECTORS = {"x0_0": [1.0, 2.0], "x0_1": [3.0, 4.0]}
 RAGGED = {

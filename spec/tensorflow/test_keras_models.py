@@ -1,0 +1,63 @@
+"""Whole Keras models keep their numbers through `inference`, and the manual's GELU rule fires."""
+
+import unittest
+
+import keras
+import keras_models
+import numpy as np
+from numeric import ROOT, count_ops
+from surgery import (
+    CALL_OPS,
+    VARIABLE_OPS,
+    SurgeryTest,
+    call_in_python,
+    call_plain_graph,
+    read_graph,
+    tf,
+)
+
+
+class KerasTest(SurgeryTest):
+    def check(self, model, *options, tolerance=1e-5):
+        """Gives the frozen graph's op counts."""
+        x = keras_models.sample(model)
+        wanted = model(x).numpy()
+        self.assertGreater(np.abs(wanted[0] - wanted[1]).max(), 20 * tolerance)
+        plain = self.graft("inference", self.folder / "model", *options, to="out.pb")
+        self.assert_lacks(plain, *VARIABLE_OPS, *CALL_OPS, "Rsqrt", "NoOp")
+        got = call_plain_graph(plain, {model.input.name: x}, ["output_0"])
+        self.assert_results(got, {"output_0": wanted}, tolerance)
+        return count_ops(read_graph(plain))
+
+    def test_mobilenet_v2(self):
+        ops = self.check(keras_models.export("mobilenet_v2", self.folder / "model"), tolerance=1e-3)
+        self.assertEqual((ops["Conv2D"], ops["BiasAdd"], ops["Mul"]), (35, 53, 0))
+
+    def test_resnet50(self):
+        ops = self.check(keras_models.export("resnet50", self.folder / "model"), tolerance=1e-3)
+        self.assertEqual((ops["Conv2D"], ops["BiasAdd"], ops["Mul"]), (53, 54, 0))
+
+    def test_recurrent(self):
+        ops = self.check(keras_models.export("recurrent", self.folder / "model"))
+        self.assertEqual(ops["While"], 3)
+
+    def test_a_recurrent_layer_with_dropout_advances_its_seed(self):
+        x = keras.Input((5, 3), name="x")
+        model = keras.Model(x, keras.layers.LSTM(4, dropout=0.5)(x))
+        model.export(str(self.folder / "model"), verbose=False)
+        self.assert_refused("seed_generator.*discard_writes", "inference", self.folder / "model")
+        self.check(model, "-D", "discard_writes=*seed_generator*")
+
+    def test_the_tanh_form_of_gelu(self):
+        model = keras_models.export("gelu", self.folder / "model")
+        output = self.graft(ROOT / "docs" / "examples" / "gelu_tanh.lua", self.folder / "model")
+        self.assert_lacks(output, "Erfc")
+        x = 3 * keras_models.sample(model)
+        exact = model(x).numpy()
+        model.get_layer("hidden").activation = lambda x: tf.nn.gelu(x, approximate=True)
+        self.assertGreater(np.abs(model(x).numpy() - exact).max(), 5e-5)
+        self.assert_results(call_in_python(output, {"x": x}), {"output_0": model(x).numpy()})
+
+
+if __name__ == "__main__":
+    unittest.main()
