@@ -152,11 +152,11 @@ Transaction edit_begin(lua_State *L, Graph *graph);
 void edit_end(lua_State *L, Graph *graph, Transaction edit);
 
 // Both of them around one expression, which must not raise.
-#define EDIT(L, graph, expression) \
-  do { \
-    Transaction edit_ = edit_begin(L, graph); \
-    (void)(expression); \
-    edit_end(L, graph, edit_); \
+#define EDIT(L, graph, expression)                                                                 \
+  do {                                                                                             \
+    Transaction edit_ = edit_begin(L, graph);                                                      \
+    (void)(expression);                                                                            \
+    edit_end(L, graph, edit_);                                                                     \
   } while (0)
 
 // Rules. Consecutive ones in a list of steps run together, as one set.

@@ -64,7 +64,8 @@ void push_step_names(lua_State *L) {
   push_table(L, TABLE_STEPS);
   push_copy(L, -1);
   lua_remove(L, -2);
-  for (const Pass *const *pass = builtin_passes; *pass; pass++) add_name(L, str_from((*pass)->name));
+  for (const Pass *const *pass = builtin_passes; *pass; pass++)
+    add_name(L, str_from((*pass)->name));
   for (const EmbeddedFile *file = embedded_files; file->path; file++)
     add_name(L, standard_name(file));
 }

@@ -124,7 +124,7 @@ void add_absent_member(lua_State *L, const LuaClass *class, const char *name) {
 // An object ends in its class's address, which is several times quicker to test than its metatable.
 void *push_object(lua_State *L, const LuaClass *class, size_t size, int user_value_count) {
   char *object = memset(lua_newuserdatauv(L, size + sizeof(uintptr_t), user_value_count), 0, size);
-  memcpy(object + size, &(uintptr_t){(uintptr_t)class}, sizeof(uintptr_t));
+  memcpy(object + size, &(uintptr_t){(uintptr_t) class}, sizeof(uintptr_t));
   push_metatable(L, class);
   lua_setmetatable(L, -2);
   return object;
@@ -139,7 +139,7 @@ void *test_object(lua_State *L, int index, const LuaClass *class) {
   size_t size = object ? lua_rawlen(L, index) : 0;
   uintptr_t tag = 0;
   if (size >= sizeof tag) memcpy(&tag, object + size - sizeof tag, sizeof tag);
-  return tag == (uintptr_t)class ? object : NULL;
+  return tag == (uintptr_t) class ? object : NULL;
 }
 
 void raise_expected(lua_State *L, int index, const char *wanted) {

@@ -1,6 +1,6 @@
 // An engine's life, and the way into it.
-#include "base/diagnostics.h"
 #include "analysis/shapes.h"
+#include "base/diagnostics.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
 

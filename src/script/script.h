@@ -66,8 +66,8 @@ void plan_free(Plan *plan);
 
 typedef struct {
   bool explains; // Fills in RuleResult's explanations.
-  // Called after each of the plan's steps, or for a list or sequence after each step in it, with the
-  // edits checked, so that the document can be saved. False stops the run.
+  // Called after each of the plan's steps, or for a list or sequence after each step in it, with
+  // the edits checked, so that the document can be saved. False stops the run.
   bool (*after_step)(void *data, Document *document, const StepResult *result);
   void *data;
 } RunOptions;

@@ -216,6 +216,6 @@ static int rep(lua_State *L) {
 }
 
 const luaL_Reg guarded_string_functions[] = {
-    {"find", find}, {"gmatch", gmatch}, {"gsub", gsub},
-    {"match", match_once}, {"rep", rep}, {NULL, NULL},
+    {"find", find},        {"gmatch", gmatch}, {"gsub", gsub},
+    {"match", match_once}, {"rep", rep},       {NULL, NULL},
 };
