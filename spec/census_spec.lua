@@ -24,8 +24,8 @@ describe("graft census", function()
   end
 
   local function matched_roots(pattern)
-    local roots = {}
-    for _, match in ipairs(space:json(0, shell.line("graft", "match", pattern, "g.pbtxt")).matches) do
+    local roots, report = {}, space:json(0, shell.line("graft", "match", pattern, "g.pbtxt"))
+    for _, match in ipairs(report.matches) do
       roots[match.node] = true
     end
     return roots
@@ -71,12 +71,13 @@ describe("graft census", function()
       local subsets = census.exhaustive(nodes, size)
       for _, shape in ipairs(take(size).shapes) do
         local roots = shape.pattern and matched_roots(shape.pattern)
-        for _, subset in ipairs(roots and subsets[census.form(nodes, numbers(shape.example.nodes))] or {}) do
+        local form = census.form(nodes, numbers(shape.example.nodes))
+        for _, subset in ipairs(roots and subsets[form] or {}) do
           local has_root = false
           for _, index in ipairs(subset) do
             has_root = has_root or roots["n" .. index]
           end
-          assert(has_root and roots[shape.example.root], ("seed %d: %s"):format(seed, shape.pattern))
+          assert(has_root and roots[shape.example.root], seed .. ": " .. shape.pattern)
           checked = checked + 1
         end
       end
@@ -112,8 +113,8 @@ describe("graft census", function()
   it("spells ports, control edges and shared nodes", function()
     local source = node("u", "Unique", { "x" })
     local x = placeholder "x"
-    assert.same({ "1 Unique(Placeholder)", "1 Sub(Unique#1:1, #1)" },
-      { shapes({ x, source }, 2)[1], shapes({ x, source, node("s", "Sub", { "u:1", "u" }) }, 2)[1] })
+    assert.same({ "1 Sub(Unique#1:1, #1)", "1 Unique(Placeholder)" },
+      shapes({ x, source, node("s", "Sub", { "u:1", "u" }) }, 2))
     assert.same({ "1 NoOp(^Placeholder)" }, shapes({ x, node("n", "NoOp", { "^x" }, {}) }, 2))
     assert.is_nil(take(2).shapes[1].pattern)
     assert.same({ "1 Neg(Placeholder#1), Abs(#1)" },
@@ -124,7 +125,8 @@ describe("graft census", function()
     local found = shapes({
       node("c", "Const"),
       [[library { function {
-        signature { name: "f" input_arg { name: "a" type: DT_FLOAT } output_arg { name: "out" type: DT_FLOAT } }
+        signature { name: "f" input_arg { name: "a" type: DT_FLOAT }
+                    output_arg { name: "out" type: DT_FLOAT } }
         node_def { name: "n" op: "Neg" input: "a" }
         node_def { name: "m" op: "Mul" input: "a" input: "n:y:0" }
         ret { key: "out" value: "m:z:0" } } }]],

@@ -63,7 +63,8 @@ describe("graft diff", function()
 
   it("sees swapped inputs, and an inserted one as one change", function()
     local function pack(...) return { x, z, node("y", "Pack", { ... }) } end
-    assert.matches("input 1: x %-> z\n    input 2: z %-> x\n", diff(1, pack("x", "z"), pack("z", "x")))
+    assert.matches("input 1: x %-> z\n    input 2: z %-> x\n",
+      diff(1, pack("x", "z"), pack("z", "x")))
     assert.matches("Pack\n    input 2 added: x\n\n", diff(1, pack("x", "z"), pack("x", "x", "z")))
   end)
 
@@ -72,7 +73,8 @@ describe("graft diff", function()
     assert.matches("value: 90 of 100 elements differ; element 10: 1 %-> 2\n",
       diff(1, { floats("c", 100, ones .. "1]") }, { floats("c", 100, ones .. "2]") }))
     local function list(last)
-      return { node("n", "NoOp", {}, { _l = "list { i: [1, 2, 3, 4, 5, 6, 7, 8, " .. last .. "] }" }) }
+      local value = ("list { i: [1, 2, 3, 4, 5, 6, 7, 8, %d] }"):format(last)
+      return { node("n", "NoOp", {}, { _l = value }) }
     end
     assert.matches("attr _l: item 9: 9 %-> 0\n", diff(1, list(9), list(0)))
   end)

@@ -99,7 +99,7 @@ describe("the manual", function()
     while words[index] do
       local option = words[index]:match "^%-[%w-]+"
       if option then
-        local after = help.stdout:match("\n +[^\n]-" .. option:gsub("%-", "%%-") .. "%f[ ,]([^\n]*)")
+        local after = help.stdout:match("\n  %-?%a?,? ?" .. option:gsub("%-", "%%-") .. "([ ,].-)\n")
         assert(after or option == "--help", ("%s: %s has no %s"):format(place, words[2], option))
         local takes_value = words[index] == option and (after or ""):find "^,? ?[%l-]* %u%u*[ =]"
         index = index + (takes_value and 1 or 0)
@@ -135,7 +135,7 @@ describe("the manual", function()
     end
     local done = sh(command.line)
     local may_answer_no = words[2] == "diff" or words[2] == "check" or command.output
-    local report = ("%s: %s\nended with %d:\n%s"):format(place, command.line, done.status, done.stdout)
+    local report = ("%s: %s\nstatus %d:\n%s"):format(place, command.line, done.status, done.stdout)
     assert(done.status == 0 or (may_answer_no and done.status <= 2), report)
     assert(not command.output or shows(command.output, done.stdout), report)
   end

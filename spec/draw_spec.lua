@@ -34,7 +34,8 @@ describe("graft draw", function()
   end)
 
   it("writes the format that the name asks for", function()
-    for name, start in pairs { ["a.gv"] = "digraph", ["a.svg"] = "<%?xml", ["a.png"] = "\137PNG" } do
+    local starts = { ["a.gv"] = "digraph", ["a.svg"] = "<%?xml", ["a.png"] = "\137PNG" }
+    for name, start in pairs(starts) do
       space:expect(0, "graft draw in.pbtxt -o " .. name)
       assert.matches("^" .. start, space:read(name))
     end
@@ -63,13 +64,15 @@ describe("graft draw", function()
     space:graph("g.pbtxt", { text.binary_function("minus", "n:z:0", "n", "Sub", { "a", "b" }) })
     assert.equal("a b n out", boxes(panels("g.pbtxt --function minus")[1]))
     assert.equal("minus", panels("g.pbtxt --node n")[1]["function"])
-    assert.matches("did you mean 'minus'", space:expect(2, "graft draw g.pbtxt --function minsu").stderr)
+    assert.matches("did you mean 'minus'",
+      space:expect(2, "graft draw g.pbtxt --function minsu").stderr)
     assert.matches("no node 'q'", space:expect(2, "graft draw g.pbtxt --node q").stderr)
   end)
 
   it("follows the serving signature into the function that does its work", function()
     space:write("g.pbtxt", ([[graph_def { %s }
-      signature_def { key: "serving_default" value { outputs { key: "o" value { name: "call:0" } } } }
+      signature_def { key: "serving_default"
+                      value { outputs { key: "o" value { name: "call:0" } } } }
     ]]):format(text.graph {
       placeholder "x",
       text.binary_call("call", "f", { "x", "x" }),
@@ -129,7 +132,8 @@ describe("graft draw", function()
     local before, after = table.unpack(panels "a.pbtxt b.pbtxt")
     assert.equal("x old:removed y:changed", boxes(before))
     assert.equal("x new:added y:changed", boxes(after))
-    assert.same({ "added", nil, "added" }, { after.arrows[1].mark, after.arrows[2].mark, after.arrows[3].mark })
+    assert.same({ "added", nil, "added" },
+      { after.arrows[1].mark, after.arrows[2].mark, after.arrows[3].mark })
     assert.matches("no nodes differ", space:expect(0, "graft draw a.pbtxt a.pbtxt").stderr)
   end)
 
@@ -151,7 +155,7 @@ describe("graft draw", function()
   end)
 
   it("keeps awkward names as text", function()
-    space:write("g.pbtxt", Workbench.AWKWARD .. node("", "") .. node(("é"):rep(99), "Neg", { "gone" }))
+    space:graph("g.pbtxt", { Workbench.AWKWARD, node("", ""), node(("é"):rep(99), "Neg", { "x" }) })
     for _, options in ipairs { "", "--collapse 9", "in.pbtxt" } do
       local done = space:expect(0, "graft draw g.pbtxt -o g.svg " .. options)
       assert.equal("", done.stderr)

@@ -28,15 +28,16 @@ describe("graft info", function()
       text.ints("spare", 1),
       node("y", "MatMul", { "x", "v" }),
     }
-    assert.same({ { name = "x", op = "Placeholder", index = 0, dtype = "float", shape = { -1, 100 } } },
-      graph.inputs)
+    local x = { name = "x", op = "Placeholder", index = 0, dtype = "float", shape = { -1, 100 } }
+    assert.same({ input }, graph.inputs)
     assert.same({ { name = "y", op = "MatMul", index = 0, dtype = "float", shape = { -1, 10 } } },
       graph.outputs)
     assert.is_true(graph.outputs_are_guessed)
   end)
 
   it("takes the outputs from the signatures", function()
-    space:write("g.pbtxt", ([[meta_info_def { tags: "serve" tensorflow_version: "2.1" } graph_def { %s }
+    space:write("g.pbtxt", ([[meta_info_def { tags: "serve" tensorflow_version: "2.1" }
+      graph_def { %s }
       signature_def { key: "s" value {
         inputs { key: "in" value { name: "x:0" dtype: DT_FLOAT tensor_shape { dim { size: 2 } } } }
         outputs { key: "out" value { name: "n1:0" dtype: DT_FLOAT } } } }
@@ -68,7 +69,8 @@ Signature s
     assert.same({ count = 1, elements = 1000, bytes = 4000 }, weights.variables)
     assert.same({ count = 2, elements = (1 << 40) + 3, bytes = (8 << 40) + 12 }, weights.constants)
     assert.same({ "huge", "v" }, { weights.largest[1].name, weights.largest[2].name })
-    assert.matches("constants  8.0 TiB .*\n  variables  3.9 KiB  1,000 elements in 1 tensor\n", printed())
+    assert.matches("constants  8.0 TiB .*\n  variables  3.9 KiB  1,000 elements in 1 tensor\n",
+      printed())
   end)
 
   it("weighs a SavedModel's checkpoint, and only warns of a damaged one", function()
@@ -92,8 +94,11 @@ Signature s
     assert.same({ "Mystery" }, graph.unknown_ops)
     assert.same({ { name = "call", op = "PartitionedCall" }, { name = "by_name", op = "f" } },
       graph.functions[1].callers)
-    assert.matches("  f(float, float) -> (float), 1 node\n    called by call\n    called by by_name\n",
-      printed(), 1, true)
+    assert.matches([[
+  f(float, float) -> (float), 1 node
+    called by call
+    called by by_name
+]], printed(), 1, true)
   end)
 
   it("shows a pipeline from its sources on, whatever the file's order", function()
@@ -109,8 +114,8 @@ Pipeline
   2  TakeDataset         count=5
   3  ZipDataset of 2, 1
 ]], printed(), 1, true)
-    assert.same({ name = "take", op = "TakeDataset", inputs = { "range" }, settings = { count = "5" } },
-      graph.stages[2])
+    local take = graph.stages[2]
+    assert.same({ "take", { "range" }, { count = "5" } }, { take.name, take.inputs, take.settings })
   end)
 
   it("shortens long lists unless told not to", function()

@@ -27,7 +27,8 @@ function census.random_graph(seed, count)
     kinds[i] = KINDS[math.random(#KINDS)]
   end
   for i = 1, count do
-    nodes[i] = { name = "n" .. i, kind = i == 1 and KINDS[1] or kinds[math.random(#kinds)], links = {} }
+    local kind = i == 1 and KINDS[1] or kinds[math.random(#kinds)]
+    nodes[i] = { name = "n" .. i, kind = kind, links = {} }
   end
   for i = 2, count do
     local node = nodes[i]
@@ -37,7 +38,8 @@ function census.random_graph(seed, count)
     for input = 1, node.kind.inputs or math.random(3) do
       local from = source()
       local output = math.random(nodes[from].kind.outputs or 1) - 1
-      node.links[input] = { from = from, output = output, input = node.kind.shared and "all" or input }
+      local port = node.kind.shared and "all" or input
+      node.links[input] = { from = from, output = output, input = port }
     end
     for _ = 1, math.random(8) - 6 do
       node.links[#node.links + 1] = { from = source(), output = "control", input = "control" }

@@ -35,7 +35,8 @@ end
 
 -- A graph whose names and ops hold quotes, markup, newlines and escape codes.
 Workbench.AWKWARD = [[
-node { name: "a\"]; x [\n\033[31m" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+node { name: "a\"]; x [\n\033[31m" op: "Placeholder"
+       attr { key: "dtype" value { type: DT_FLOAT } } }
 node { name: "</font>&b;\\N\357\277\277\\" op: "Odd\"\\\n\033]0;" input: "a\"]; x [\n\033[31m"
        attr { key: "k\033" value { s: "v\033\377" } } }
 ]]
