@@ -29,7 +29,8 @@ describe("a pattern", function()
   end)
 
   it("tells the outputs of one node apart", function()
-    local text = "s = Split { 0, x, num_split = 2 } a = Neg { s } b = Neg { s:output(1) } c = Sub { s, s:output(1) }"
+    local text = "s = Split { 0, x, num_split = 2 } a = Neg { s } b = Neg { s:output(1) } "
+      .. "c = Sub { s, s:output(1) }"
     finds("a:", op.Neg { op.Split }, text)
     finds("b:", op.Neg { op.Split:output(1) }, text)
     finds("b:", op.Neg { any_of { "Split", "Unpack" }:output(1) }, text)
@@ -92,7 +93,8 @@ describe("a pattern", function()
 
   it("does not look through a node that may be fed", function()
     local nodes = testing.graph(INPUTS .. "a = Neg { x } b = Neg { a } c = Neg { b }")
-    local signature = 'signature_def { key: "s" value { inputs { key: "a" value { name: "a:0" } } } }'
+    local signature =
+      'signature_def { key: "s" value { inputs { key: "a" value { name: "a:0" } } } }'
     local graph = graft.parse(("graph_def { %s } %s"):format(nodes:serialize "text", signature))
     assert.equal("c:", rules.matches(op.Neg { op.Neg }, graph))
   end)
@@ -125,7 +127,8 @@ describe("a pattern", function()
   end)
 
   describe("on values", function()
-    local text = "i = input 'int32' a = Neg { x } b = Neg { z } c = Neg { i } c.device = '/device:GPU:1'"
+    local text =
+      "i = input 'int32' a = Neg { x } b = Neg { z } c = Neg { i } c.device = '/device:GPU:1'"
 
     it("tests dtypes and shapes", function()
       finds("c:", op.Neg:dtype "int32", text)
@@ -182,7 +185,8 @@ describe("a pattern", function()
 
   it("gives up, with a warning, on too many orders", function()
     local inputs = { "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "a" }
-    local graph, diagnostics = testing.run(rules.rule { match = op.AddN(inputs), replace = "a" }, function(g)
+    local graph, diagnostics = testing.run(rules.rule { match = op.AddN(inputs), replace = "a" },
+      function(g)
       local sum = {}
       for i = 1, #inputs do
         sum[i] = g.input()
@@ -200,12 +204,14 @@ describe("a pattern", function()
       refuses("did you mean 'MatMul'?", graft.any_version "Matmul")
       refuses("did you mean 'transpose_a'?", graft.any_version "MatMul" { transposea = true })
       local _, message = pcall(function() return op.MatMul { transposea = true }:as "m" end)
-      assert.matches("patterns_spec.lua:%d+: MatMul has no attribute 'transposea'; did you", message)
+      assert.matches("patterns_spec.lua:%d+: MatMul has no attribute 'transposea'; did you",
+        message)
     end)
 
     it("warns of an op that nothing knows", function()
       local _, diagnostics = testing.run(rules.rule { match = op.AcmeWidget, report = "" }, INPUTS)
-      assert.matches("'AcmeWidget', which neither TensorFlow nor this graph has", diagnostics[1].text)
+      assert.matches("'AcmeWidget', which neither TensorFlow nor this graph has",
+        diagnostics[1].text)
     end)
 
     it("says what is wrong with it", function()

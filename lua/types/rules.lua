@@ -115,15 +115,16 @@ function graft.like(node) end
 ---@field root graft.Node The first root; a value if the pattern selects an output.
 ---@field [string] any
 
----@alias graft.Action graft.Input | fun(m: graft.Match, body: graft.Body, params: graft.Params): graft.Input?, string?
+---Returns nil, and perhaps a reason, to leave the match alone.
+---@alias graft.Callback fun(m: graft.Match, body: graft.Body, params: graft.Params): any, string?
 
 ---It needs `match` and one of `replace`, `insert_after` and `report`.
 ---@class graft.RuleOptions
 ---@field match graft.Pattern | graft.Pattern[] A list has several roots.
----@field where? fun(m: graft.Match, params: graft.Params): any, string? A refusal may give its reason.
----@field replace? graft.Action
----@field insert_after? graft.Action
----@field report? string | fun(m: graft.Match, body: graft.Body, params: graft.Params): string?
+---@field where? fun(m: graft.Match, params: graft.Params): any, string? And why not.
+---@field replace? graft.Input | graft.Callback
+---@field insert_after? graft.Input | graft.Callback
+---@field report? string | graft.Callback
 ---@field exclusive? boolean Leaves a match alone if an inner node has other consumers.
 ---@field keeps_shapes? boolean The replacement has the root's shape, so `_output_shapes` can stay.
 ---@field absorbs_effects? boolean The replacement does the work of the stateful inner nodes.

@@ -108,7 +108,8 @@ static void write_miss(Writer *writer, const Matcher *matcher, const NearMiss *n
   buffer_append(&writer->text, STR("missed at "));
   json_begin_object(&writer->json, NULL);
   write_place(writer, place_of(near->node));
-  json_string(&writer->json, "stopped_at", (near->refusal ? near->node : near->miss.value.node)->name);
+  json_string(&writer->json, "stopped_at",
+              (near->refusal ? near->node : near->miss.value.node)->name);
   json_string(&writer->json, "reason", buffer_str(&writer->reason));
   json_end_object(&writer->json);
   buffer_append(&writer->text, STR(": "));
@@ -123,7 +124,8 @@ static void write_misses(Writer *writer, const Matcher *matcher, const Misses *m
     write_miss(writer, matcher, &misses->closest[i]);
   json_end_array(&writer->json);
   if (misses->count > LISTED_MISSES)
-    buffer_format(&writer->text, "missed at %zu more, none closer\n", misses->count - LISTED_MISSES);
+    buffer_format(&writer->text, "missed at %zu more, none closer\n",
+                  misses->count - LISTED_MISSES);
 }
 
 // Names another version of the op too, since Add for AddV2 is the usual reason.

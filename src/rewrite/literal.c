@@ -113,8 +113,9 @@ bool literal_to_tensor(Arena *arena, Tensor *tensor, const Literal *literal, DTy
     return true;
   }
   if (dtype == DT_INVALID)
-    return fail(arena->context, STATUS_FAILED,
-                "the dtype of a constant's sibling is unknown; give it one, as in scalar(1, \"float\")");
+    return fail(
+        arena->context, STATUS_FAILED,
+        "the dtype of a constant's sibling is unknown; give it one, as in scalar(1, \"float\")");
   if (dtype_class(dtype) == DTYPE_OTHER) return fail_to_hold(arena->context, literal, dtype);
   int64_t *length = ARENA_NEW(arena, int64_t, 1);
   if (!length) return false;

@@ -127,7 +127,8 @@ static bool match_roots(Matcher *matcher, size_t root) {
   if (!matcher->handler) return true;
   if (root == query->root_count) return matcher->handler(matcher, matcher->handler_data);
   Value shared = matcher->bindings[query->links[root].capture].value;
-  return search_root(matcher, root, shared.node, query->links[root].depth, &matcher->bookmarks[root]) ||
+  return search_root(matcher, root, shared.node, query->links[root].depth,
+                     &matcher->bookmarks[root]) ||
          miss(matcher, MISS_ROOT, &query->roots[root], shared);
 }
 
@@ -250,7 +251,8 @@ bool matcher_run(Matcher *matcher, Node *node, MatchHandler handler, void *data)
   matcher->handler = handler;
   matcher->handler_data = data;
   size_t left = matcher->step_limit > matcher->steps ? matcher->step_limit - matcher->steps : 0;
-  matcher->step_limit = left < MOST_STEPS - STEPS_PER_ATTEMPT ? left + STEPS_PER_ATTEMPT : MOST_STEPS;
+  matcher->step_limit =
+      left < MOST_STEPS - STEPS_PER_ATTEMPT ? left + STEPS_PER_ATTEMPT : MOST_STEPS;
   matcher->steps = matcher->widest = 0;
   matcher->gave_up = false;
   if (match_root(matcher, 0, node)) return true;

@@ -42,8 +42,8 @@ static bool link_root(Context *context, Query *query, size_t root) {
         *link = (RootLink){capture, (size_t)depth};
   }
   return link->capture != NO_CAPTURE ||
-         fail(context, STATUS_FAILED, "root %zu of the pattern shares no capture with an earlier one",
-              root + 1);
+         fail(context, STATUS_FAILED,
+              "root %zu of the pattern shares no capture with an earlier one", root + 1);
 }
 
 bool op_may_take_inputs(const Op *op, size_t count, bool has_rest) {

@@ -230,7 +230,8 @@ bool firing_insert_after(Firing *firing) {
   const Matcher *match = firing->match;
   bool is_by_root = match->query->root_count > 1 || match->roots[0].port != PORT_UNSPECIFIED;
   if (is_by_root && firing->results.count > match->query->root_count)
-    return fail(firing->graph->context, STATUS_FAILED, "there are more values to insert than roots");
+    return fail(firing->graph->context, STATUS_FAILED,
+                "there are more values to insert than roots");
   bool has_inserted = false;
   for (size_t i = 0; i < firing->results.count; i++) {
     Value old = is_by_root ? replaced_value(match->roots[i])

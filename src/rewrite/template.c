@@ -60,7 +60,8 @@ static bool push_operand(Builder *builder, Operand operand) {
   }
   const Binding *rest = bound_capture(builder, operand.index);
   size_t position = 0;
-  for (Value value; rest && (value = match_next_of_rest(builder->site.match, rest, &position)).node;)
+  for (Value value;
+       rest && (value = match_next_of_rest(builder->site.match, rest, &position)).node;)
     vec_push(builder->context, builder->values, value);
   return !failed(builder->context);
 }
@@ -107,8 +108,8 @@ static void find_gaps(const Builder *builder, const TemplateNode *node, const No
 
 static void infer_gaps(const Op *op, const NodeSpec *spec, const Gaps *gaps, DType wanted) {
   for (size_t i = 0; i < spec->input_count; i++)
-    gaps->dtypes[i] = gaps->literals[i] ? stated_dtype(gaps->literals[i])
-                                        : value_presumed_dtype(gaps->values[i]);
+    gaps->dtypes[i] =
+        gaps->literals[i] ? stated_dtype(gaps->literals[i]) : value_presumed_dtype(gaps->values[i]);
   infer_literal_dtypes(op->def, spec, gaps->literals, wanted, gaps->dtypes);
 }
 
@@ -258,7 +259,8 @@ bool template_build(const Template *template, TemplateSite site, ValueList *resu
     Part *part = &builder.parts[i];
     part->node = node;
     if (mark_if_untyped(&builder, part)) continue;
-    bool is_first_result = template->result_count && first->kind == OPERAND_BUILT && first->index == i;
+    bool is_first_result =
+        template->result_count && first->kind == OPERAND_BUILT && first->index == i;
     DType wanted = is_first_result && !needs_no_dtype(node) ? replaced_dtype(&builder) : DT_INVALID;
     if (!build_part(&builder, part, wanted)) return false;
   }

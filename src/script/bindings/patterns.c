@@ -91,7 +91,8 @@ static int graft_any_version(lua_State *L) {
 }
 
 static int graft_any_of(lua_State *L) {
-  if (check_list(L, 1, "graft.any_of", NULL) == 0) raise_error(L, "graft.any_of has no alternative");
+  if (check_list(L, 1, "graft.any_of", NULL) == 0)
+    raise_error(L, "graft.any_of has no alternative");
   push_term(L, TERM_ANY_OF, 1, 0);
   return 1;
 }
@@ -222,11 +223,16 @@ static int term_where(lua_State *L) {
 
 BINDINGS(patterns) {
   static const luaL_Reg functions[] = {
-      {"any_of", graft_any_of},     {"any_version", graft_any_version},
-      {"capture", graft_capture},   {"constant", graft_constant},
-      {"filled", graft_filled},     {"like", graft_like},
-      {"near", graft_near},         {"optional", graft_optional},
-      {"rest", graft_rest},         {"scalar", graft_scalar},
+      {"any_of", graft_any_of},
+      {"any_version", graft_any_version},
+      {"capture", graft_capture},
+      {"constant", graft_constant},
+      {"filled", graft_filled},
+      {"like", graft_like},
+      {"near", graft_near},
+      {"optional", graft_optional},
+      {"rest", graft_rest},
+      {"scalar", graft_scalar},
       {0},
   };
   static const luaL_Reg methods[] = {

@@ -4,8 +4,9 @@
 
 enum { OPTIONS = 1, DEFINITION };
 
-static const char *const action_names[] = {
-    [ACTION_REPLACE] = "replace", [ACTION_INSERT_AFTER] = "insert_after", [ACTION_REPORT] = "report"};
+static const char *const action_names[] = {[ACTION_REPLACE] = "replace",
+                                           [ACTION_INSERT_AFTER] = "insert_after",
+                                           [ACTION_REPORT] = "report"};
 
 static bool read_flag(lua_State *L, const char *name) {
   int type = raw_field(L, OPTIONS, name);
@@ -26,7 +27,8 @@ static RuleAction read_action(lua_State *L) {
     }
     lua_pop(L, 1);
   }
-  if (count != 1) raise_error(L, "a rule needs exactly one of `replace`, `insert_after` and `report`");
+  if (count != 1)
+    raise_error(L, "a rule needs exactly one of `replace`, `insert_after` and `report`");
   int type = raw_field(L, OPTIONS, action_names[found]);
   if (found == ACTION_REPORT && type != LUA_TSTRING && type != LUA_TFUNCTION)
     raise_error(L, "`report` must be a message or a function, not a %s", type_name_at(L, -1));
@@ -35,9 +37,9 @@ static RuleAction read_action(lua_State *L) {
 
 // Its upvalue is the name.
 static int define_rule(lua_State *L) {
-  static const char *const options[] = {"match",        "where",           "replace", "insert_after",
-                                        "report",       "exclusive",       "params",  "doc",
-                                        "keeps_shapes", "absorbs_effects", NULL};
+  static const char *const options[] = {
+      "match",  "where", "replace",      "insert_after",    "report", "exclusive",
+      "params", "doc",   "keeps_shapes", "absorbs_effects", NULL};
   lua_settop(L, OPTIONS);
   if (check_list(L, OPTIONS, "a rule", options) > 0)
     raise_error(L, "a rule must name its parts, as in { match = ..., replace = ... }");

@@ -76,7 +76,8 @@ static const OpAttr *find_attr_def(lua_State *L, const Pattern *pattern, Str nam
 
 // Lists what the value on top of the stack may mean: without a definition, "float" may be a string
 // or a type, and 1 an int or a float. Returns how many meanings there are.
-static size_t read_meanings(const PatternReader *reader, Str name, const OpAttr *def, Attr *meanings) {
+static size_t read_meanings(const PatternReader *reader, Str name, const OpAttr *def,
+                            Attr *meanings) {
   Attr attr = read_attr(reader->L, -1, reader->arena, reader->graph, name, def, (Attr){0});
   size_t count = 0;
   meanings[count++] = attr;
@@ -102,7 +103,8 @@ static void read_alternatives(const PatternReader *reader, Condition *condition,
 }
 
 // A string that the op does not allow, such as padding = "same", could never match.
-static void check_allowed(const PatternReader *reader, const Condition *condition, const OpAttr *def) {
+static void check_allowed(const PatternReader *reader, const Condition *condition,
+                          const OpAttr *def) {
   for (size_t i = 0; def->kind == ATTR_STRING && i < condition->attr_count; i++) {
     Buffer encoded = {.context = reader->arena->context}, reason = encoded;
     attr_encode(&encoded, condition->attrs[i]);

@@ -79,8 +79,8 @@ static void push_captures(lua_State *L, const Question *question) {
 static bool has_accepted(lua_State *L, Reply *reply, const char *usual_reason) {
   if (lua_toboolean(L, -2)) return true;
   if (!reply->wants_reason) return false;
-  buffer_append(reply->text, lua_type(L, -1) == LUA_TSTRING ? check_str(L, -1)
-                                                            : str_from(usual_reason));
+  buffer_append(reply->text,
+                lua_type(L, -1) == LUA_TSTRING ? check_str(L, -1) : str_from(usual_reason));
   check_context(L);
   return false;
 }
@@ -235,7 +235,8 @@ static bool compile_rules(const RuleSetCall *call, Compilation compilation,
     lua_rawgeti(L, call->params, number);
     lua_pushvalue(L, predicates->predicates);
     if (!call_protected(L, 4, 1))
-      return compilation.rule->name.data && rule_blame(call->graph->context, compilation.rule, NULL);
+      return compilation.rule->name.data &&
+             rule_blame(call->graph->context, compilation.rule, NULL);
     lua_rawseti(L, compilation.callbacks.kits, number);
     compilation.rule->query.tests = predicate_tests(predicates);
   }

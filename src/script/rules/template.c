@@ -76,7 +76,8 @@ static Operand read_reference(const Reader *reader, int index) {
     return (Operand){OPERAND_VALUE, PORT_UNSPECIFIED, .value = value};
   }
   Str name = check_str(L, index);
-  if (reader->query && str_is(name, "root") && query_find_capture(reader->query, name) == NO_CAPTURE)
+  if (reader->query && str_is(name, "root") &&
+      query_find_capture(reader->query, name) == NO_CAPTURE)
     return (Operand){.kind = OPERAND_ROOT, .port = PORT_UNSPECIFIED};
   int capture = find_capture(reader, index);
   if (reader->query->captures[capture].kind == CAPTURE_ATTR)

@@ -56,7 +56,7 @@ static inline bool term_is_method(const Term *term) {
 }
 
 // ARENA_NEW that raises, for any reader with an `L` and an `arena`.
-#define READ_NEW(reader, Type, count) \
+#define READ_NEW(reader, Type, count)                                                              \
   ((Type *)check_allocated((reader)->L, ARENA_NEW((reader)->arena, Type, count)))
 
 static inline void *check_allocated(lua_State *L, void *block) {
