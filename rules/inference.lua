@@ -47,8 +47,11 @@ local function usual_signature(graph)
   end
   if #names == 0 or #graph:kept_nodes "asked" > 0 then
     return nil
+  elseif #names > 1 then
+    local choices = table.concat(names, ", ")
+    graft.decline("there is no signature serving_default: give -D signature= one of " .. choices)
   end
-  return #names == 1 and names[1] or "serving_default"
+  return names[1]
 end
 
 ---@param graph graft.Graph

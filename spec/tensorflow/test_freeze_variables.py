@@ -1,4 +1,4 @@
-"""Frozen models compute what they did with their checkpoints, as plain graphs and as SavedModels."""
+"""Frozen models compute what they did before, as plain graphs and as SavedModels."""
 
 import unittest
 
@@ -141,7 +141,7 @@ class TensorFlow2Test(FreezeTest):
         written = "variable 'w' cannot be frozen: .*AssignAddVariableOp.* writes to it"
         self.assert_refused(written, "inference", model, "-D", "signature=train")
         self.assert_refused(written, "freeze_variables", model)
-        self.assert_refused("no signature 'serving_default'.*'predict'", "inference", model)
+        self.assert_refused("no signature serving_default.*predict, train", "inference", model)
 
     def test_a_mutable_table_is_refused(self):
         m = module_with(w=weights(3))
@@ -238,6 +238,17 @@ class TensorFlow1Test(FreezeTest):
 
         self.check(self.save_session(make), {"x": X})
         self.assert_lacks(self.folder / "out.pb", "StringToNumber")
+
+    def test_an_initializer_that_overrides_the_checkpoint(self):
+        with tf.Graph().as_default(), v1.Session() as session:
+            x = v1.placeholder(tf.float32, (None, 3))
+            w, b = v1.Variable(2.0, use_resource=False), v1.Variable(3.0)
+            ends = {"x": x}, {"y": x * w + b}
+            session.run([w.assign(7.0), b.assign(9.0)])
+            start = v1.global_variables_initializer()
+            v1.saved_model.simple_save(session, str(self.folder / "model"), *ends, start)
+        self.assert_results(call_in_session(self.folder / "model", {"x": X}), {"y": X * 2 + 3})
+        self.check(self.folder / "model", {"x": X})
 
     def test_a_reference_that_is_written_is_refused(self):
         def make():

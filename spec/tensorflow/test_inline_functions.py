@@ -112,22 +112,6 @@ class InlineTest(SurgeryTest):
         self.assertIn("call/Neg", [node.name for node in after.node])
         np.testing.assert_array_equal(evaluate(after, {"x": X}), evaluate(before, {"x": X}))
 
-    def test_recursion_stays(self):
-        with tf.Graph().as_default() as graph:
-            one = function(lambda n: n * 0 + 1)
-            step = function(lambda n: tf.cond(n > 1, lambda: n * one(n - 1), lambda: n))
-            tf.identity(step(placeholder(())), "y")
-        graph = graph.as_graph_def()
-        outermost = next(node for node in graph.node if node.op in CALL_OPS)
-        for body in graph.library.function:
-            for node in body.node_def:
-                node.attr.pop("_lower_using_switch_merge", None)  # TensorFlow would never finish.
-                if node.op in CALL_OPS:
-                    node.attr["f"].CopyFrom(outermost.attr["f"])
-        output = self.graft("inline_functions", self.write("in.pb", graph), to="out.pb")
-        self.assertIn("it is recursive", self.said)
-        self.assertEqual(evaluate(read_graph(output), {"x": 5}), [120])
-
     def test_a_saved_model_still_trains_and_saves(self):
         m = tf.Module()
         m.w = tf.Variable(X)

@@ -84,7 +84,7 @@ static void name_input(Graph *graph, Arena *arena, const End *input) {
   if (!node_keep_reasons(node))
     name_end(graph, arena, node, input->key);
   else if (!str_equal(node->name, input->key))
-    graph_warn(graph, node, "it stands for the key %s, as its own name is kept",
+    graph_warn(graph, node, "it stands for the key %s, but must keep this name",
                QUOTED(input->key));
 }
 

@@ -72,6 +72,8 @@ static bool drop_all_but_outputs(Graph *graph, Tree *meta, const Param *signatur
 // What the saver does not restore starts afresh in each session, and stays as it is.
 static bool list_variables(Freezer *freezer) {
   Graph *graph = freezer->graph;
+  const Node *unsaved = NULL;
+  size_t unsaved_count = 0;
   EACH_NODE (node, graph->main) {
     if (node->id >= freezer->node_count || !node_holds_state(node)) continue;
     if (freezer->restored[node->id].key.data)
@@ -79,9 +81,12 @@ static bool list_variables(Freezer *freezer) {
     else if (freezer->saver_uses[node->id])
       return node_fail(node, STATUS_DECLINED,
                        "it cannot be frozen: the saver restores it, but not as a plain variable");
-    else if (node_is_variable(node))
-      graph_warn(graph, node, "it stays a variable, as the checkpoint has no value for it");
+    else if (node_is_variable(node) && unsaved_count++ == 0)
+      unsaved = node;
   }
+  if (unsaved)
+    graph_note(graph, unsaved, "it stays a variable, as the checkpoint has no value for it%s",
+               unsaved_count > 1 ? "; so do others" : "");
   return !failed(graph->context);
 }
 
@@ -89,8 +94,7 @@ static bool list_variables(Freezer *freezer) {
 static void make_constant(Freezer *freezer, Checkpoint *checkpoint, Node *variable) {
   Graph *graph = freezer->graph;
   Tensor tensor;
-  if (!read_restored(&freezer->arena, checkpoint, variable, freezer->restored[variable->id],
-                     &tensor))
+  if (!read_restored(&graph->arena, checkpoint, variable, freezer->restored[variable->id], &tensor))
     return;
   Attr value = attr_tensor(&graph->arena, &tensor);
   document_page_out(graph->document, value.content);
@@ -126,6 +130,10 @@ static bool freeze(Freezer *freezer, Tree *meta, const Param *values, const char
   if (!graph_outputs_are_known(graph))
     return fail(graph->context, STATUS_DECLINED,
                 "the graph does not say what its outputs are: name them with --keep");
+  NodeList initializers = {0};
+  if (meta_initializers(graph, meta, &initializers))
+    take_overrides(graph, freezer->restored, &initializers);
+  vec_free(graph->context, &initializers);
   if (!drop_all_but_outputs(graph, meta, signature) || !list_variables(freezer)) return false;
   return freezer->variables.count == 0 ||
          (pass_values_for_handles(graph, &freezer->variables, discarded->items,

@@ -105,6 +105,9 @@ void meta_drop_checkpoint(Tree *meta) {
 static void keep_initializers(Graph *graph, const NodeList *initializers) {
   Node *group = initializers->items[0];
   if (initializers->count > 1 || !str_is(group->name, INITIALIZER_NAME)) {
+    Node *namesake = body_node(graph->main, STR(INITIALIZER_NAME));
+    if (namesake && !node_keep_reasons(namesake))
+      node_rename(graph, namesake, body_unique_name(graph->main, namesake->name));
     group = node_add(graph, (NodeSpec){.op = STR("NoOp"), .name = STR(INITIALIZER_NAME)});
     for (size_t i = 0; i < initializers->count; i++)
       node_add_control_input(graph, group, initializers->items[i]);

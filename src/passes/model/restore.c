@@ -2,6 +2,8 @@
 
 #include "analysis/inventory.h"
 #include "format/path.h"
+#include "graph/edit.h"
+#include "graph/keep.h"
 #include "passes/model/sweep.h"
 
 // The saver's calls may nest without end, so the search stops after this many for each node.
@@ -77,14 +79,18 @@ static void note_assignment(Search *search, const Node *assignment, const Frame 
     return;
   const Request *request = request_of(search, source.node, frame);
   if (request && source.port < request->keys.count && source.port < request->slices.count)
-    search->restored[variable->id] = (Restored){tensor_string(&request->keys, source.port),
-                                                tensor_string(&request->slices, source.port)};
+    search->restored[variable->id] =
+        (Restored){.key = tensor_string(&request->keys, source.port),
+                   .slice = tensor_string(&request->slices, source.port)};
+}
+
+static bool is_assignment(const Node *node) {
+  return (node_is(node, "Assign") || node_is(node, "AssignVariableOp")) && node->input_count == 2;
 }
 
 static void visit(Search *search, const Node *node, const Frame *frame) {
   search->steps_left--;
-  if (node_is(node, "Assign") || node_is(node, "AssignVariableOp"))
-    note_assignment(search, node, frame);
+  if (is_assignment(node)) note_assignment(search, node, frame);
   Frame *inner = node_call_target(node) ? ARENA_NEW(search->arena, Frame, 1) : NULL;
   if (inner && vec_push(search->graph->context, &search->pending, inner))
     *inner = (Frame){node, frame};
@@ -118,6 +124,42 @@ Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers) {
   vec_free(context, &pending);
   vec_free(context, &search.pending);
   return failed(context) ? NULL : search.restored;
+}
+
+static bool is_only_waited_for(const Node *node) {
+  EACH_USE (use, node)
+    if (use->port != PORT_CONTROL && !(use->consumer->flags & NODE_ANCHOR)) return false;
+  return true;
+}
+
+bool take_overrides(Graph *graph, Restored *restored, const NodeList *initializers) {
+  enum { AT_START = 1, LATER = 2 };
+  Context *context = graph->context;
+  uint8_t *runs = mem_zeroed(context, graph->node_count + 1, sizeof *runs);
+  NodeList pending = {0}, kept = {0};
+  for (size_t i = 0; i < initializers->count; i++)
+    (void)vec_push(context, &pending, initializers->items[i]);
+  mark_ancestors(context, &pending, runs, AT_START);
+  graph_kept_nodes(graph, KEEP_ASKED | KEEP_SIGNATURE, &kept);
+  for (size_t i = 0; i < kept.count && !failed(context); i++)
+    if (node_output_count(kept.items[i]) || !runs[kept.items[i]->id])
+      (void)vec_push(context, &pending, kept.items[i]);
+  mark_ancestors(context, &pending, runs, LATER);
+  EACH_NODE (node, graph->main) {
+    if (failed(context) || runs[node->id] != AT_START || !is_assignment(node)) continue;
+    Restored *target = &restored[node_input(node, 0).node->id];
+    Value value = node_input(node, 1);
+    if (!target->key.data || target->override.node || !node_is(value.node, "Const") ||
+        (value.node->flags & NODE_FED) || !is_only_waited_for(node))
+      continue;
+    target->override = value;
+    node_set_inputs(graph, node, NULL, 0);
+    node_set_op(graph, node, STR("NoOp"));
+  }
+  vec_free(context, &pending);
+  vec_free(context, &kept);
+  mem_free(context, runs);
+  return !failed(context);
 }
 
 // The whole variable's dimensions come first, and then "start,size" or "-" for each.
@@ -155,6 +197,8 @@ static bool fits_declared_shape(Arena *arena, const Node *variable, Shape shape)
 
 bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, Restored restored,
                    Tensor *tensor) {
+  if (restored.override.node)
+    return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
   CheckpointTensor stored;
   if (!(restored.slice.size ? read_slice(checkpoint, variable, restored, &stored)
                             : checkpoint_read(checkpoint, restored.key, &stored)))

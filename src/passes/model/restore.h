@@ -7,14 +7,17 @@
 #include "graph/node.h"
 
 typedef struct {
-  Str key;   // No data when the saver does not restore the variable.
-  Str slice; // As in "10 4 0,5:-", for a part of a partitioned variable. Otherwise empty.
+  Str key;        // No data when the saver does not restore the variable.
+  Str slice;      // As in "10 4 0,5:-", for a part of a partitioned variable. Otherwise empty.
+  Value override; // A constant that the model's initializers assign after the saver has run.
 } Restored;
 
 // Where the model's checkpoint lies. NULL when it has none.
 const char *checkpoint_prefix(Arena *arena, const Document *document);
 // An entry for each node id. `restorers` are the nodes that start the saver. NULL on failure.
 Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers);
+// Finds each variable's `override`, and removes its assignment.
+bool take_overrides(Graph *graph, Restored *restored, const NodeList *initializers);
 // Borrows the checkpoint's numbers. Fails unless they fit the variable.
 bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, Restored restored,
                    Tensor *tensor);
