@@ -155,6 +155,13 @@ static bool number_outputs(Node *node) {
   return true;
 }
 
+// TensorFlow refuses a node whose recorded shapes are too many or too few.
+static bool drop_miscounted_shapes(Node *node) {
+  Attr shapes = node_own_attr(node, OUTPUT_SHAPES_ATTR);
+  return !shapes.is_list || (int64_t)attr_count(shapes) == node_output_count(node) ||
+         store_attr(node->body->graph, node, OUTPUT_SHAPES_ATTR, (Attr){0});
+}
+
 bool node_set_op(Graph *graph, Node *node, Str name) {
   if (!check_real(graph, node, "change its op")) return false;
   if (name.size == 0 || !utf8_is_valid(name))
@@ -166,5 +173,6 @@ bool node_set_op(Graph *graph, Node *node, Str name) {
   return suspect(node) && suspect_consumers(node) && note_reshaped(node) &&
          (!in_function || is_known || fix_output_names(node)) && raw_set_op(node, op) &&
          raw_set_flags(node, NODE_RETYPED, true) && drop_foreign_attrs(node) &&
-         infer_attrs(node, NULL, 0, store_attr) && (!in_function || number_outputs(node));
+         infer_attrs(node, NULL, 0, store_attr) && drop_miscounted_shapes(node) &&
+         (!in_function || number_outputs(node));
 }
