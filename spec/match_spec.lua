@@ -30,8 +30,8 @@ describe("graft match", function()
   end
 
   it("lists each match with its captures and its function", function()
-    assert.equal("y (Relu): v = biased\nother (Relu): v = x\ninner (Relu) "
-      .. "in function f: v = arg_1\n",
+    assert.equal(
+      "y (Relu): v = biased\nother (Relu): v = x\ninner (Relu) in function f: v = arg_1\n",
       match(0, 'Relu { "v" }').stdout)
     assert.equal("sum (AddN): t = true, m = product, vs = [x, other]\n",
       match(0, 'AddN { MatMul { transpose_a = capture "t" }:as "m", rest "vs" }').stdout)
@@ -106,9 +106,8 @@ describe("--explain", function()
   it("names another consumer, and gives the reason of `where`", function()
     holds(explain "match = op.BiasAdd { op.MatMul, 'b' }, replace = 'b', exclusive = true",
       "missed at 'biased': 'product' has another consumer, 'sum'")
-    holds(explain "match = op.MatMul, report = '', where = function() return false, 'too small' "
-      .. "end",
-      "missed at 'product': too small")
+    local where = "where = function() return false, 'too small' end"
+    holds(explain("match = op.MatMul, report = '', " .. where), "missed at 'product': too small")
   end)
 
   it("is in the JSON summary", function()

@@ -185,8 +185,8 @@ describe("a pattern", function()
 
   it("gives up, with a warning, on too many orders", function()
     local inputs = { "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "a" }
-    local graph, diagnostics = testing.run(rules.rule { match = op.AddN(inputs), replace = "a" },
-      function(g)
+    local step = rules.rule { match = op.AddN(inputs), replace = "a" }
+    local graph, diagnostics = testing.run(step, function(g)
       local sum = {}
       for i = 1, #inputs do
         sum[i] = g.input()

@@ -3,7 +3,8 @@ local graft = require "graft"
 local shell = require "spec.support.shell"
 local testing = require "graft.testing"
 
-local INPUTS = "x = input 'half' z = input() w = input('float', { 64, 64 }) v = input('float', { 64, 64 }) "
+local INPUTS =
+  "x = input 'half' z = input() w = input('float', { 64, 64 }) v = input('float', { 64, 64 }) "
 
 -- In the order of the page: a graph, and what the program makes of it or the warning that it gives.
 local CASES = {
@@ -11,7 +12,8 @@ local CASES = {
   { "y = Relu6 { x }", "y = Minimum { Maximum { x, scalar(0, 'half') }, scalar(6, 'half') }" },
   {
     "y = Relu { BiasAdd { MatMul { z, w }, v } }",
-    "y = _FusedMatMul { z, w, v, num_args = 1, fused_ops = { 'BiasAdd', 'Relu' }, transpose_b = false }",
+    "y = _FusedMatMul { z, w, v, num_args = 1, fused_ops = { 'BiasAdd', 'Relu' }, "
+      .. "transpose_b = false }",
   },
   { "y = Mul { 2, Mul { x, { 3, 4 } } }", "y = Mul { x, { 6, 8 } }" },
   { "y = AddN { w, v, ZerosLike { v } }", "y = AddN { v, w }" },

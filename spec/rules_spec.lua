@@ -62,12 +62,14 @@ describe("replace", function()
   it("comes back to an exclusive match once the other consumer has gone", function()
     local exclusive = rule { match = NEGATED_TWICE, replace = "v", exclusive = true }
     local drop = rule { match = op.Sub { "v", op.Neg }, replace = "v" }
-    rewrites({ exclusive, drop }, "a = Neg { x } return Tanh { Sub { Neg { a }, a } }", "return Tanh { x }")
+    rewrites({ exclusive, drop }, "a = Neg { x } return Tanh { Sub { Neg { a }, a } }",
+      "return Tanh { x }")
   end)
 
   it("moves control inputs", function()
     local before = "c = NoOp {} a = Neg { x } a:add_control_input(c) return Tanh { Neg { a } }"
-    rewrites(cancel, before, "c = NoOp {} i = Identity { x } i:add_control_input(c) return Tanh { i }")
+    rewrites(cancel, before,
+      "c = NoOp {} i = Identity { x } i:add_control_input(c) return Tanh { i }")
     rewrites(rule { match = NEGATED_TWICE, replace = op.Abs { "v" } }, before,
       "c = NoOp {} a = Abs { x } a:add_control_input(c) return Tanh { a }")
   end)
@@ -75,7 +77,8 @@ describe("replace", function()
   it("moves control outputs", function()
     local after = "c = NoOp {} i = Identity { x } c:add_control_input(i) return Tanh { i }, c"
     for _, name in ipairs { "a", "b" } do
-      local before = "c = NoOp {} a = Neg { x } b = Neg { a } c:add_control_input(%s) return Tanh { b }, c"
+      local before =
+        "c = NoOp {} a = Neg { x } b = Neg { a } c:add_control_input(%s) return Tanh { b }, c"
       rewrites(cancel, before:format(name), after)
     end
   end)
@@ -92,7 +95,8 @@ describe("replace", function()
     it("does not repeat its effects unless it absorbs them", function()
       local replace = op.RandomStandardNormal { "shape", dtype = "float" }
       local text = noise .. "return Mul { r, x }"
-      local graph, diagnostics = testing.run(rule { match = match, replace = replace }, INPUTS .. text)
+      local graph, diagnostics = testing.run(rule { match = match, replace = replace },
+        INPUTS .. text)
       assert.same_graph(INPUTS .. text, graph)
       assert.matches("absorbs_effects", diagnostics[1].text)
       rewrites(rule { match = match, replace = replace, absorbs_effects = true }, text,
@@ -119,7 +123,8 @@ describe("replace", function()
     local text = "s = IdentityN { x, z } return Sub { s, s:output(1) }"
 
     it("takes a list", function()
-      rewrites(rule { match = op.IdentityN { rest "vs" }, replace = rest "vs" }, text, "return Sub { x, z }")
+      rewrites(rule { match = op.IdentityN { rest "vs" }, replace = rest "vs" }, text,
+        "return Sub { x, z }")
       rewrites(rule {
         match = op.IdentityN { "a", "b" },
         replace = function(m) return { op.Neg { m.a }, m.b } end,
@@ -149,7 +154,8 @@ describe("replace", function()
     end)
 
     it("keeps the name of each", function()
-      local graph = testing.run(fuse, INPUTS .. "k = input() a = Sub { x, k } b = Div { z, k } return a, b")
+      local graph = testing.run(fuse,
+        INPUTS .. "k = input() a = Sub { x, k } b = Div { z, k } return a, b")
       assert.equal(graph:value "a", graph:node "b":input(1).node:output(0))
       assert.equal(1, graph:node "b":input(1).index)
     end)
@@ -181,7 +187,8 @@ describe("a rule in an odd graph", function()
   end
 
   it("types an unknown op's output by its consumers", function()
-    local graph = run('node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}")
+    local graph =
+      run('node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}")
     assert.equal("half", graph:node "m":input(1).node:input(2).dtype)
     assert.equal("half", graph:add(op.Abs { graph:node "u" }).dtype)
   end)
@@ -191,9 +198,11 @@ describe("a rule in an odd graph", function()
       ["names no node"] = 'node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}",
       ["leaves its types"] = [[library { function {
         signature { name: "f" input_arg { name: "a" type_attr: "T" } attr { name: "T" type: "type" } }
-        node_def { name: "m" op: "Mul" input: ["a", "a"] attr { key: "T" value { placeholder: "T" } } }
+        node_def { name: "m" op: "Mul" input: ["a",
+          "a"] attr { key: "T" value { placeholder: "T" } } }
       } }]],
-      ["is not sound"] = 'node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] }',
+      ["is not sound"] =
+        'node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] }',
     } do
       local graph, diagnostics = run(text)
       assert.equal("m", graph:nodes "Mul"().name)
@@ -270,7 +279,8 @@ describe("insert_after", function()
   end)
 
   it("reaches a kept name and a function's result", function()
-    local step = rule { match = op.Neg:as "n", insert_after = function(m) return op.Abs { m.n } end }
+    local step = rule { match = op.Neg:as "n",
+      insert_after = function(m) return op.Abs { m.n } end }
     local graph = testing.run(step, INPUTS .. "y = Neg { x } return y")
     local y = graph:node "y"
     assert.equal("Abs", y.op == "Identity" and y:input(1).node.op or y.op)
@@ -299,7 +309,8 @@ describe("a faulty rule", function()
   end)
 
   it("is refused even where it would not match", function()
-    fails("no capture 'inptu'; did you mean 'input'?", { match = op.Cos { "input" }, replace = "inptu" })
+    fails("no capture 'inptu'; did you mean 'input'?",
+      { match = op.Cos { "input" }, replace = "inptu" })
     fails("did you mean 'Square'?", { match = op.Cos { "v" }, replace = op.Sqaure { "v" } })
     fails("Sub takes 2 inputs", { match = op.Cos { "v" }, replace = op.Sub { "v" } })
   end)
@@ -313,7 +324,8 @@ describe("a faulty rule", function()
     fails("is int32, but what it replaces is float", with(op.Cast { "input", DstT = "int32" }))
     fails("insert_after keeps that node", with(op.Abs { "root" }))
     fails("must return what to build", with(function() return true end))
-    fails("'b' is nil in this match", { match = op.Neg { graft.optional(op.Sub { "a", "b" }) }, replace = "b" })
+    fails("'b' is nil in this match",
+      { match = op.Neg { graft.optional(op.Sub { "a", "b" }) }, replace = "b" })
   end)
 
   it("cannot make a cycle", function()
@@ -321,7 +333,8 @@ describe("a faulty rule", function()
       return body:node "c"
     end
     local graph = testing.graph(INPUTS .. "a = Neg { x } b = Tanh { a } c = Tanh { b } return c")
-    assert.error_matches(function() graph:run(rule { match = op.Neg, replace = later }) end, "cycle")
+    assert.error_matches(function() graph:run(rule { match = op.Neg, replace = later }) end,
+      "cycle")
     assert.equal("a", graph:node "b":input(1).node.name)
   end)
 
@@ -332,7 +345,8 @@ describe("a faulty rule", function()
     local text = INPUTS .. "return Sin { Neg { Neg { Neg { x } } } }"
     local graph = testing.graph(text)
     assert.error_matches(function() graph:run(grow) end, "'grow' .* keeps matching its own output")
-    assert.error_matches(function() graph:run { cancel, there, back } end, "the rules 'there' .*, 'back' ")
+    assert.error_matches(function() graph:run { cancel, there, back } end,
+      "the rules 'there' .*, 'back' ")
     assert.same_graph(text, graph)
   end)
 
