@@ -3,19 +3,20 @@ local graft = require "graft"
 
 local AUTOTUNE = -1
 
----The last stage that does something to the elements, as options and thread pools do not.
+---Whether the dataset is made in the background, leaving aside options and the like at its end.
 ---@param stage graft.Node
----@return graft.Node
-local function last_at_work(stage)
-  local facts = graft.dataset_facts(stage)
-  while stage.op == "Identity" or facts and facts.one_to_one and not facts.asynchronous do
-    if #stage:callees() > 0 or not stage:input(1) then
-      break
+---@return boolean
+local function runs_ahead(stage)
+  local seen = {}
+  while not seen[stage] do
+    seen[stage] = true
+    local facts = graft.dataset_facts(stage) or { one_to_one = stage.op == "Identity" }
+    if facts.asynchronous or not facts.one_to_one or stage:callees()[1] or not stage:input(1) then
+      return facts.asynchronous == true
     end
     stage = stage:input(1).node
-    facts = graft.dataset_facts(stage)
   end
-  return stage
+  return false
 end
 
 return graft.pass "inject_prefetch" {
@@ -23,9 +24,10 @@ return graft.pass "inject_prefetch" {
     .. "background already.",
   keeps_shapes = true,
   run = function(graph)
-    local dataset = graph:pipeline_end()
-    local facts = graft.dataset_facts(last_at_work(dataset.node))
-    if facts and facts.asynchronous then
+    local dataset, reason = graph:pipeline_end()
+    if not dataset then
+      return graft.note("no prefetch is added: " .. reason)
+    elseif runs_ahead(dataset.node) then
       return
     end
     local cause = graph:dataset_hazards().running_ahead[dataset.node]

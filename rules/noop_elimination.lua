@@ -13,9 +13,11 @@ local function sources(body)
     return found
   end
   for i, node in ipairs(body:results()) do
+    local seen = {} -- A broken function may have a cycle, or lack an input.
     repeat
-      node = node:input(1).node
-      if #node:control_inputs() > 0 then
+      seen[node] = true
+      node = node:input(1) and node:input(1).node
+      if not node or seen[node] or #node:control_inputs() > 0 then
         return {}
       end
     until node.op ~= "Identity"

@@ -32,7 +32,8 @@ return graft.pass "slack" {
     if params.slack_period < 1 then
       error(("slack_period must be at least 1, not %d"):format(params.slack_period), 0)
     end
-    local pending, seen = { graph:pipeline_end() }, {}
+    local dataset, reason = graph:pipeline_end()
+    local pending, seen = { dataset or graft.decline(reason) }, {}
     while #pending > 0 do
       local stage = table.remove(pending).node
       if stage.op == "PrefetchDataset" then

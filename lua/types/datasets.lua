@@ -43,8 +43,9 @@ function graft.check_pipeline(graph) end
 ---@class graft.Graph
 local Graph = {}
 
----The dataset that the graph stands for. Raises unless there is exactly one.
----@return graft.Value
+---The dataset that the graph stands for. Raises when the graph has no dataset op.
+---@return graft.Value? dataset nil unless the main graph ends in exactly one.
+---@return string? reason
 function Graph:pipeline_end() end
 
 ---What stands in the way of rewriting the stages, as they are now. Raises when there are none.

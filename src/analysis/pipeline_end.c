@@ -61,7 +61,10 @@ Node *pipeline_find_end(Graph *graph) {
     if (kept.first) found = kept;
   }
   if (!found.first && find(graph, is_stage).first) found = find(graph, is_last_dataset);
-  if (!found.first) fail_not_a_pipeline(graph->context);
+  if (!found.first && graph_check_has_datasets(graph))
+    fail(graph->context, STATUS_FAILED,
+         "the main graph does not end in a dataset, though there are dataset ops (in Python, "
+         "dataset._as_serialized_graph() makes a graph that does)");
   if (found.second)
     fail(graph->context, STATUS_FAILED,
          "the graph has several pipelines, which end at %s and %s; name the last dataset of one "

@@ -45,7 +45,18 @@ static int graft_check_pipeline(lua_State *L) {
 }
 
 static int graph_pipeline_end(lua_State *L) {
-  Node *end = pipeline_find_end(check_graph(L, 1));
+  Graph *graph = check_graph(L, 1);
+  graph_check_has_datasets(graph);
+  check_context(L);
+  Node *end = pipeline_find_end(graph);
+  if (graph->context->status == STATUS_FAILED) {
+    char reason[MESSAGE_CAPACITY];
+    memcpy(reason, graph->context->message, sizeof reason);
+    clear_error(graph->context);
+    lua_pushnil(L);
+    lua_pushstring(L, reason);
+    return 2;
+  }
   check_context(L);
   push_value(L, node_is(end, "_Retval") ? node_input(end, 0) : node_output(end, 0));
   return 1;
