@@ -180,29 +180,30 @@ end)
 
 describe("a rule in an odd graph", function()
   local square = rule { match = op.Mul { "v", "v" }, replace = op.Neg { op.Pow { "v", 2 } } }
-  local HALF = 'attr { key: "T" value { type: DT_HALF } }'
+  local CUSTOM = 'node { name: "u" op: "Custom" }'
+  local MUL =
+    'node { name: "m" op: "Mul" input: ["u", "u"] attr { key: "T" value { type: DT_HALF } } }'
 
   local function run(text)
     return testing.run(square, graft.parse(text))
   end
 
   it("types an unknown op's output by its consumers", function()
-    local graph =
-      run('node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}")
+    local graph = run(CUSTOM .. MUL)
     assert.equal("half", graph:node "m":input(1).node:input(2).dtype)
     assert.equal("half", graph:add(op.Abs { graph:node "u" }).dtype)
   end)
 
   it("warns and goes on where the graph is at fault", function()
     for reason, text in pairs {
-      ["names no node"] = 'node { name: "m" op: "Mul" input: ["u", "u"] ' .. HALF .. "}",
+      ["names no node"] = MUL,
       ["leaves its types"] = [[library { function {
-        signature { name: "f" input_arg { name: "a" type_attr: "T" } attr { name: "T" type: "type" } }
-        node_def { name: "m" op: "Mul" input: ["a",
-          "a"] attr { key: "T" value { placeholder: "T" } } }
+        signature { name: "f" input_arg { name: "a" type_attr: "T" }
+                    attr { name: "T" type: "type" } }
+        node_def { name: "m" op: "Mul" input: ["a", "a"]
+                   attr { key: "T" value { placeholder: "T" } } }
       } }]],
-      ["is not sound"] =
-        'node { name: "u" op: "Custom" } node { name: "m" op: "Mul" input: ["u", "u"] }',
+      ["is not sound"] = CUSTOM .. 'node { name: "m" op: "Mul" input: ["u", "u"] }',
     } do
       local graph, diagnostics = run(text)
       assert.equal("m", graph:nodes "Mul"().name)
@@ -279,8 +280,7 @@ describe("insert_after", function()
   end)
 
   it("reaches a kept name and a function's result", function()
-    local step = rule { match = op.Neg:as "n",
-      insert_after = function(m) return op.Abs { m.n } end }
+    local step = rule { match = op.Neg, insert_after = function(m) return op.Abs { m.root } end }
     local graph = testing.run(step, INPUTS .. "y = Neg { x } return y")
     local y = graph:node "y"
     assert.equal("Abs", y.op == "Identity" and y:input(1).node.op or y.op)
