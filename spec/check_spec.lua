@@ -103,6 +103,10 @@ describe("graft check", function()
     check(1, parts, "--fail-on-warning")
   end)
 
+  it("takes a custom op for no slip", function()
+    assert.not_matches("did you mean", check(0, { node("a", "GeOp"), node("b", "HcomBroadcast") }))
+  end)
+
   it("names the function of a faulty node", function()
     local parts = { text.binary_function("f", "n:y:0", "n", "Neg", { "c" }) }
     assert.matches("node 'n' (Neg) in function 'f': its input 'c'", check(1, parts), 1, true)

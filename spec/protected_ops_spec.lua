@@ -39,7 +39,7 @@ describe("the optimizing passes", function()
     shell.run("rm", "-f", ops, ops .. ".lua")
   end)
 
-  local function survivors(op, inputs)
+  local function survivors(op, inputs, library)
     local steps = {
       "merge_duplicates",
       "simplify",
@@ -47,14 +47,20 @@ describe("the optimizing passes", function()
       "remove_identity",
       "remove_training_nodes",
     }
-    local done =
-      w.rewrite(twins(op, inputs), "--ops", ops .. ".lua", "--keep", "y", table.unpack(steps))
+    local graph = twins(op, inputs) .. (library or "")
+    local done = w.rewrite(graph, "--ops", ops .. ".lua", "--keep", "y", table.unpack(steps))
     assert.equal(0, done.status, done.stderr)
     return select(2, done.text:gsub(('op: "%s"'):format(op), ""))
   end
 
   it("merge or drop an ordinary op", function()
     assert.is_true(survivors("Plain", { "one" }) < 2)
+  end)
+
+  it("keep both calls of a function that communicates", function()
+    local body = w.node("n", "Talks", { "v" })
+    local f = w.define("f", { "v DT_INT32" }, { "n:y:0 DT_INT32" }, body)
+    assert.equal(2, survivors("f", { "one" }, w.library((f:gsub("is_stateful: true", "")))))
   end)
 
   for op, inputs in pairs {

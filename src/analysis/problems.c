@@ -80,6 +80,8 @@ static void check_unknown_op(Search *search, const Node *node) {
   Suggestion suggestion = {.wanted = op->name};
   if (search->unknown_ops.entries.count < MOST_SUGGESTIONS)
     registry_suggest(search->graph->registry, &suggestion);
+  // An unknown op is more often a custom one than a slip, so only a near miss is offered.
+  if (suggestion.distance > 2 || 4 * suggestion.distance > op->name.size) suggestion.best = STR("");
   if (!map_entry(search->context, &search->unknown_ops, op->name)) return;
   char others[64] = "";
   if (op->node_count > 1)
