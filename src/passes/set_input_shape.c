@@ -10,10 +10,11 @@
 enum { INPUT, SHAPE };
 
 static const ParamSpec params[] = {
-    [INPUT] = {"input", PARAM_STRING, "A placeholder's name, or the key of a signature's input."},
-    [SHAPE] =
-        {"shape", PARAM_STRING,
-         "Sizes between commas, with -1 or ? for an open one. [] is a scalar, and * any shape."},
+    [INPUT] = {"input", PARAM_STRING,
+               .doc = "A placeholder's name, or the key of a signature's input."},
+    [SHAPE] = {"shape", PARAM_STRING,
+               .doc = "Sizes between commas, with -1 or ? for an open one. [] is a scalar, and * "
+                      "any shape."},
 };
 
 typedef struct {
