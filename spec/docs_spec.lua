@@ -99,7 +99,8 @@ describe("the manual", function()
     while words[index] do
       local option = words[index]:match "^%-[%w-]+"
       if option then
-        local after = help.stdout:match("\n  %-?%a?,? ?" .. option:gsub("%-", "%%-") .. "([ ,].-)\n")
+        local row = "\n  %-?%a?,? ?" .. option:gsub("%-", "%%-") .. "([ ,].-)\n"
+        local after = help.stdout:match(row)
         assert(after or option == "--help", ("%s: %s has no %s"):format(place, words[2], option))
         local takes_value = words[index] == option and (after or ""):find "^,? ?[%l-]* %u%u*[ =]"
         index = index + (takes_value and 1 or 0)

@@ -29,7 +29,7 @@ describe("graft info", function()
       node("y", "MatMul", { "x", "v" }),
     }
     local x = { name = "x", op = "Placeholder", index = 0, dtype = "float", shape = { -1, 100 } }
-    assert.same({ input }, graph.inputs)
+    assert.same({ x }, graph.inputs)
     assert.same({ { name = "y", op = "MatMul", index = 0, dtype = "float", shape = { -1, 10 } } },
       graph.outputs)
     assert.is_true(graph.outputs_are_guessed)
