@@ -136,6 +136,15 @@ describe("graft census", function()
     assert.matches("at m in function f\n", space:expect(0, "graft census g.pbtxt --size 2").stdout)
   end)
 
+  it("captures a node that callers may feed, since no pattern looks into one", function()
+    space:write("g.pbtxt", ([[graph_def { %s }
+      signature_def { key: "s" value { inputs { key: "i" value { name: "c:0" } } } }
+    ]]):format(text.graph { text.ints("c", 1), node("y", "Sub", { "c", "c" }) }))
+    local pattern = take(2).shapes[1].pattern
+    assert.equal('op.Sub { "fed", "fed" }', pattern)
+    assert.same({ y = true }, matched_roots(pattern))
+  end)
+
   it("writes total before shapes, and keeps to --top", function()
     local line = "graft census in.pbtxt --size 2 --top 1"
     assert.matches('^{"total":3,"shapes":%[{"count":1,', space:expect(0, line .. " --json").stdout)

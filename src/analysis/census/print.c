@@ -151,6 +151,14 @@ static bool has_fixed_inputs(const Node *node) {
   return def && def->input_count == node->input_count;
 }
 
+// A pattern may not look into a node that callers can feed, so a capture stands for it.
+static void print_fed(Printer *printer, struct Member *member) {
+  bool has_one_value = node_output_count(printer->nodes[member - printer->members]) == 1;
+  if (!member->is_printed || !has_one_value) member->label = new_capture(printer, STR("fed"));
+  member->is_printed = true;
+  print_lua_string(printer->out, member->label);
+}
+
 static void print_part(Printer *printer, Value value);
 
 // NOLINTNEXTLINE(misc-no-recursion): at most MAX_CENSUS_SIZE deep.
@@ -162,7 +170,10 @@ static void print_parts(Printer *printer, const Node *node) {
     buffer_append(out, i ? STR(", ") : STR(" "));
     Value value = node_input(node, i);
     printer->cannot_be_said = ++printer->part_count >= MOST_PARTS - MAX_CENSUS_SIZE;
-    if (member_for(printer, value.node))
+    struct Member *member = member_for(printer, value.node);
+    if (member && value.node->flags & NODE_FED)
+      print_fed(printer, member);
+    else if (member)
       print_part(printer, value);
     else
       print_lua_string(out,
