@@ -107,3 +107,25 @@ describe("a tensor", function()
     end)
   end
 end)
+
+describe("the manual's rule", function()
+  local shell, testing = require "spec.support.shell", require "graft.testing"
+
+  local function listing(page)
+    return shell.read(page):match "```lua\n(.-)```"
+  end
+
+  it("moves a negation into the weights", function()
+    assert.same_graph(
+      "return MatMul { input(), tensor { { -1.0, 2.0 } } }",
+      (testing.run(
+        assert(load(listing "docs/tensors.md"))(),
+        "return Neg { MatMul { input(), tensor { { 1.0, -2.0 } } } }"
+      ))
+    )
+  end)
+
+  it("for GELU is the example that is run in TensorFlow", function()
+    assert.matches(listing "docs/folding.md", shell.read "docs/examples/tanh_gelu.lua", 1, true)
+  end)
+end)
