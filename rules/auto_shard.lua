@@ -1,4 +1,4 @@
--- Gives one worker its part of a tf.data pipeline. See docs/tf-data.md.
+-- Gives one worker its part of a tf.data pipeline. See docs/sharding.md.
 local graft = require "graft"
 local passes = graft.passes
 

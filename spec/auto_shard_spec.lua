@@ -34,7 +34,8 @@ describe("auto_shard", function()
       assert.equal(case[2], stages)
       assert.equal("", said.warning)
       local added = only(graph, "ShardDataset")
-      assert.same({ 3, 1, true }, { number(added, 2), number(added, 3), added.attr.require_non_empty })
+      assert.same({ 3, 1 }, { number(added, "num_shards"), number(added, "index") })
+      assert.is_true(added.attr.require_non_empty)
     end)
   end
 
@@ -52,8 +53,8 @@ describe("auto_shard", function()
   end)
 
   it("pins the unseeded shuffles upstream of the shard, and no others", function()
-    local text = "range():shuffle():named('open'):shuffle(5):named('seeded'):map(negate, 2, 'false')"
-    local _, graph = shard(text .. ":take(9)", { seed = 77 })
+    local text = "range():shuffle():named('open'):shuffle(5):named('seeded')"
+    local _, graph = shard(text .. ":map(negate, 2, 'false'):take(9)", { seed = 77 })
     assert.equal(77, number(graph:node "open", "seed"))
     assert.equal(5, number(graph:node "seeded", "seed"))
     assert.equal("true", only(graph, "ParallelMapDatasetV2").attr.deterministic)
@@ -137,6 +138,8 @@ describe("auto_shard", function()
     local graph = pipelines.graph("range()", "range():named 'other'")
     graph:add(graft.op._Retval { graph:node "other", index = 1 })
     local params = { num_workers = 2, index = 0 }
-    assert.error_matches(function() testing.run("auto_shard", graph, params) end, "several pipelines")
+    assert.error_matches(function()
+      testing.run("auto_shard", graph, params)
+    end, "several pipelines")
   end)
 end)

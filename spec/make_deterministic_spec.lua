@@ -39,7 +39,10 @@ describe("make_deterministic", function()
     { "range():map(negate, 2):prefetch(1):map(stateful)", "Range Map Map" },
     { "range()" .. map_and_batch "stateful" .. ":prefetch(1)", "Range Map Batch" },
     { "range():map(stateful):add('ParallelBatchDataset', { 4, 2, false })", "Range Map Batch" },
-    { "range():map(stateful):add('ParallelFilterDataset', { 2, predicate = small })", "Range Map Filter" },
+    {
+      "range():map(stateful):add('ParallelFilterDataset', { 2, predicate = small })",
+      "Range Map Filter",
+    },
   } do
     it("makes " .. case[2] .. " of " .. case[1], function()
       local stages, graph, said = run(case[1], CALLERS)
@@ -67,7 +70,7 @@ describe("make_deterministic", function()
     assert.is_not_nil(select(2, run "range():map(noisy, 2):map(noisy)"):body "noisy")
   end)
 
-  it("splits a map inside a flat_map, but not inside an interleave, whose parts would race", function()
+  it("splits a map in a flat_map, but not in an interleave, whose parts would race", function()
     local _, graph = run("range():flat_map(part)", CALLERS)
     assert.equal("MapDataset ParallelMapDatasetV2 RangeDataset", ops(graph:body "part"))
     _, graph = run("range()" .. interleave "part", CALLERS)

@@ -24,7 +24,10 @@ local CASES = {
     { "range():map(negate, -1):map(square, -1):map(square, 2)", "Range ParallelMap ParallelMap" },
     { "range():map(negate, 2):map(square, 2, 'false')", "Range ParallelMap ParallelMap" },
     { "range():map(negate):map(square, 2)", "Range Map ParallelMap" },
-    { "(function(d) return d:map(square):zip(d) end)(range():map(negate):named 'd')", "Range Map Map Zip" },
+    {
+      "(function(d) return d:map(square):zip(d) end)(range():map(negate):named 'd')",
+      "Range Map Map Zip",
+    },
   },
   filter_fusion = {
     { "range():filter(positive):filter(small):filter(positive)", "Range Filter" },
@@ -37,7 +40,10 @@ local CASES = {
   map_and_batch_fusion = {
     { "range():map(noisy):batch(2)", "Range MapAndBatch" },
     { "range():map(stateful, 2):batch(2)", "Range MapAndBatch" },
-    { "range():add('ParallelMapDataset', { 2, f = negate }):add('BatchDataset', { 2 })", "Range MapAndBatch" },
+    {
+      "range():add('ParallelMapDataset', { 2, f = negate }):add('BatchDataset', { 2 })",
+      "Range MapAndBatch",
+    },
     { "range():map(stateful):batch(2)", "Range Map Batch" },
     { "range():ignore_errors():map(negate):batch(2)", "Range IgnoreErrors MapAndBatch" },
     { "range():map(negate):batch(2):ignore_errors()", "Range Map Batch IgnoreErrors" },
@@ -53,12 +59,21 @@ local CASES = {
   },
   inject_prefetch = {
     { "range():prefetch(1):map(negate)", "Range Prefetch Map Prefetch" },
-    { "range():map(negate, 2):add('OptionsDataset', { serialized_options = '' })", "Range ParallelMap Options" },
+    {
+      "range():map(negate, 2):add('OptionsDataset', { serialized_options = '' })",
+      "Range ParallelMap Options",
+    },
     { "range():map(stateful)", "Range Map" },
   },
   tf_data = {
-    { "range():map(negate):skip(0):map(square):batch(2):take(3)", "Range MapAndBatch Take Prefetch" },
-    { "range():map(negate):map(noisy):shuffle():repeats(2)", "Range ParallelMap Map ShuffleAndRepeat Prefetch" },
+    {
+      "range():map(negate):skip(0):map(square):batch(2):take(3)",
+      "Range MapAndBatch Take Prefetch",
+    },
+    {
+      "range():map(negate):map(noisy):shuffle():repeats(2)",
+      "Range ParallelMap Map ShuffleAndRepeat Prefetch",
+    },
   },
 }
 
@@ -81,7 +96,9 @@ describe("the tf.data steps", function()
       steps[#steps + 1] = step
     end
     for _, step in ipairs(steps) do
-      assert.error_matches(function() testing.run(step, "y = Neg { input() }") end, "not a tf.data pipeline")
+      assert.error_matches(function()
+        testing.run(step, "y = Neg { input() }")
+      end, "not a tf.data pipeline")
     end
   end)
 
@@ -108,7 +125,8 @@ describe("the tf.data steps", function()
 
   it("make only the stages that leave it open sloppy", function()
     local text = "range():map(negate, 2):named('open'):map(negate, 2, 'true'):named('ordered')"
-    local _, graph = pipelines.run("make_sloppy", text .. ":add('ParallelMapDataset', { 2, f = same })")
+    local legacy = ":add('ParallelMapDataset', { 2, f = same })"
+    local _, graph = pipelines.run("make_sloppy", text .. legacy)
     assert.equal("false", graph:node("open").attr.deterministic)
     assert.equal("true", graph:node("ordered").attr.deterministic)
     assert.is_true(only(graph, "ParallelMapDataset").attr.sloppy)
@@ -117,9 +135,14 @@ describe("the tf.data steps", function()
   it("give the last prefetch slack, or say why not", function()
     local text = "range():prefetch(1):named('early'):prefetch(1):named('late'):take(3)"
     local _, graph = pipelines.run("slack", text, { slack_period = 4 })
-    assert.same({ 0, 4 }, { graph:node("early").attr.slack_period, graph:node("late").attr.slack_period })
-    assert.error_matches(function() pipelines.run("slack", text .. ":batch(2)") end, "no prefetch comes after")
-    assert.error_matches(function() pipelines.run("slack", text, { slack_period = 0 }) end, "at least 1")
+    assert.equal(0, graph:node("early").attr.slack_period)
+    assert.equal(4, graph:node("late").attr.slack_period)
+    assert.error_matches(function()
+      pipelines.run("slack", text .. ":batch(2)")
+    end, "no prefetch comes after")
+    assert.error_matches(function()
+      pipelines.run("slack", text, { slack_period = 0 })
+    end, "at least 1")
   end)
 end)
 
@@ -159,7 +182,8 @@ describe("composing and splitting functions", function()
 
   it("adds each function's further arguments to the whole", function()
     local graph = pipelines.graph("range()", SCALE)
-    local whole = graph:compose_functions { graph:body "scale", graph:body "negate", graph:body "scale" }
+    local scale = graph:body "scale"
+    local whole = graph:compose_functions { scale, graph:body "negate", scale }
     assert.equal(3, #whole:arguments())
     assert.equal("AddV2 AddV2 Mul Mul Neg Sub Sub", ops(whole))
   end)

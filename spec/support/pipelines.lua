@@ -84,7 +84,8 @@ local FUNCTIONS = [[
     return AddV2 { Square { x }, RandomUniformInt { Shape { x }, scalar(0, "int64"), 9, seed = 1 } }
   end)
   stateful = func({ "int64" }, function(x)
-    return AddV2 { x, ReadVariableOp { VarHandleOp { dtype = "int64", shape = {} }, dtype = "int64" } }
+    local variable = VarHandleOp { dtype = "int64", shape = {} }
+    return AddV2 { x, ReadVariableOp { variable, dtype = "int64" } }
   end)
   read = func({ "string" }, function(name) return TextLineDataset { name, scalar "", 0 } end)
 ]]

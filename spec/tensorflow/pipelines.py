@@ -1,4 +1,4 @@
-"""Runs a step of graft on a real tf.data pipeline, and the result with no rewrites of TensorFlow's."""
+"""Runs graft on real tf.data pipelines, and the results without TensorFlow's own rewrites."""
 
 import json
 import subprocess

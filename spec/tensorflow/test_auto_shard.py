@@ -82,7 +82,9 @@ class ByFile(ShardingCase):
     def test_names_that_are_found_at_run_time(self):
         with tf.Graph().as_default() as graph:
             names = tf.io.matching_files(f"{self.folder}/*.txt")
-            handle = tf.raw_ops.TextLineDataset(filenames=names, compression_type="", buffer_size=64)
+            handle = tf.raw_ops.TextLineDataset(
+                filenames=names, compression_type="", buffer_size=64
+            )
         definition = graph.as_graph_def()
         result = definition.node.add(name="dataset", op="_Retval", input=[handle.op.name])
         result.attr["T"].type, result.attr["index"].i = tf.variant.as_datatype_enum, 0
@@ -168,7 +170,9 @@ class ByData(ShardingCase):
             "CacheDataset": self.lines().cache(f"{self.folder}/cache"),
             "SnapshotDataset": self.lines().snapshot(f"{self.folder}/snapshot"),
             "TensorSliceDataset": numbers.flat_map(shuffled_names),
-            "InterleaveDataset": numbers.flat_map(lambda n: Dataset.range(n).interleave(Dataset.range)),
+            "InterleaveDataset": numbers.flat_map(
+                lambda n: Dataset.range(n).interleave(Dataset.range)
+            ),
             "ShardDataset": numbers.shard(HINT, HINT),
         }
         for op, dataset in cases.items():
@@ -193,7 +197,9 @@ class ByData(ShardingCase):
     def test_hints(self):
         dataset = Dataset.range(1, 31).shuffle(30).shard(HINT, HINT).batch(4)
         shards = shard_all(serialize(dataset), self.folder, 3, policy="HINT")
-        got = Counter(x for part in shards for x in records(restore(part.graph, dataset.element_spec)))
+        got = Counter(
+            x for part in shards for x in records(restore(part.graph, dataset.element_spec))
+        )
         self.assertEqual(got, Counter(range(1, 31)))
 
 

@@ -56,7 +56,9 @@ class Splitting(Case):
 
     def test_captured_inputs_reach_both_halves(self):
         limit, offsets = tf.constant(1000, tf.int64), tf.range(500, dtype=tf.int64)
-        self.check_split(lambda x: offsets[x] + tf.random.uniform([], 0, limit + offsets[x], tf.int64, 1))
+        self.check_split(
+            lambda x: offsets[x] + tf.random.uniform([], 0, limit + offsets[x], tf.int64, 1)
+        )
 
     def test_nested_sparse_and_ragged_elements(self):
         def spread(x):
@@ -67,7 +69,9 @@ class Splitting(Case):
             sparse, text = element["rest"]
             return element["rows"] + draw(), {"sparse": sparse * draw(2), "text": text}
 
-        self.check(lambda calls: numbers(9).map(spread).map(shake, calls), "Range Map Map ParallelMap")
+        self.check(
+            lambda calls: numbers(9).map(spread).map(shake, calls), "Range Map Map ParallelMap"
+        )
 
     def test_a_draw_that_depends_on_the_element(self):
         self.check_split(lambda x: slowly(tf.random.shuffle(tf.range(x + 1), seed=3)[0]))
@@ -83,15 +87,27 @@ class Splitting(Case):
 
     def test_draws_in_a_cond_and_in_a_loop(self):
         def in_loop(x):
-            step = lambda i, total: (i + 1, total + tf.random.shuffle(tf.range(total % 9 + 1), 1)[0])
+            def step(i, total):
+                return (
+                    i + 1,
+                    total + tf.random.shuffle(tf.range(total % 9 + 1), 1)[0],
+                )
+
             return slowly(tf.while_loop(lambda i, _: i < 3, step, (0, x))[1])
 
-        self.assertIn("Range", self.check_split(lambda x: slowly(tf.cond(x % 3 > 0, draw, lambda: x))))
+        self.assertIn(
+            "Range", self.check_split(lambda x: slowly(tf.cond(x % 3 > 0, draw, lambda: x)))
+        )
         self.assertIn("Range", self.check_split(in_loop))
 
     def test_an_assertion_still_drops_its_element(self):
         def make(calls):
-            return numbers().map(lambda x: checked(x, x % 4 > 0), calls).map(noisy, calls).ignore_errors()
+            return (
+                numbers()
+                .map(lambda x: checked(x, x % 4 > 0), calls)
+                .map(noisy, calls)
+                .ignore_errors()
+            )
 
         self.check(make, "Range ParallelMap Map ParallelMap IgnoreErrors")
 
@@ -105,7 +121,8 @@ class Splitting(Case):
 
     def test_a_map_inside_a_function(self):
         result = self.check(
-            lambda calls: numbers(4).flat_map(lambda n: numbers(n * 9).map(noisy, calls)), "Range FlatMap"
+            lambda calls: numbers(4).flat_map(lambda n: numbers(n * 9).map(noisy, calls)),
+            "Range FlatMap",
         )
         self.assertIn("ParallelMapDatasetV2", result.ops_in_functions())
 
@@ -126,7 +143,9 @@ class Serial(Case):
 
     def test_sources_and_seeded_shuffles_are_no_state(self):
         def make(calls):
-            part = lambda n: Dataset.from_tensor_slices(tf.range(n + 3)).shuffle(4, seed=5)
+            def part(n):
+                return Dataset.from_tensor_slices(tf.range(n + 3)).shuffle(4, seed=5)
+
             return numbers(9).interleave(part, 3, 1, calls, deterministic=calls and False)
 
         self.check(make, "Range ParallelInterleave")
@@ -145,24 +164,32 @@ class Serial(Case):
         self.check(zipped, "Range Map Zip", export=graph_mode)
         self.check(zipped, "Range Map ParallelMap Prefetch Zip")  # Each branch is a copy.
         self.check(cut_short, "Range Map Take Repeat")
-        self.assertNotIn("ParallelMapDatasetV2", self.check(interleaved, "Range Interleave").ops_in_functions())
+        self.assertNotIn(
+            "ParallelMapDatasetV2", self.check(interleaved, "Range Interleave").ops_in_functions()
+        )
 
     def test_a_variable_takes_all_asynchrony_away(self):
         def make(calls):
             counter = tf.Variable(0, dtype=tf.int64)
             count = tf.function(lambda x: x + counter.assign_add(1))
-            parts = numbers(6).interleave(lambda n: numbers(n).map(slowly, calls).prefetch(1), 3, 1, calls)
+            parts = numbers(6).interleave(
+                lambda n: numbers(n).map(slowly, calls).prefetch(1), 3, 1, calls
+            )
             pairs = parts.map(count, calls).batch(2, num_parallel_calls=calls)
             return (pairs.prefetch(2) if calls else pairs).map(lambda x: x * counter)
 
         stages = "Range Interleave Map Batch Map"
         result = self.check(make, stages, export=lambda make: with_one_variable(make()))
-        self.assertFalse({"ParallelMapDatasetV2", "PrefetchDataset"} & set(result.ops_in_functions()))
+        self.assertFalse(
+            {"ParallelMapDatasetV2", "PrefetchDataset"} & set(result.ops_in_functions())
+        )
         self.assertIn("AssignAddVariableOp", result.said("note"))
 
     def test_python_code_parts_a_map_from_its_batch(self):
         def double(x):
-            return tf.ensure_shape(tf.numpy_function(lambda x: [x, 2 * x], [x], [tf.int64] * 2)[1], [])
+            return tf.ensure_shape(
+                tf.numpy_function(lambda x: [x, 2 * x], [x], [tf.int64] * 2)[1], []
+            )
 
         fused = numbers(9).apply(tf.data.experimental.map_and_batch(double, 4))
         result = rewrite(fused, "make_deterministic")
@@ -173,16 +200,25 @@ class Serial(Case):
         def make(calls):
             options = tf.data.Options()
             options.deterministic = calls is None
-            return numbers().map(slowly, calls, calls and False).map(slowly, calls).with_options(options)
+            return (
+                numbers()
+                .map(slowly, calls, calls and False)
+                .map(slowly, calls)
+                .with_options(options)
+            )
 
         self.check(make, "Range ParallelMap ParallelMap Options")
 
     def test_the_legacy_parallel_interleave(self):
         def make(calls):
-            part = lambda n: numbers(n + 2).map(noisy)
+            def part(n):
+                return numbers(n + 2).map(noisy)
+
             if calls is None:
                 return numbers(7).interleave(part, 3, 2)
-            return numbers(7).apply(tf.data.experimental.parallel_interleave(part, 3, 2, sloppy=True))
+            return numbers(7).apply(
+                tf.data.experimental.parallel_interleave(part, 3, 2, sloppy=True)
+            )
 
         self.check(make, "Range Interleave")
 

@@ -1,4 +1,4 @@
-"""Two TensorFlow processes on loopback train under MultiWorkerMirroredStrategy on graft's shards."""
+"""Two TensorFlow processes on loopback train on shards, under MultiWorkerMirroredStrategy."""
 
 import json
 import os
@@ -17,7 +17,9 @@ WORKER = Path(__file__).with_name("training_worker.py")
 
 def free_addresses(count):
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [f"127.0.0.1:{server.getsockname()[1]}" for server in servers]
 
 
@@ -29,7 +31,12 @@ class MultiWorker(unittest.TestCase):
     def start(self, index, addresses, graph):
         (self.folder / f"{index}.pb").write_bytes(graph)
         config = {"cluster": {"worker": addresses}, "task": {"type": "worker", "index": index}}
-        command = [sys.executable, WORKER, self.folder / f"{index}.pb", self.folder / f"{index}.json"]
+        command = [
+            sys.executable,
+            WORKER,
+            self.folder / f"{index}.pb",
+            self.folder / f"{index}.json",
+        ]
         environment = {**os.environ, "TF_CONFIG": json.dumps(config)}
         log = self.enterContext((self.folder / f"{index}.log").open("w"))
         process = self.enterContext(subprocess.Popen(command, env=environment, stderr=log))

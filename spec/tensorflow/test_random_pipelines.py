@@ -43,7 +43,10 @@ class RandomPipelines(unittest.TestCase):
             return None
         self.assertEqual(shards[0].warnings, [])
         parts = [records(restore(shard.graph, spec)) for shard in shards]
-        got, wanted = Counter(record for part in parts for record in part), Counter(records(elements))
+        got, wanted = (
+            Counter(record for part in parts for record in part),
+            Counter(records(elements)),
+        )
         self.assertEqual((wanted - got, got - wanted), ({}, {}), "lost, and repeated")
         return policy
 

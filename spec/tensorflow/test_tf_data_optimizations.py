@@ -7,7 +7,17 @@ import os
 import tempfile
 import unittest
 
-from pipelines import AUTOTUNE, Dataset, checked, draw, elements, graph_mode, rewrite, tf, with_one_variable
+from pipelines import (
+    AUTOTUNE,
+    Dataset,
+    checked,
+    draw,
+    elements,
+    graph_mode,
+    rewrite,
+    tf,
+    with_one_variable,
+)
 from random_pipelines import Generator
 from sharding import Files, restore, serialize
 
@@ -53,7 +63,9 @@ class NoopElimination(Case):
     def test_near_misses_stay(self):
         pairs = numbers().enumerate()
         self.check(pairs.map(lambda i, x: (x, i)).map(lambda i, _: i), "Range Zip Map Map")
-        self.check(numbers().map(lambda x: checked(x, x > 2)).ignore_errors(), "Range Map IgnoreErrors")
+        self.check(
+            numbers().map(lambda x: checked(x, x > 2)).ignore_errors(), "Range Map IgnoreErrors"
+        )
         self.check(numbers().skip(1).repeat(2).shard(2, 0).take(9), "Range Skip Repeat Shard Take")
 
 
@@ -70,7 +82,10 @@ class MapFusion(Case):
 
     def test_calls_conds_loops_and_random_ops(self):
         double = tf.function(lambda x: 2 * x + draw(2))
-        loop = lambda x: tf.while_loop(lambda n: n > 100, lambda n: (n // 3,), (x,))[0]
+
+        def loop(x):
+            return tf.while_loop(lambda n: n > 100, lambda n: (n // 3,), (x,))[0]
+
         dataset = numbers().map(double).map(lambda x: tf.cond(x % 2 > 0, draw, lambda: x))
         self.check(dataset.map(loop).map(double).repeat(2), "Range Map Repeat")
 
@@ -92,12 +107,16 @@ class MapFusion(Case):
         self.check(numbers().map(count).map(lambda _: counter.read_value()), "Range Map")
 
     def test_only_like_maps_fuse(self):
-        add = lambda x: x + 1
+        def add(x):
+            return x + 1
+
         dataset = numbers().map(add, AUTOTUNE).map(add, AUTOTUNE).map(add, 2).map(add).map(add)
         self.check(dataset, "Range ParallelMap ParallelMap Map")
 
     def test_inside_functions(self):
-        part = lambda n: numbers(n).map(lambda x: x + n).map(lambda x: x * n)
+        def part(n):
+            return numbers(n).map(lambda x: x + n).map(lambda x: x * n)
+
         result = self.check(numbers(5).map(part).map(lambda d: d.take(3)), "Range Map")
         self.assertEqual(result.ops_in_functions().count("MapDataset"), 1)
 
@@ -119,7 +138,9 @@ class FilterFusion(Case):
     def test_a_predicate_runs_only_when_those_before_it_hold(self):
         dataset = numbers().filter(lambda x: x % 3 > 0).filter(lambda x: 6 // (x % 3) > 3)
         self.check(dataset.filter(lambda x: checked(x, x % 3 == 1) > 5), "Range Filter")
-        self.check(numbers(99).filter(lambda x: x % 2 > 0).filter(lambda _: draw() % 2 > 0), "Range Filter")
+        self.check(
+            numbers(99).filter(lambda x: x % 2 > 0).filter(lambda _: draw() % 2 > 0), "Range Filter"
+        )
 
     def test_captured_inputs_and_structures(self):
         first, second = table(), table(400)
@@ -134,7 +155,9 @@ class FilterFusion(Case):
             total.assign_add(tf.reduce_max(tf.range(x * 9000 + 2)))
             return x % 5 > 0
 
-        self.check(numbers().filter(add).filter(add).filter(lambda _: total % 3 > 0), "Range Filter")
+        self.check(
+            numbers().filter(add).filter(add).filter(lambda _: total % 3 > 0), "Range Filter"
+        )
 
 
 class MapAndFilterFusion(Case):
@@ -150,7 +173,9 @@ class MapAndFilterFusion(Case):
 
     def test_a_random_predicate_joins_only_a_serial_map(self):
         for calls, stages in (None, "Range Map Filter Map"), (4, "Range ParallelMap Filter"):
-            self.check(numbers().map(lambda x: x + 1, calls).filter(lambda _: draw() % 2 > 0), stages)
+            self.check(
+                numbers().map(lambda x: x + 1, calls).filter(lambda _: draw() % 2 > 0), stages
+            )
 
 
 class MapAndBatchFusion(Case):
@@ -159,7 +184,9 @@ class MapAndBatchFusion(Case):
     def test_serial_and_parallel_maps(self):
         offsets = table()
         self.check(numbers().map(lambda x: offsets[x] + draw()).batch(5), "Range MapAndBatch")
-        self.check(numbers().map(spread, AUTOTUNE).batch(5, drop_remainder=True), "Range MapAndBatch")
+        self.check(
+            numbers().map(spread, AUTOTUNE).batch(5, drop_remainder=True), "Range MapAndBatch"
+        )
 
     def test_inside_a_function(self):
         dataset = numbers(4).flat_map(lambda n: numbers(9).map(lambda x: x * n, n + 1).batch(n + 1))
@@ -182,8 +209,12 @@ class ShuffleAndRepeatFusion(Case):
         for reshuffles in True, False:
             source = numbers()
             handle = tf.raw_ops.ShuffleDataset(
-                input_dataset=source._variant_tensor, buffer_size=9, seed=1, seed2=2,
-                reshuffle_each_iteration=reshuffles, **source._flat_structure
+                input_dataset=source._variant_tensor,
+                buffer_size=9,
+                seed=1,
+                seed2=2,
+                reshuffle_each_iteration=reshuffles,
+                **source._flat_structure,
             )
             dataset = tf.data.experimental.from_variant(handle, source.element_spec).repeat(3)
             self.check(dataset, "Range ShuffleAndRepeat")
@@ -198,11 +229,17 @@ class Threads(Case):
         self.step = "map_parallelization"
         offsets = table()
         dataset = numbers().map(lambda x: x + draw() % 9).map(lambda x: checked(offsets[x], x >= 0))
-        self.check(dataset.map(spread).map(lambda e: e, synchronous=True), "Range Map ParallelMap ParallelMap Map")
+        self.check(
+            dataset.map(spread).map(lambda e: e, synchronous=True),
+            "Range Map ParallelMap ParallelMap Map",
+        )
 
     def test_batches_become_parallel(self):
         self.step = "batch_parallelization"
-        self.check(numbers().map(spread).batch(5).batch(2, drop_remainder=True), "Range Map ParallelBatch ParallelBatch")
+        self.check(
+            numbers().map(spread).batch(5).batch(2, drop_remainder=True),
+            "Range Map ParallelBatch ParallelBatch",
+        )
 
     def test_a_prefetch_is_added_once(self):
         self.step = "inject_prefetch"
@@ -241,8 +278,12 @@ class RandomPipelines(unittest.TestCase):
                 pipeline = Generator(seed, files, 2).pipeline()
                 with self.subTest(seed=seed, steps=pipeline.steps):
                     # This pins the seeds and the order, so that there is one right answer.
-                    pinned = rewrite(pipeline.dataset, "shard_by_data", "-Dnum_workers=2", "-Dindex=0")
-                    result = rewrite(pipeline.dataset, "tf_data", "make_deterministic", graph=pinned.graph)
+                    pinned = rewrite(
+                        pipeline.dataset, "shard_by_data", "-Dnum_workers=2", "-Dindex=0"
+                    )
+                    result = rewrite(
+                        pipeline.dataset, "tf_data", "make_deterministic", graph=pinned.graph
+                    )
                     self.assertEqual(result.elements(), pinned.elements())
 
 

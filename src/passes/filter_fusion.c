@@ -28,7 +28,8 @@ static void rewire(Fusion *fusion, const Body *combined) {
 
 static bool run(Graph *graph, const Param *params) {
   (void)params;
-  return fusion_run(graph, &(FusionRule){STAGE_FILTER, STAGE_FILTER, SIZE_MAX, joins, combine, rewire});
+  return fusion_run(graph,
+                    &(FusionRule){STAGE_FILTER, STAGE_FILTER, SIZE_MAX, joins, combine, rewire});
 }
 
 const Pass pass_filter_fusion = {
