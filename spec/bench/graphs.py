@@ -78,6 +78,18 @@ def control_fan(size):
     yield node("y", "Tanh", ["x", *(f"^n{index}" for index in range(size))])
 
 
+def wide(size):
+    """One node with a list of types, and a consumer of each of its many outputs."""
+    count = size // 2
+    yield placeholder("x")
+    yield from (node(f"in{index}", "Neg", ["x"]) for index in range(count))
+    inputs = (f"in{index}" for index in range(count))
+    yield node("all", "IdentityN", inputs, wire.dtypes("T", *[wire.FLOAT] * count))
+    outputs = [f"out{index}" for index in range(count)]
+    yield from (node(name, "Identity", [f"all:{index}"]) for index, name in enumerate(outputs))
+    yield node("y", "AddN", outputs, wire.FLOAT_TYPED + wire.attr("N", wire.number(3, count)))
+
+
 def tangle(size):
     """Seeded random arithmetic, in which each node uses some of the last few."""
     chance, names = random.Random(1), ["x"]

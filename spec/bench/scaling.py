@@ -10,7 +10,7 @@ import measure
 SIZES = (100_000, 1_000_000)
 SHAPES = (
     *(graphs.chain, graphs.backwards, graphs.long_names, graphs.identities),
-    *(graphs.fan, graphs.control_fan, graphs.functions, graphs.nesting),
+    *(graphs.fan, graphs.control_fan, graphs.wide, graphs.functions, graphs.nesting),
 )
 GOAL = 12
 PATIENCE = 60  # Seconds.

@@ -32,7 +32,7 @@ def dtype(name, code=FLOAT):
 
 
 def dtypes(name, *codes):
-    return attr(name, message(1, *(number(6, code) for code in codes)))
+    return attr(name, message(1, message(6, bytes(codes)) if codes else b""))
 
 
 def function_name(name, function):

@@ -39,7 +39,7 @@ static const StandardStep standard_steps[] = {
     {"prune", "frozen.pb", {"inputs=Relu"}},
     {"quantize_weights", "frozen.pb", {NULL}},
     {"remove_attribute", "frozen.pb", {"name=use_cudnn_on_gpu"}},
-    {"remove_control_dependencies", "old_control_flow.pb", {NULL}},
+    {"remove_control_dependencies", "model", {NULL}},
     {"remove_dropout", "frozen.pb", {NULL}},
     {"remove_identity", "old_control_flow.pb", {NULL}},
     {"remove_training_nodes", "frozen.pb", {NULL}},

@@ -151,6 +151,7 @@ struct Graph {
   NameTable anchor_names;
   struct Journal *journal;
   VEC(uint32_t) search_ranks;
+  Str long_type_lists[4]; // The latest that were found to have one byte a type.
 };
 
 // These loops may edit: they skip what is removed on the way, and reach what is added.

@@ -158,6 +158,34 @@ Body *node_call_target(const Node *node) {
   return is_call ? node_function(node, "f") : NULL;
 }
 
+// A long list's types as an array, so that a call with n results does not cost n steps for each.
+// No data for a short list, or one that is encoded in another way.
+static Str type_array(const Node *node, Attr types) {
+  enum { LONG_LIST = 64 };
+  WireField packed;
+  if (!types.is_list || types.kind != ATTR_TYPE || types.bytes.size < LONG_LIST ||
+      !wire_next(&types.bytes, &packed) || types.bytes.size)
+    return (Str){0};
+  Graph *graph = node->body->graph;
+  Str *known = graph->long_type_lists;
+  for (size_t i = 0; i < COUNT_OF(graph->long_type_lists); i++)
+    if (known[i].data == packed.bytes.data && known[i].size == packed.bytes.size) return known[i];
+  for (size_t i = 0; i < packed.bytes.size; i++)
+    if ((uint8_t)packed.bytes.data[i] >= 0x80) return (Str){0};
+  memmove(known + 1, known, sizeof graph->long_type_lists - sizeof *known);
+  return known[0] = packed.bytes;
+}
+
+static size_t count_types(const Node *node, Attr types) {
+  Str array = type_array(node, types);
+  return array.data ? array.size : attr_count(types);
+}
+
+static DType listed_type(const Node *node, Attr types, size_t index) {
+  Str array = type_array(node, types);
+  return index < array.size ? (DType)array.data[index] : as_dtype(attr_item(types, index));
+}
+
 int64_t node_arg_size(const Node *node, const OpArg *arg) {
   if (arg->number_attr.size) {
     Attr number = node_attr(node, arg->number_attr);
@@ -168,7 +196,7 @@ int64_t node_arg_size(const Node *node, const OpArg *arg) {
   if (!arg->type_list_attr.size) return 1;
   Attr types = node_attr(node, arg->type_list_attr);
   if (types.kind == ATTR_EMPTY) return 0; // Old writers left an empty list without a value.
-  return types.is_list ? (int64_t)attr_count(types) : -1;
+  return types.is_list ? (int64_t)count_types(node, types) : -1;
 }
 
 static int64_t total_size(const Node *node, const OpArg *args, uint32_t count) {
@@ -221,7 +249,7 @@ static DType arg_dtype(const Node *node, const OpArg *arg, size_t index) {
   DType type = arg->type;
   if (arg->type_attr.size) type = as_dtype(node_attr(node, arg->type_attr));
   if (arg->type_list_attr.size)
-    type = as_dtype(attr_item(node_attr(node, arg->type_list_attr), index));
+    type = listed_type(node, node_attr(node, arg->type_list_attr), index);
   return arg->is_ref && type != DT_INVALID ? (DType)(dtype_base(type) + DT_REF_OFFSET) : type;
 }
 

@@ -141,7 +141,8 @@ static void add_arrows(Panel *panel, const View *view) {
     uint32_t to = box_of(view, node);
     if (to == NO_BOX) continue;
     Box *box = &panel->boxes.items[to];
-    for (const Edge *edge = node->inputs; edge < node->inputs + node_edge_count(node); edge++) {
+    for (uint32_t j = 0; j < node_edge_count(node); j++) {
+      const Edge *edge = &node->inputs[j];
       uint32_t from = box_of(view, edge->producer);
       if (from == NO_BOX)
         note_undrawn_input(panel, view, box, edge->producer);
