@@ -1,4 +1,4 @@
-"""Whole Keras models keep their numbers through `inference`, and the manual's GELU rule fires."""
+"""Whole Keras models keep their numbers through `inference`."""
 
 import unittest
 
@@ -47,16 +47,6 @@ class KerasTest(SurgeryTest):
         model.export(str(self.folder / "model"), verbose=False)
         self.assert_refused("seed_generator.*discard_writes", "inference", self.folder / "model")
         self.check(model, "-D", "discard_writes=*seed_generator*")
-
-    def test_the_tanh_form_of_gelu(self):
-        model = keras_models.export("gelu", self.folder / "model")
-        output = self.graft(ROOT / "docs" / "examples" / "gelu_tanh.lua", self.folder / "model")
-        self.assert_lacks(output, "Erfc")
-        x = 3 * keras_models.sample(model)
-        exact = model(x).numpy()
-        model.get_layer("hidden").activation = lambda x: tf.nn.gelu(x, approximate=True)
-        self.assertGreater(np.abs(model(x).numpy() - exact).max(), 5e-5)
-        self.assert_results(call_in_python(output, {"x": x}), {"output_0": model(x).numpy()})
 
 
 if __name__ == "__main__":

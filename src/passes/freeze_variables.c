@@ -69,25 +69,35 @@ static bool drop_all_but_outputs(Graph *graph, Tree *meta, const Param *signatur
   return meta_store_and_sweep(graph, meta, false);
 }
 
+static bool is_restored(const Freezer *freezer, const Node *node) {
+  return node->id < freezer->node_count && freezer->restored[node->id].key.data;
+}
+
 // What the saver does not restore starts afresh in each session, and stays as it is.
-static bool list_variables(Freezer *freezer) {
-  Graph *graph = freezer->graph;
+static bool check_other_state(const Freezer *freezer) {
   const Node *unsaved = NULL;
   size_t unsaved_count = 0;
-  EACH_NODE (node, graph->main) {
-    if (node->id >= freezer->node_count || !node_holds_state(node)) continue;
-    if (freezer->restored[node->id].key.data)
-      (void)vec_push(graph->context, &freezer->variables, node);
-    else if (freezer->saver_uses[node->id])
+  EACH_NODE (node, freezer->graph->main) {
+    if (node->id >= freezer->node_count || !node_holds_state(node) || is_restored(freezer, node))
+      continue;
+    if (freezer->saver_uses[node->id])
       return node_fail(node, STATUS_DECLINED,
                        "it cannot be frozen: the saver restores it, but not as a plain variable");
-    else if (node_is_variable(node) && unsaved_count++ == 0)
-      unsaved = node;
+    if (node_is_variable(node) && unsaved_count++ == 0) unsaved = node;
   }
   if (unsaved)
-    graph_note(graph, unsaved, "it stays a variable, as the checkpoint has no value for it%s",
+    graph_note(freezer->graph, unsaved,
+               "it stays a variable, as the checkpoint has no value for it%s",
                unsaved_count > 1 ? "; so do others" : "");
-  return !failed(graph->context);
+  return !failed(freezer->graph->context);
+}
+
+static bool list_variables(Freezer *freezer) {
+  Context *context = freezer->graph->context;
+  EACH_BODY (body, freezer->graph)
+    EACH_NODE (node, body)
+      if (is_restored(freezer, node)) (void)vec_push(context, &freezer->variables, node);
+  return !failed(context);
 }
 
 // The node changes in place, so that its name, its uses and the nodes colocated with it stay.
@@ -134,7 +144,9 @@ static bool freeze(Freezer *freezer, Tree *meta, const Param *values, const char
   if (meta_initializers(graph, meta, &initializers))
     take_overrides(graph, freezer->restored, &initializers);
   vec_free(graph->context, &initializers);
-  if (!drop_all_but_outputs(graph, meta, signature) || !list_variables(freezer)) return false;
+  if (!drop_all_but_outputs(graph, meta, signature) || !check_other_state(freezer) ||
+      !list_variables(freezer))
+    return false;
   return freezer->variables.count == 0 ||
          (pass_values_for_handles(graph, &freezer->variables, discarded->items,
                                   discarded->item_count) &&

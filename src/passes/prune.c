@@ -107,19 +107,26 @@ static bool unwrap(Graph *graph, Tree *meta) {
   return !failed(graph->context);
 }
 
+static bool may_be_filled(const Node *table) {
+  EACH_USE (use, table)
+    if (!str_starts_with(use->consumer->op->name, STR("LookupTableFind")) &&
+        !str_starts_with(use->consumer->op->name, STR("LookupTableSize")))
+      return true;
+  return false;
+}
+
 // Nothing depends on the op that fills a table, so it is easily forgotten.
-static void warn_of_empty_tables(Graph *graph) {
-  EACH_NODE (table, graph->main) {
-    if (!op_is_version_of(table->op->name, STR("HashTable"))) continue;
-    bool may_be_filled = false;
-    EACH_USE (use, table) {
-      Str op = use->consumer->op->name;
-      may_be_filled |= !str_starts_with(op, STR("LookupTableFind")) &&
-                       !str_starts_with(op, STR("LookupTableSize"));
-    }
-    if (!may_be_filled)
-      graph_warn(graph, table, "nothing fills this table now; keep its initializer with --keep");
-  }
+static bool sweep_and_check_tables(Graph *graph, const Tree *meta) {
+  NodeList tables = {0};
+  EACH_NODE (node, graph->main)
+    if (op_is_version_of(node->op->name, STR("HashTable")) && may_be_filled(node))
+      (void)vec_push(graph->context, &tables, node);
+  meta_store_and_sweep(graph, meta, true);
+  for (size_t i = 0; i < tables.count && !failed(graph->context); i++)
+    if (node_is_live(tables.items[i]) && !may_be_filled(tables.items[i]))
+      graph_warn(graph, tables.items[i], "nothing fills this table now; --keep its initializer");
+  vec_free(graph->context, &tables);
+  return !failed(graph->context);
 }
 
 static bool prune(Graph *graph, Tree *meta, const Param *values) {
@@ -132,9 +139,7 @@ static bool prune(Graph *graph, Tree *meta, const Param *values) {
     fail(graph->context, STATUS_DECLINED,
          "the graph does not say what its outputs are: name them with --keep or -D outputs=");
   if (failed(graph->context) || (makes_plain_graph(graph) && !unwrap(graph, meta))) return false;
-  if (!meta_store_and_sweep(graph, meta, true)) return false;
-  warn_of_empty_tables(graph);
-  return !failed(graph->context);
+  return sweep_and_check_tables(graph, meta);
 }
 
 static bool run(Graph *graph, const Param *values) {

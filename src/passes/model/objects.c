@@ -105,6 +105,8 @@ bool objects_substitute(Tree *meta, const Map *substitutes) {
   list_function_names(meta, &names);
   EACH_FIELD (entry, objects_of(meta), OBJECT_GRAPH_FUNCTION)
     EACH_FIELD (key, entry, MAP_KEY) (void)vec_push(context, &names, key);
+  EACH_FIELD (entry, tree_get(meta, META_GRAPH_INFO), META_INFO_ALIAS)
+    EACH_FIELD (key, entry, MAP_KEY) (void)vec_push(context, &names, key);
   for (size_t i = 0; i < names.count; i++) {
     const Body *substitute = map_get(substitutes, names.items[i]->bytes);
     if (!substitute) continue;

@@ -106,6 +106,30 @@ static void visit_calls(Search *search) {
   }
 }
 
+// Nodes of one op, container and shared name stand for one variable, in whatever body they lie.
+static Str identity_of(Arena *arena, const Node *variable) {
+  Str container = node_string(variable, "container"), name = node_string(variable, "shared_name");
+  if (name.size == 0) return name;
+  return arena_format(arena, "%s %.*s %.*s", variable->op->name.data, (int)container.size,
+                      container.data, (int)name.size, name.data);
+}
+
+static void restore_aliases(Search *search) {
+  Context *context = search->graph->context;
+  Map known = {0};
+  EACH_NODE (node, search->graph->main) {
+    Str identity = search->restored[node->id].key.data ? identity_of(search->arena, node) : STR("");
+    if (identity.size) map_put(context, &known, identity, &search->restored[node->id]);
+  }
+  EACH_BODY (body, search->graph)
+    EACH_NODE (node, body) {
+      if (!node_is_variable(node) || search->restored[node->id].key.data) continue;
+      const Restored *original = map_get(&known, identity_of(search->arena, node));
+      if (original) search->restored[node->id] = *original;
+    }
+  map_free(context, &known);
+}
+
 Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers) {
   Context *context = graph->context;
   size_t count = (size_t)graph->node_count + 1;
@@ -121,6 +145,7 @@ Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers) {
     EACH_NODE (node, graph->main)
       if (is_run[node->id]) visit(&search, node, NULL);
   visit_calls(&search);
+  if (!failed(context)) restore_aliases(&search);
   vec_free(context, &pending);
   vec_free(context, &search.pending);
   return failed(context) ? NULL : search.restored;
