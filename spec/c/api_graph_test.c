@@ -137,6 +137,9 @@ static void takes_what_was_not_found(graft_engine *engine, graft_document *docum
   graft_document *unread;
   CHECK(graft_load(&unread, engine, "absent.pb") == GRAFT_IO);
   CHECK(graft_run(unread, "auto_shard", NULL) == GRAFT_USAGE);
+  graft_prompt *prompt;
+  CHECK(graft_prompt_new(&prompt, unread, NULL, NULL) == GRAFT_USAGE);
+  CHECK(graft_prompt_undo(prompt) == GRAFT_USAGE);
   CHECK(graft_save(unread, "out.pb") == GRAFT_USAGE && error_holds(engine, "absent.pb"));
 }
 

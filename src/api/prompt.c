@@ -17,14 +17,18 @@ static void forward(void *data, Str text) {
 
 graft_status graft_prompt_new(graft_prompt **prompt, graft_document *document,
                               void (*print)(void *data, graft_str text), void *data) {
+  *prompt = NULL;
+  if (!document) return GRAFT_USAGE;
   graft_engine *engine = engine_of(((Document *)document)->context);
   graft_prompt *made = engine_script(engine) ? mem_alloc(&engine->context, sizeof *made) : NULL;
   if (made) {
     *made = (graft_prompt){.engine = engine, .print = print, .data = data};
     made->session = prompt_new(engine->script, (Document *)document, forward, made);
   }
-  *prompt = made && made->session ? made : NULL;
-  if (!*prompt) graft_prompt_free(made);
+  if (made && made->session)
+    *prompt = made;
+  else
+    graft_prompt_free(made);
   return engine_return(engine);
 }
 
@@ -46,6 +50,8 @@ static void print_summary(graft_prompt *prompt, Changes changes) {
 }
 
 graft_status graft_prompt_evaluate(bool *is_incomplete, graft_prompt *prompt, const char *text) {
+  *is_incomplete = false;
+  if (!prompt) return GRAFT_USAGE;
   Changes changes;
   if (prompt_evaluate(prompt->session, str_or_empty(text), &changes, is_incomplete))
     print_summary(prompt, changes);
@@ -53,11 +59,14 @@ graft_status graft_prompt_evaluate(bool *is_incomplete, graft_prompt *prompt, co
 }
 
 graft_status graft_prompt_undo(graft_prompt *prompt) {
+  if (!prompt) return GRAFT_USAGE;
   prompt_undo(prompt->session);
   return engine_return(prompt->engine);
 }
 
 graft_status graft_prompt_complete(graft_buffer *names, graft_prompt *prompt, const char *start) {
+  *names = (graft_buffer){0};
+  if (!prompt) return GRAFT_USAGE;
   Buffer text = {.context = &prompt->engine->context};
   prompt_complete(prompt->session, str_or_empty(start), &text);
   return engine_return_text(prompt->engine, names, &text);

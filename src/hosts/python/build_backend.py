@@ -49,7 +49,9 @@ def _record(files: dict[str, bytes], own_name: str) -> bytes:
     return "".join([*lines, f"{own_name},,\n"]).encode()
 
 
-def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: object = None) -> str:
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: object = None
+) -> str:
     info = Path(metadata_directory, f"graft-{_version()}.dist-info")
     info.mkdir()
     (info / "METADATA").write_bytes(_metadata())
