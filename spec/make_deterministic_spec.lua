@@ -77,6 +77,13 @@ describe("make_deterministic", function()
     assert.equal("MapDataset RangeDataset", ops(graph:body "part"))
   end)
 
+  it("knows that a zip may leave an input unfinished, but enumerate never does", function()
+    for count, is_parallel in pairs { [9] = false, [math.maxinteger] = true } do
+      local _, graph = run(("range(%d):zip(range():map(noisy, 2)):repeats(2)"):format(count))
+      assert.equal(is_parallel, graph.main:nodes "ParallelMapDatasetV2"() ~= nil)
+    end
+  end)
+
   it("makes a stage serial when its function cannot be split", function()
     local stages = run("range():map(noisy, 2)", "noisy.attr._XlaMustCompile = true")
     assert.equal("Range Map", stages)

@@ -38,7 +38,15 @@ static unsigned left_unfinished(unsigned flags) {
   return flags | UNFINISHED | (flags & RESTARTS ? RIVALLED : 0);
 }
 
-static unsigned flags_of_input(DatasetOp op, unsigned flags, uint32_t index) {
+// enumerate() zips a dataset with a range that never ends.
+static bool enumerates(const Node *zip) {
+  const Node *counter = zip->input_count == 2 ? node_input(zip, 0).node : NULL;
+  int64_t stop;
+  return counter && node_is(counter, "RangeDataset") &&
+         value_constant_int(node_input(counter, 1), &stop) && stop == INT64_MAX;
+}
+
+static unsigned flags_of_input(const Node *node, DatasetOp op, unsigned flags, uint32_t index) {
   switch (op.kind) {
   case STAGE_NONE:
   case STAGE_CONCATENATE: return flags;
@@ -46,8 +54,8 @@ static unsigned flags_of_input(DatasetOp op, unsigned flags, uint32_t index) {
   case STAGE_SHUFFLE_AND_REPEAT: return flags | RESTARTS;
   case STAGE_DIRECTED_INTERLEAVE:
   case STAGE_TAKE:
-  case STAGE_TAKE_WHILE:
-  case STAGE_ZIP: return left_unfinished(flags);
+  case STAGE_TAKE_WHILE: return left_unfinished(flags);
+  case STAGE_ZIP: return enumerates(node) ? flags : left_unfinished(flags);
   default: break;
   }
   if (dataset_op_has(op, DATASET_SOURCE | DATASET_MERGES)) return left_unfinished(flags);
@@ -78,7 +86,7 @@ static void flow_upstream(Search *search, Node *node) {
   DatasetOp op = dataset_op_of(node);
   RunAhead gain = {.ignorer = op.kind == STAGE_IGNORE_ERRORS ? node : own->ignorer};
   for (uint32_t i = 0; i < node->input_count; i++) {
-    gain.flags = flags_of_input(op, own->flags, i);
+    gain.flags = flags_of_input(node, op, own->flags, i);
     inherit(search, node_input(node, i).node, gain);
   }
   gain.flags = flags_of_callee(op, own->flags);
