@@ -22,8 +22,9 @@ class RandomProgram:
         self.increments = 0
         self.counter = v1.Variable(0.0, name="counter", use_resource=not uses_references)
 
-    def step(self, values, depth):
+    def step(self, values, depth, is_counted):
         a, b = self.random.choice(values), self.random.choice(values)
+        bounded = tf.tanh(a)  # Its exponential cannot underflow to 0.
 
         def between(value):
             if self.random.random() < 0.3:
@@ -36,7 +37,7 @@ class RandomProgram:
             lambda: tf.tanh(raw.Mul(x=a, y=a)),
             lambda: raw.Relu(features=a),
             lambda: raw.Sub(x=a, y=a),
-            lambda: tf.sign(between(tf.exp(a))),
+            lambda: tf.sign(between(tf.exp(bounded))),
             lambda: raw.Sub(x=a, y=b),
             lambda: tf.identity(between(tf.identity(a))),
             lambda: tf.add_n(tf.identity_n([tf.abs(a), b])),
@@ -44,20 +45,18 @@ class RandomProgram:
         ]
         if depth < 2:
             choices += [lambda: self.branch(a, b, depth + 1), lambda: self.loop(a, depth + 1)]
-        with tf.control_dependencies(self.random.choice([[], [], [], [b]])):
+        awaited = self.random.choice([[], [], [], [b]])
+        if is_counted:
+            self.increments += 1
+            awaited.append(v1.assign_add(self.counter, 1.0, use_locking=True))
+        with tf.control_dependencies(awaited):
             return self.random.choice(choices)()
-
-    def counted(self, values, depth):
-        self.increments += 1
-        with tf.control_dependencies([v1.assign_add(self.counter, 1.0, use_locking=True)]):
-            return self.step(values, depth)
 
     def block(self, inputs, depth):
         values, awaited = list(inputs), []
         for _ in range(self.random.randint(1, 12 >> depth)):
-            make = self.counted if self.random.random() < 0.15 else self.step
             increments = self.increments
-            values.append(make(values, depth))
+            values.append(self.step(values, depth, is_counted=self.random.random() < 0.15))
             if self.increments != increments:
                 awaited.append(values[-1])
         # A rule that drops a value drops what only that value waited for, so these all stay in use.
