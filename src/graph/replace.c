@@ -129,13 +129,20 @@ bool value_replace_uses(Graph *graph, Value old, Value replacement) {
          node_move_control_uses(graph, node, replacement.node);
 }
 
+// Asks the op first, which spares most nodes a look at their attributes.
+static bool is_reference(Value value) {
+  const OpDef *def = value.node->op->def;
+  for (uint32_t i = 0; def && i < def->output_count; i++)
+    if (def->outputs[i].is_ref) return dtype_is_ref(value_dtype(value));
+  return false;
+}
+
 bool node_bypass_needs_identity(const Node *old, Value value) {
   if (old->control_count || (old->flags & NODE_KEPT) || node_may_be_output(old)) return true;
   EACH_USE (use, old)
     if (use->port == PORT_CONTROL || (use->consumer->flags & NODE_ANCHOR)) return true;
   // Reading a reference takes a snapshot, which its consumers must still get.
-  return dtype_is_ref(value_dtype(value)) &&
-         !dtype_is_ref(value_dtype(node_output((Node *)old, 0)));
+  return is_reference(value) && !is_reference(node_output((Node *)old, 0));
 }
 
 // The attributes that say where, and with which others, a node is placed or compiled.
