@@ -276,8 +276,9 @@ static void rewrite_reader(Flow *flow, Node *node, const Reader *reader) {
 
 // A function waits for its reads so that later writes cannot overtake them. None is left.
 static void drop_plain_read(Graph *graph, Node *read) {
-  if (read->control_count || !body_is_function(read->body)) return;
   Value value = node_input(read, 0);
+  if (read->control_count || !body_is_function(read->body) || value_dtype(value) == DT_RESOURCE)
+    return;
   if (value_move_uses(graph, node_output(read, 0), value)) node_remove(graph, read);
 }
 
