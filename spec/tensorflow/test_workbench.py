@@ -1,4 +1,4 @@
-"""The tutorial's rule keeps the model's numbers, and the reports agree with what TensorFlow saved."""
+"""The tutorial's rule keeps the numbers, and the reports agree with what TensorFlow saved."""
 
 import json
 import re

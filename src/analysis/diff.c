@@ -175,7 +175,7 @@ void difference_print(Buffer *out, const Difference *difference) {
     buffer_append(out, difference->detail);
     return;
   }
-  buffer_append(out, before);
+  if (before.data) buffer_append(out, before);
   if (before.data && after.data) buffer_append(out, STR(" -> "));
-  buffer_append(out, after);
+  if (after.data) buffer_append(out, after);
 }

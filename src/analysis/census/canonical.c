@@ -44,7 +44,7 @@ static bool split_ties(const Search *search, Ranks *ranks, const uint64_t *keys)
 
 static void refine(const Search *search, Ranks *ranks) {
   const Subgraph *graph = &search->graph;
-  uint64_t keys[MAX_CENSUS_SIZE];
+  uint64_t keys[MAX_CENSUS_SIZE] = {0};
   do {
     memset(keys, 0, graph->node_count * sizeof *keys);
     for (const Link *link = graph->links; link < graph->links + graph->link_count; link++) {
@@ -132,7 +132,7 @@ static size_t descend(Search *search, Ranks ranks, size_t depth) {
 Str canonical_form(Arena *scratch, Census *census, Subgraph subgraph) {
   Search search = {.scratch = scratch, .census = census, .graph = subgraph};
   Ranks ranks = {0};
-  uint64_t ops[MAX_CENSUS_SIZE];
+  uint64_t ops[MAX_CENSUS_SIZE] = {0};
   for (size_t i = 0; i < subgraph.node_count; i++) ops[i] = subgraph.ops[i];
   split_ties(&search, &ranks, ops);
   descend(&search, ranks, 0);
