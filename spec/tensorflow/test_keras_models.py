@@ -5,15 +5,13 @@ import unittest
 import keras
 import keras_models
 import numpy as np
-from numeric import ROOT, count_ops
+from numeric import count_ops
 from surgery import (
     CALL_OPS,
     VARIABLE_OPS,
     SurgeryTest,
-    call_in_python,
     call_plain_graph,
     read_graph,
-    tf,
 )
 
 
