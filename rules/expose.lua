@@ -42,15 +42,17 @@ local function find(graph, params)
     end
     found = found or value
   end
-  return found
-    or graft.decline(("signature %s has no value named %s"):format(params.signature, params.value))
+  if not found then
+    graft.decline(("signature %s has no value named %s"):format(params.signature, params.value))
+  end
+  return found --[[@as graft.Value]]
 end
 
 return graft.pass "expose" {
   doc = "Makes an inner value a further output of a signature, through every call between.",
   params = {
     value = { type = "string", doc = "The value, as in dense/Relu or split:1, in any function." },
-    key = { type = "string", optional = true, doc = "The output's key; by default the value's name." },
+    key = { type = "string", optional = true, doc = "The key; by default the value's name." },
     signature = { type = "string", default = "serving_default", doc = "The signature." },
   },
   keeps_shapes = true,

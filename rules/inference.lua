@@ -15,9 +15,8 @@ local tidy = graft.sequence {
 ---Runs a step that the result would be wrong without.
 ---@param graph graft.Graph
 ---@param step graft.Step
----@param params? table
-local function must(graph, step, params)
-  local is_done, reason = graph:run(step, params)
+local function must(graph, step)
+  local is_done, reason = graph:run(step)
   if not is_done then
     graft.decline(reason)
   end
@@ -59,7 +58,10 @@ end
 local function make_plain_graph(graph, params)
   local signature = params.signature or usual_signature(graph)
   local freeze = graph.kind == "saved_model" and must or try
-  freeze(graph, passes.freeze_variables { signature = signature, discard_writes = params.discard_writes })
+  freeze(graph, passes.freeze_variables {
+    signature = signature,
+    discard_writes = params.discard_writes,
+  })
   if signature then
     must(graph, passes.extract_signature { signature = signature })
   end

@@ -31,7 +31,7 @@ return graft.pass "set_device" {
   doc = "Places nodes on a device.",
   params = selection.params {
     device = { type = "string", doc = "The device, as in /device:GPU:0." },
-    overwrite = { type = "boolean", default = true, doc = "Also move the nodes that have a device." },
+    overwrite = { type = "boolean", default = true, doc = "Also move nodes that have a device." },
   },
   keeps_shapes = true,
   run = function(graph, params)

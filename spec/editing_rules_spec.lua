@@ -27,7 +27,7 @@ describe("set_input_shape", function()
     } do
       assert.same(shape, reshape("x = input()", text):node("x").attr.shape)
     end
-    fails("'5x3' is not a shape", passes.set_input_shape, "x = input()", { input = "x", shape = "5x3" })
+    fails("'5x3' is not a shape", passes.set_input_shape, PRODUCT, { input = "x", shape = "5x3" })
   end)
 
   it("reaches the signature and the functions behind it", function()
@@ -38,8 +38,17 @@ describe("set_input_shape", function()
     assert.same({ { 2, 2 } }, graph:nodes "MatMul"():input(2).node.attr._output_shapes)
   end)
 
+  it("leaves a loop with unknown shapes, and not with none", function()
+    local graph = reshape([[
+      stop = func({ "float" }, function(_) return scalar(false, "bool") end)
+      grow = func({ "float" }, function(a) return ConcatV2 { a, a, 0 } end)
+      x = input("float", { 2, 3 })
+      loop = While { x, cond = stop, body = grow, output_shapes = { { -1, 3 } } }]], "2,4")
+    assert.same({ { unknown_rank = true } }, graph:node("loop").attr.output_shapes)
+  end)
+
   it("declines a shape that a node cannot take", function()
-    fails("node 'product' (MatMul)", passes.set_input_shape, PRODUCT, { input = "x", shape = "2,9" })
+    fails("'product' (MatMul)", passes.set_input_shape, PRODUCT, { input = "x", shape = "2,9" })
   end)
 
   it("takes only placeholders", function()
@@ -52,14 +61,15 @@ describe("devices", function()
 
   it("are set on the chosen nodes", function()
     local graph = run(passes.set_device, PLACED, { device = "/device:GPU:0", overwrite = false })
-    assert.same({ "/cpu:0", "/device:GPU:0" }, { graph:node("x").device, graph:node("product").device })
+    local x, product = graph:node "x", graph:node "product"
+    assert.same({ "/cpu:0", "/device:GPU:0" }, { x.device, product.device })
     run(passes.clear_devices, graph, { op = { "MatMul" } })
-    assert.same({ "/cpu:0", "" }, { graph:node("x").device, graph:node("product").device })
+    assert.same({ "/cpu:0", "" }, { x.device, product.device })
   end)
 
   it("must be spelled as TensorFlow does, and meet a node", function()
     fails("is not a device", passes.set_device, PLACED, { device = "GPU0" })
-    fails("no node named prodcut", passes.set_device, PLACED, { device = "/gpu:0", nodes = "prodcut" })
+    fails("no node named z", passes.set_device, PLACED, { device = "/gpu:0", nodes = "z" })
   end)
 end)
 
@@ -72,7 +82,7 @@ describe("rename", function()
   end)
 
   it("takes signatures along", function()
-    local graph = run(passes.rename, graft.load(MODEL), { from = "serving_default_x", to = "image" })
+    local graph = run(passes.rename, graft.load(MODEL), { from = "*_default_x", to = "image" })
     assert.equal("image:0", graph:signatures()[2].inputs[1].name)
   end)
 
@@ -85,8 +95,8 @@ end)
 
 describe("rename_op", function()
   it("changes the op, where the inputs fit", function()
-    local before = "return Relu { input() }"
-    assert.rewrites(passes.rename_op, before, "return Elu { input() }", { from = "Relu", to = "Elu" })
+    local before, after = "return Relu { input() }", "return Elu { input() }"
+    assert.rewrites(passes.rename_op, before, after, { from = "Relu", to = "Elu" })
     fails("takes 2 inputs", passes.rename_op, before, { from = "Relu", to = "Mul" })
   end)
 end)
@@ -122,7 +132,8 @@ end)
 
 describe("sort_nodes", function()
   it("puts inputs first", function()
-    local graph = graft.parse [[node { name: "b" op: "NoOp" input: "^a" } node { name: "a" op: "NoOp" }]]
+    local graph = graft.parse [[
+      node { name: "b" op: "NoOp" input: "^a" } node { name: "a" op: "NoOp" }]]
     assert.equal("a", run(passes.sort_nodes, graph):nodes()().name)
   end)
 end)
@@ -142,7 +153,8 @@ end)
 
 describe("target_runtime", function()
   local OLD = [[
-    op { name: "Placeholder" attr { name: "dtype" type: "type" } attr { name: "shape" type: "shape" } }
+    op { name: "Placeholder"
+         attr { name: "dtype" type: "type" } attr { name: "shape" type: "shape" } }
     op { name: "NoOp" }
     op { name: "BatchMatMul"
          attr { name: "T" type: "type" allowed_values { list { type: DT_FLOAT } } }

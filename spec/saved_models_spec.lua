@@ -44,10 +44,11 @@ describe("freezing", function()
 
   it("declines without a checkpoint", function()
     space:expect(0, "graft convert model -o bare.pb")
-    assert.matches("there is no checkpoint", space:expect(1, "graft run freeze_variables bare.pb").stderr)
+    local done = space:expect(1, "graft run freeze_variables bare.pb")
+    assert.matches("there is no checkpoint", done.stderr)
   end)
 
-  -- Writes model.meta beside the fixture's checkpoint. Its variable v is restored as `restored` says.
+  -- Writes model.meta beside the fixture's checkpoint, with a variable v that is `restored`.
   local function write_meta(restored, text)
     local graph = testing.graph([[
       v = VarHandleOp { dtype = "float", shape = restored.shape or { 2, 2 }, shared_name = "v" }

@@ -17,6 +17,7 @@ from surgery import (
     tf,
     v1,
 )
+from tensorflow.python.distribute.sharded_variable import ShardedVariable
 
 RNG = np.random.default_rng(3)
 X = RNG.normal(size=(2, 3)).astype(np.float32)
@@ -126,6 +127,39 @@ class TensorFlow2Test(FreezeTest):
         self.check(model, {"word": ["blue", "pink", "red"]})
         self.graft("inference", model, to="again.pb")
         self.assertIn("run 'init_all_tables' once", self.said)
+
+    def test_compiled_functions_and_datasets(self):
+        m = module_with(w=weights(3, 3))
+        compiled = tf.function(lambda x: tf.tanh(x @ m.w), jit_compile=True)
+
+        def serve(x):
+            rows = tf.data.Dataset.from_tensor_slices(compiled(x)).map(lambda row: row * 2)
+            return {"y": rows.reduce(0.0, lambda total, row: total + tf.reduce_sum(row))}
+
+        model = self.save_function(m, serve, spec(2, 3))
+        plain = self.graft("inference", model, to="out.pb")
+        self.assert_lacks(plain, *VARIABLE_OPS)
+        self.assert_results(call_plain_graph(plain, {"x": X}, "y"), call_in_python(model, {"x": X}))
+
+    def test_ragged_inputs_and_sparse_outputs(self):
+        m = module_with(w=np.float32(2))
+
+        def serve(x):
+            return {"y": (x * m.w).to_sparse()}
+
+        model = self.save_function(m, serve, tf.RaggedTensorSpec((None, None), tf.float32))
+        feeds = {"x": X[0], "x_1": [0, 1, 3]}
+        plain = self.graft("inference", model, to="out.pb")
+        got = call_plain_graph(plain, feeds, ["y_values", "y_dense_shape"])
+        self.assert_results(got, {"y_values": X[0] * 2, "y_dense_shape": np.int64([2, 2])})
+
+    def test_a_sharded_variable(self):
+        m, whole = tf.Module(), weights(5, 3)
+        m.w = ShardedVariable([tf.Variable(whole[:2]), tf.Variable(whole[2:])])
+        model = self.save_function(
+            m, lambda x: x @ tf.transpose(tf.concat(m.w.variables, 0)), spec(2, 3)
+        )
+        self.check(model, {"x": X})
 
     def test_one_signature_of_several(self):
         m = module_with(w=weights(3))

@@ -149,7 +149,7 @@ class AttributeTest(EditingTest):
             ["remove_attribute", "-D", "name=_output_shapes,_class"],
             ["add_default_attributes", "sort_nodes"],
             ["add_default_attributes", "strip_default_attributes"],
-            ["insert_logging", "-D", "op=Relu,MatMul", "-D", "first_n=0"],
+            ["insert_logging", "-D", "first_n=0"],
         )
         for make in (self.old_model, self.two_signatures):
             self.setUp()

@@ -94,7 +94,8 @@ bool model_file_save(Context *context, const ModelSave *save, bool as_text) {
 
 static bool is_copied_from_source(const ModelSave *save, const char *name) {
   if (strcmp(name, FINGERPRINT) == 0) return !save->changed;
-  if (strcmp(name, "variables") == 0) return !save->omits_checkpoint;
+  if (strcmp(name, "variables") == 0 || strcmp(name, "keras_metadata.pb") == 0)
+    return !save->omits_checkpoint;
   if (strcmp(name, BINARY_GRAPH) == 0) return false;
   return !save->source_file || !str_is(path_name(save->source_file), name);
 }

@@ -3,6 +3,7 @@
 #include "analysis/call_graph.h"
 #include "graph/edit.h"
 
+// Without `is_chosen`, every shape in the list is overwritten.
 static bool overwrite(Graph *graph, Node *node, Str name, const bool *is_chosen, size_t count,
                       Shape shape) {
   Attr list = node_own_attr(node, name);
@@ -12,7 +13,7 @@ static bool overwrite(Graph *graph, Node *node, Str name, const bool *is_chosen,
   Attr *shapes = ARENA_NEW(&arena, Attr, length + 1), replacement = attr_shape(&arena, shape);
   AttrItems items = attr_items(list);
   for (size_t i = 0; shapes && attr_next(&items, &shapes[i]); i++)
-    if (i < count && is_chosen[i]) shapes[i] = replacement;
+    if (!is_chosen || (i < count && is_chosen[i])) shapes[i] = replacement;
   if (!failed(graph->context)) node_set_attr(graph, node, name, attr_list(&arena, shapes, length));
   arena_free(&arena);
   return !failed(graph->context);
@@ -84,7 +85,9 @@ bool mark_dependent_shapes(Graph *graph, const NodeList *sources, bool *is_marke
 
 static void forget_all_output_shapes(Graph *graph, Node *node) {
   node_remove_attr(graph, node, STR("_output_shapes"));
-  if (node_first_argument(node) >= 0) node_remove_attr(graph, node, STR("output_shapes"));
+  // A While that declares none is taken to keep the shapes of its inputs.
+  if (node_first_argument(node) >= 0)
+    overwrite(graph, node, STR("output_shapes"), NULL, 0, SHAPE_UNKNOWN);
 }
 
 bool forget_marked_shapes(Graph *graph, const bool *is_marked) {

@@ -224,7 +224,7 @@ bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, R
                    Tensor *tensor) {
   if (restored.override.node)
     return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
-  CheckpointTensor stored;
+  CheckpointTensor stored = {0};
   if (!(restored.slice.size ? read_slice(checkpoint, variable, restored, &stored)
                             : checkpoint_read(checkpoint, restored.key, &stored)))
     return false;
