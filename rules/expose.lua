@@ -1,15 +1,25 @@
 local graft = require "graft"
 
----The main graph and the functions that it calls for the signature, outermost first.
 ---@param graph graft.Graph
 ---@param name string
----@return graft.Body[]
-local function bodies_of(graph, name)
-  local bodies, pending, is_seen = { graph.main }, {}, {}
+---@return graft.SignatureTensor[]
+local function outputs_of(graph, name)
   for _, signature in ipairs(graph:signatures()) do
-    for _, output in ipairs(signature.name == name and signature.outputs or {}) do
-      pending[#pending + 1] = output.value and output.value.node
+    if signature.name == name then
+      return signature.outputs
     end
+  end
+  error(("there is no signature %s; `graft info` lists them"):format(name), 0)
+end
+
+---The main graph and the functions that it calls for the signature, outermost first.
+---@param graph graft.Graph
+---@param signature string
+---@return graft.Body[]
+local function bodies_of(graph, signature)
+  local bodies, pending, is_seen = { graph.main }, {}, {}
+  for _, output in ipairs(outputs_of(graph, signature)) do
+    pending[#pending + 1] = output.value and output.value.node
   end
   for _, node in ipairs(pending) do
     for _, callee in ipairs(node:callees()) do
@@ -29,21 +39,36 @@ local function bodies_of(graph, name)
   return bodies
 end
 
+---Names in a Keras model are long, and people give their ends.
+---@param bodies graft.Body[]
+---@param ending string
+---@return string
+local function hint(bodies, ending)
+  for _, body in ipairs(bodies) do
+    for node in body:nodes() do
+      if node.name:sub(-#ending) == ending then
+        return ("; did you mean %s?"):format(node.name)
+      end
+    end
+  end
+  return ""
+end
+
 ---@param graph graft.Graph
----@param params { value: string, signature: string }
+---@param name string
+---@param signature string
 ---@return graft.Value
-local function find(graph, params)
-  local found
-  for _, body in ipairs(bodies_of(graph, params.signature)) do
-    local value = body:value(params.value)
+local function find(graph, name, signature)
+  local bodies, found = bodies_of(graph, signature), nil
+  for _, body in ipairs(bodies) do
+    local value = body:value(name)
     if value and found then
-      local first, second = found.node.body, value.node.body
-      graft.decline(("%s is in both %s and %s"):format(params.value, first, second))
+      graft.decline(("%s is in both %s and %s"):format(name, found.node.body, body))
     end
     found = found or value
   end
   if not found then
-    graft.decline(("signature %s has no value named %s"):format(params.signature, params.value))
+    graft.decline(("signature %s has no value %s%s"):format(signature, name, hint(bodies, name)))
   end
   return found --[[@as graft.Value]]
 end
@@ -57,6 +82,7 @@ return graft.pass "expose" {
   },
   keeps_shapes = true,
   run = function(graph, params)
-    graph:expose(find(graph, params), params.signature, params.key or params.value)
+    local value = find(graph, params.value, params.signature)
+    graph:expose(value, params.signature, params.key or params.value)
   end,
 }

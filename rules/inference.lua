@@ -67,6 +67,12 @@ local function make_plain_graph(graph, params)
   end
 end
 
+---@param graph graft.Graph
+---@return boolean
+local function has_variables(graph)
+  return (graph.main:nodes "VarHandleOp"() or graph.main:nodes "VariableV2"()) ~= nil
+end
+
 return graft.pass "inference" {
   doc = "Prepares a model for serving, and keeps its numbers up to rounding. When the output is a "
     .. ".pb file, it freezes one signature into a graph whose inputs and outputs are named after "
@@ -85,7 +91,14 @@ return graft.pass "inference" {
     elseif params.signature then
       must(graph, passes.prune { signature = params.signature })
     end
-    try(graph, passes.prune)
+    if graph.kind == "saved_model" and graph.target ~= "graph_def" and has_variables(graph) then
+      graft.note "the variables stay, so no weights are folded; run freeze_variables first for that"
+    end
+    if graph.outputs_known then
+      must(graph, passes.prune)
+    else
+      graft.note "each node that nothing uses counts as an output; name the outputs with --keep"
+    end
     try(graph, passes.inline_functions)
     must(graph, tidy)
     if graph.outputs_known then

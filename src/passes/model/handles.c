@@ -1,6 +1,7 @@
 #include "passes/model/handles.h"
 
 #include "analysis/call_graph.h"
+#include "analysis/inventory.h"
 #include "graph/build.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -222,7 +223,7 @@ static void retype_passage(Flow *flow, Node *node, const Passage *passage) {
   if (node_is_pseudo(node)) {
     const Node *variable = node->flags & NODE_ARGUMENT ? passage->outputs[0] : passage->inputs[0];
     node_set_attr(flow->graph, node, STR("T"), attr_type(held_type(variable)));
-  } else if (def) {
+  } else if (def && node->input_count) {
     size_t first = node_first_argument(node) > 0;
     retype_list(flow, node, def->inputs[first].type_list_attr, passage->inputs + first,
                 node->input_count - first);
@@ -292,8 +293,7 @@ static void rewrite(Flow *flow) {
     if (node_is(node, "ReadVariableOp")) (void)vec_push(graph->context, &reads, node);
     if (reader)
       rewrite_reader(flow, node, reader);
-    else if (!(node->flags & NODE_ANCHOR) &&
-             (node->input_count || node_is_pseudo(node) || node_first_argument(node) >= 0))
+    else if (!(node->flags & NODE_ANCHOR) && !node_is_variable(node))
       retype_passage(flow, node, passage);
   }
   while (reads.count && keep_going(graph->context)) drop_plain_read(graph, vec_pop(&reads));
