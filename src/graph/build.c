@@ -31,6 +31,7 @@ bool copy_contents(Node *node, const Node *source) {
   NodeEdits *edits = node_edits(node);
   if (!edits) return false;
   node->field = source->field;
+  node->first_dtype = DT_INVALID;
   if (source->edits) {
     edits->device = source->edits->device;
     edits->tail = source->edits->tail;

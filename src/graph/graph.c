@@ -168,6 +168,8 @@ bool graph_refresh_ops(Graph *graph) {
     const OpDef *def = registry_find(graph->registry, op->name);
     if (def) op->def = def;
   }
+  for (uint32_t id = 0; id < graph->node_count; id++)
+    graph_node_by_id(graph, id)->first_dtype = DT_INVALID;
   if (failed(graph->context)) return false;
   if (graph->spellings.entries.count) resolve_spelled_ports(graph);
   graph->registry_version = registry_version(graph->registry);

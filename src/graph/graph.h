@@ -79,7 +79,8 @@ struct Node {
   struct NodeEdits *edits;
   uint32_t id; // Below Graph.node_count: an index for side tables. Later nodes have larger ones.
   uint32_t input_count, control_count;
-  uint32_t flags;
+  uint32_t flags : 24;
+  uint32_t first_dtype : 8; // Remembers the type of output 0 until the node changes.
 };
 
 typedef VEC(Node *) NodeList;
@@ -143,7 +144,7 @@ struct Graph {
   size_t registry_version;
   Str graph_def, meta_graph; // As loaded, or as graph_set_meta left the latter.
   Str library, other_fields; // Parts of graph_def; the latter starts at its first non-node.
-  bool has_output_shapes;
+  bool has_loaded_devices, has_output_shapes;
   bool has_internal_attrs; // Other attributes that start with an underscore.
   bool meta_is_changed;
   NodeList anchors;

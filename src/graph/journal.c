@@ -13,8 +13,9 @@ typedef struct {
   char bytes[];
 } SavedMemory;
 
-static void announce(Graph *graph, const Node *node) {
+static void announce(Graph *graph, Node *node) {
   graph->version++;
+  if (node) node->first_dtype = DT_INVALID;
   if (node && graph->shape_cache.on_change)
     graph->shape_cache.on_change(graph->shape_cache.data, node);
 }

@@ -39,7 +39,7 @@ static Op *find_op(Graph *graph, Recent *recent, Str name) {
 typedef struct {
   Str name, op;
   uint32_t input_count, control_count;
-  bool is_misordered, has_internal_attrs;
+  bool is_misordered, has_device, has_internal_attrs;
   const char *first_other; // The first field that is no name, op or input.
 } NodeOutline;
 
@@ -57,6 +57,7 @@ static NodeOutline outline_node(Str message) {
       outline.op = field.bytes;
     } else if (field.tag != NODE_DEF_INPUT) {
       if (!outline.first_other) outline.first_other = field.whole.data;
+      outline.has_device |= field.tag == NODE_DEF_DEVICE;
       outline.has_internal_attrs |= field.tag == NODE_DEF_ATTR && may_be_internal(field.bytes);
     } else if (field.bytes.size && field.bytes.data[0] == '^') {
       outline.control_count++;
@@ -81,6 +82,7 @@ static bool load_node(Body *body, Recent *recent, const WireField *field) {
                              outline.is_misordered ? NODE_MISORDERED : 0);
   if (!node || !vec_push(graph->context, &body->nodes, node)) return false;
   node->op->node_count++;
+  graph->has_loaded_devices |= outline.has_device;
   node->field = field->whole.data;
   node->input_count = outline.input_count;
   node->control_count = outline.control_count;

@@ -8,6 +8,7 @@
 
 Str node_device(const Node *node) {
   if (node->edits && node->edits->device.data) return node->edits->device;
+  if (!node->body->graph->has_loaded_devices) return STR("");
   Str device = wire_get_bytes(node_fields(node), NODE_DEF_DEVICE);
   return device.data ? device : STR("");
 }
@@ -272,7 +273,12 @@ static DType port_dtype(const NodeList *ports, size_t index) {
 DType value_dtype(Value value) {
   if (!value.node || value.port < 0 || value.port >= PORT_SPELLED) return DT_INVALID;
   const OpDef *def = value.node->op->def;
-  if (def) return flat_dtype(value.node, def->outputs, def->output_count, (size_t)value.port);
+  if (value.port == 0 && value.node->first_dtype) return value.node->first_dtype;
+  if (def) {
+    DType type = flat_dtype(value.node, def->outputs, def->output_count, (size_t)value.port);
+    if (value.port == 0 && (uint32_t)type <= UINT8_MAX) value.node->first_dtype = type;
+    return type;
+  }
   const Body *callee = node_called_by_name(value.node);
   return callee ? port_dtype(&callee->results, (size_t)value.port) : DT_INVALID;
 }

@@ -10,6 +10,11 @@ typedef struct {
   Str bytes;
 } Insertion;
 
+typedef struct {
+  Node *node;
+  uint32_t next_edge;
+} Visit;
+
 // One field at a time is put together in `scratch`, with insertions for what is not worth copying.
 typedef struct {
   Context *context;
@@ -17,6 +22,7 @@ typedef struct {
   Buffer scratch, text;
   VEC(Insertion) insertions;
   size_t inserted_size;
+  VEC(Visit) path;
 } Writer;
 
 static void append(Writer *writer, Str bytes) {
@@ -64,10 +70,6 @@ static bool is_rewritten(const Node *node, const WireField *field) {
 }
 
 static void write_node(Writer *writer, const Node *node, uint32_t tag) {
-  if (!(node->flags & NODE_DIRTY)) {
-    rope_borrow(writer->out, node_field(node).whole);
-    return;
-  }
   Buffer *scratch = &writer->scratch;
   wire_put_bytes(scratch, NODE_DEF_NAME, node->name);
   wire_put_bytes(scratch, NODE_DEF_OP, node->op->name);
@@ -84,11 +86,38 @@ static void write_node(Writer *writer, const Node *node, uint32_t tag) {
   flush_field(writer, tag);
 }
 
-static void write_nodes(Writer *writer, const Body *body, uint32_t tag) {
-  EACH_NODE (node, body) {
-    if (failed(writer->context)) break;
-    write_node(writer, node, tag);
+static bool claim_if_added(Node *node) {
+  if ((node->flags & (NODE_ADDED | NODE_MARKED)) != NODE_ADDED) return false;
+  node->flags |= NODE_MARKED;
+  return true;
+}
+
+// New nodes are last in the list, but go before their first consumer: a file that was in order
+// stays so, as some importers require.
+static void write_after_new_inputs(Writer *writer, Node *node, uint32_t tag) {
+  for (Visit visit = {node, 0}; !failed(writer->context);) {
+    if (visit.next_edge < node_edge_count(visit.node)) {
+      Node *producer = visit.node->inputs[visit.next_edge++].producer;
+      if (claim_if_added(producer) && vec_push(writer->context, &writer->path, visit))
+        visit = (Visit){producer, 0};
+      continue;
+    }
+    write_node(writer, visit.node, tag);
+    if (writer->path.count == 0) return;
+    visit = vec_pop(&writer->path);
   }
+}
+
+static void write_nodes(Writer *writer, const Body *body, uint32_t tag) {
+  bool has_added = false;
+  EACH_NODE (node, body) {
+    has_added |= node->flags & NODE_ADDED;
+    if (!(node->flags & NODE_DIRTY))
+      rope_borrow(writer->out, node_field(node).whole);
+    else if (!(node->flags & NODE_ADDED) || claim_if_added(node))
+      write_after_new_inputs(writer, node, tag);
+  }
+  if (has_added) EACH_NODE (node, body) node->flags &= ~(uint32_t)NODE_MARKED;
 }
 
 static void put_port(Buffer *out, uint32_t tag, const Node *port) {
@@ -232,4 +261,5 @@ void graph_encode(Graph *graph, Rope *out) {
   buffer_free(&writer.scratch);
   buffer_free(&writer.text);
   vec_free(context, &writer.insertions);
+  vec_free(context, &writer.path);
 }

@@ -94,11 +94,17 @@ static void verify_function_name(void *data, Str name) {
            QUOTED(name));
 }
 
+// The usual cases, without encoding the value, which may be large.
+static bool is_plainly_accepted(const OpAttr *declared, Attr value) {
+  if (declared->is_list || !attr_is(value, declared->kind)) return false;
+  if (value.kind == ATTR_TYPE) return op_attr_accepts_type(declared, value.type);
+  if (value.kind == ATTR_INT && declared->has_minimum) return value.integer >= declared->minimum;
+  return !declared->allowed_values.size;
+}
+
 static void verify_attr_value(Verdict *verdict, const OpAttr *declared, Attr value) {
   if (value.kind == ATTR_PLACEHOLDER && body_is_function(verdict->node->body)) return;
-  if (value.kind == declared->kind && !value.is_list && !declared->is_list &&
-      attr_holds_bytes(value) && !declared->allowed_values.size)
-    return; // No constraint looks inside, and it may be large.
+  if (is_plainly_accepted(declared, value)) return;
   Context *context = node_context(verdict->node);
   Buffer encoded = {.context = context}, reason = {.context = context};
   attr_encode(&encoded, value);

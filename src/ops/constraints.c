@@ -73,6 +73,10 @@ static bool refuse_item(const OpAttr *attr, ValueItem item, Buffer *reason) {
   return false;
 }
 
+bool op_attr_accepts_type(const OpAttr *attr, DType type) {
+  return attr->kind == ATTR_TYPE && !attr->is_list && is_allowed(attr, (ValueItem){.number = type});
+}
+
 bool op_attr_accepts(const OpAttr *attr, Str value, Buffer *reason) {
   WireField field = last_field(value);
   if (!has_kind(attr, field.whole, field.tag == ATTR_VALUE_LIST, reason)) return false;

@@ -35,3 +35,4 @@ void op_attr_print_default(Buffer *out, const OpAttr *attr);
 // Whether an encoded AttrValue has the attribute's kind and meets its constraints. When it does
 // not, appends why, as in "is 0, but must be at least 1".
 bool op_attr_accepts(const OpAttr *attr, Str value, Buffer *reason);
+bool op_attr_accepts_type(const OpAttr *attr, DType type);
