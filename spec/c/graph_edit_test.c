@@ -82,7 +82,7 @@ static void test_kept_names(void) {
   graph_keep(graph, STR("x"));
   Node *inserted = add("Abs", value("x"));
   value_insert_after(graph, value("x"), node_output(inserted, 0), inserted->id);
-  CHECK(gives("x=Placeholder() a=Neg(Abs) y=Relu(a) Abs=Abs(x)"));
+  CHECK(gives("x=Placeholder() Abs=Abs(x) a=Neg(Abs) y=Relu(a)"));
 }
 
 static void test_references_follow_a_rename(void) {
@@ -109,12 +109,12 @@ static void test_references_follow_a_rename(void) {
 static void test_control_edges(void) {
   begin(GUARDED);
   node_bypass(graph, node("a"), value("x"));
-  CHECK(gives("x=Placeholder() check=NoOp() y=Relu(a) after=NoOp(^a) a=Identity(x,^check)"));
+  CHECK(gives("x=Placeholder() check=NoOp() a=Identity(x,^check) y=Relu(a) after=NoOp(^a)"));
 
   begin(GUARDED);
   value_replace_uses(graph, value("a"), node_output(add("Abs", value("x")), 0));
   node_remove(graph, node("a"));
-  CHECK(gives("x=Placeholder() check=NoOp() y=Relu(Abs) after=NoOp(^Abs) Abs=Abs(x,^check)"));
+  CHECK(gives("x=Placeholder() check=NoOp() Abs=Abs(x,^check) y=Relu(Abs) after=NoOp(^Abs)"));
 
   begin(GUARDED);
   node_remove(graph, node("y"));

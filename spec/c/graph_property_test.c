@@ -189,11 +189,26 @@ static bool play_round(Graph *graph) {
   return is_kept;
 }
 
+// Saving moves new nodes forward, so this puts the copy's nodes back in the original's order.
+static void match_order(Graph *copy, const Graph *original) {
+  NodeList order = {0};
+  EACH_BODY (body, original) {
+    Body *twin = body_is_function(body) ? graph_function(copy, body->name) : copy->main;
+    order.count = 0;
+    EACH_NODE (node, body)
+      if (twin && body_node(twin, node->name))
+        (void)vec_push(copy->context, &order, body_node(twin, node->name));
+    CHECK(twin && body_set_order(copy, twin, order.items, order.count));
+  }
+  vec_free(copy->context, &order);
+}
+
 static bool survives_saving(Fixture *fixture) {
   Fixture copy;
   Str bytes = fixture_bytes(fixture);
   fixture_open(&copy, bytes);
   mem_free(&fixture->context, (void *)bytes.data);
+  match_order(copy.graph, fixture->graph);
   bool is_same = CHECK(strcmp(describe(fixture), describe(&copy)) == 0) && is_sound(copy.graph);
   fixture_close(&copy);
   return is_same;

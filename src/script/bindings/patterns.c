@@ -156,6 +156,7 @@ static int graft_near(lua_State *L) {
 
 static int graft_constant(lua_State *L) {
   if (lua_gettop(L) > 0 && lua_isnil(L, 1)) raise_expected(L, 1, "a value, a list or a tensor");
+  if (lua_gettop(L) > 2) raise_error(L, "graft.constant takes no shape; give it a graft.tensor");
   lua_settop(L, 2);
   DType dtype = lua_isnil(L, 2) ? DT_INVALID : check_dtype(L, 2);
   bool is_nested = lua_istable(L, 1) && lua_rawgeti(L, 1, 1) == LUA_TTABLE;
