@@ -40,9 +40,8 @@ local function usual_signature(graph)
   for _, signature in ipairs(graph:signatures()) do
     if signature.name == "serving_default" then
       return signature.name
-    elseif signature.name ~= "__saved_model_init_op" then
-      names[#names + 1] = signature.name
     end
+    names[#names + 1] = signature.name
   end
   if #names == 0 or #graph:kept_nodes "asked" > 0 then
     return nil

@@ -32,7 +32,7 @@ describe("set_input_shape", function()
 
   it("reaches the signature and the functions behind it", function()
     local graph = reshape(reshape(graft.load(MODEL), "1,2"), "7,2")
-    local signature = graph:signatures()[2]
+    local signature = graph:signatures()[1]
     assert.same({ { 7, 2 }, { 7, 2 } }, { signature.inputs[1].shape, signature.outputs[1].shape })
     assert.is_nil(graph:nodes "Relu"().attr._output_shapes)
     assert.same({ { 2, 2 } }, graph:nodes "MatMul"():input(2).node.attr._output_shapes)
@@ -83,7 +83,7 @@ describe("rename", function()
 
   it("takes signatures along", function()
     local graph = run(passes.rename, graft.load(MODEL), { from = "*_default_x", to = "image" })
-    assert.equal("image:0", graph:signatures()[2].inputs[1].name)
+    assert.equal("image:0", graph:signatures()[1].inputs[1].name)
   end)
 
   it("refuses a name that is taken or absent", function()

@@ -114,7 +114,7 @@ end)
 describe("graph:expose", function()
   local function outputs(graph)
     local found = {}
-    for i, output in ipairs(graph:signatures()[2].outputs) do
+    for i, output in ipairs(graph:signatures()[1].outputs) do
       found[i] = ("%s %s %s"):format(output.key, output.name, output.dtype)
     end
     return found

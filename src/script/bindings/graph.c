@@ -3,6 +3,7 @@
 #include "graph/keep.h"
 #include "graph/meta.h"
 #include "graph/verify.h"
+#include "passes/model/signature.h"
 #include "script/engine.h"
 
 // The nodes that were there when the loop began.
@@ -209,6 +210,7 @@ static int signatures(lua_State *L) {
   check_context(L);
   lua_createtable(L, (int)count, 0);
   for (size_t i = 0; i < count; i++) {
+    if (str_equal(all[i].name, INIT_SIGNATURE)) continue;
     lua_createtable(L, 0, 4);
     push_str(L, all[i].name);
     lua_setfield(L, -2, "name");
@@ -216,7 +218,7 @@ static int signatures(lua_State *L) {
     lua_setfield(L, -2, "method");
     set_signature_tensors(L, "inputs", all[i].inputs, all[i].input_count);
     set_signature_tensors(L, "outputs", all[i].outputs, all[i].output_count);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
   }
   return 1;
 }
