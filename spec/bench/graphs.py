@@ -48,15 +48,11 @@ def backwards(size):
     return reversed(list(chain(size)))
 
 
-def run_of(op, size):
+def identities(size):
     yield placeholder("x")
     for index in range(size):
-        yield node(f"n{index}", op, [f"n{index - 1}" if index else "x"])
+        yield node(f"n{index}", "Identity", [f"n{index - 1}" if index else "x"])
     yield node("y", "Tanh", [f"n{size - 1}"])
-
-
-def identities(size):
-    return run_of("Identity", size)
 
 
 def fan(size):

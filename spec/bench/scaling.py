@@ -27,7 +27,7 @@ COMMANDS = {
     "draw": "draw IN -o OUT.dot",
     "algebra.lua": f"run {measure.HERE}/rules/algebra.lua IN --keep y -o OUT.pb",
 }
-# Values that give a step something to do. A step gets those that it requires.
+# Values that give a step something to do. A step gets those that it requires, and `op`.
 PARAMS = {
     "num_workers": "3",
     "index": "1",
@@ -44,7 +44,7 @@ PARAMS = {
 
 def step_commands():
     for step in json.loads(measure.graft("passes", "--json", runs=1).output)["passes"]:
-        required = [param["name"] for param in step["params"] if param["required"]]
+        required = [p["name"] for p in step["params"] if p["required"] or p["name"] == "op"]
         if all(name in PARAMS for name in required):
             params = "".join(f" -D{name}={PARAMS[name]}" for name in required)
             yield step["name"], f"run {step['name']} IN --keep y -o OUT.pb{params}"

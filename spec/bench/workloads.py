@@ -25,10 +25,10 @@ def op_counts(path):
     return Counter(json.loads(graft("info", path, "--json", runs=1).output)["graphs"][0]["ops"])
 
 
-def rewrite(step, source, removes):
+def rewrite(step, source, removes, *options):
     """Also makes sure that the step did its work."""
     target = source.with_name("out.pb")
-    run = graft("run", step, source, "--keep", "y", "-o", target)
+    run = graft("run", step, source, "--keep", "y", "-o", target, *options)
     before, after = op_counts(source), op_counts(target)
     assert all(before[op] and not after[op] for op in removes), (before, after)
     return run
@@ -92,10 +92,13 @@ def text(folder):
 
 
 def callback(folder):
-    source = graphs.write(folder / "in.pb", graphs.run_of("Tanh", 1_000_000))
-    run = graft("run", RULES / "callback.lua", source, "--keep", "y", "-o", folder / "out.pb")
-    rate = op_counts(folder / "out.pb")["Softsign"] / run.seconds
-    yield rate >= 500_000, f"{rate:,.0f} rewrites a second, file to file (goal 500,000)"
+    count = 1_000_000
+    source = graphs.write(folder / "in.pb", graphs.identities(count))
+    for form in ("bypass", "build", "build_in_lua"):
+        rate = (
+            count / rewrite(RULES / "callback.lua", source, ["Identity"], f"-Dform={form}").seconds
+        )
+        yield rate >= 500_000, f"{rate:,.0f} rewrites a second for {form} (goal 500,000)"
 
 
 def many_rules(folder):
