@@ -7,13 +7,13 @@ second witness: graft may not contradict them either. Exits with 1 on any contra
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from numeric import GRAFT, tf
+from checkout import graft
+from numeric import tf
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 from tensorflow.python.framework import function_def_to_graph
 
@@ -40,9 +40,7 @@ def graft_shapes(graph, values):
         Path(folder, "in.pb").write_bytes(graph.SerializeToString())
         Path(folder, "print.lua").write_text(PRINT_SHAPES)
         Path(folder, "values").write_text("".join(f"{body} {name}\n" for body, name in values))
-        command = [GRAFT, "run", "print.lua", "in.pb", "-D", "values=values"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
+        done = graft("run", "print.lua", "in.pb", "-D", "values=values", cwd=folder)
     lines = [line.split() for line in (done.stdout + done.stderr).splitlines()]
     shapes = [
         tf.TensorShape(None if sizes == ["?"] else [None if s == "-1" else int(s) for s in sizes])
@@ -136,7 +134,7 @@ def read_graphs(path):
     is_model, is_meta = path.stem == "saved_model", ".meta" in path.name
     with tempfile.TemporaryDirectory() as folder:
         target = Path(folder, "model" if is_model else "out.meta" if is_meta else "out.pb")
-        subprocess.run([GRAFT, "convert", path, "-o", target], capture_output=True, check=True)
+        graft("convert", path, "-o", target)
         data = (target / "saved_model.pb" if is_model else target).read_bytes()
     if is_model:
         return [meta.graph_def for meta in saved_model_pb2.SavedModel.FromString(data).meta_graphs]
@@ -151,7 +149,7 @@ def main():
     parser.add_argument("--missed", action="store_true", help="count the missed sizes by op")
     arguments = parser.parse_args()
     comparison = Comparison()
-    refusals = (ValueError, KeyError, tf.errors.OpError, subprocess.CalledProcessError)
+    refusals = (ValueError, KeyError, tf.errors.OpError, AssertionError)
     for path in sorted(arguments.folder.rglob("*")):
         if path.suffix not in (".pb", ".pbtxt", ".meta") or not path.is_file():
             continue

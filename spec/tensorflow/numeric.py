@@ -1,7 +1,6 @@
 """Runs graphs through graft and compares what TensorFlow computes before and after."""
 
 import os
-import subprocess
 import tempfile
 import unittest
 from collections import Counter
@@ -11,9 +10,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import numpy as np
 import tensorflow as tf
+from checkout import graft
 
-ROOT = Path(__file__).resolve().parents[2]
-GRAFT = os.environ.get("GRAFT", str(ROOT / "build" / "graft"))
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 OLD_PYTHON = Path(os.environ.get("TF_2_4_PYTHON", CACHE / "graft/tensorflow-2.4/bin/python"))
 
@@ -32,9 +30,7 @@ def placeholder(shape, dtype=tf.float32, name="x"):
 
 
 def run_graft(steps, source, target, *options):
-    command = [GRAFT, "run", *map(str, steps), str(source), "-o", str(target), *options]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
+    graft("run", *steps, source, "-o", target, *options)
 
 
 def rewrite(graph, steps, *options, keep=("y",)):

@@ -1,12 +1,11 @@
 """Runs graft on real tf.data pipelines, and the results without TensorFlow's own rewrites."""
 
-import json
-import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from sharding import GRAFT, restore, serialize, tf
+from checkout import report
+from sharding import restore, serialize, tf
 
 Dataset = tf.data.Dataset
 AUTOTUNE = tf.data.AUTOTUNE
@@ -61,10 +60,7 @@ def rewrite(dataset, *arguments, graph=None):
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in.pb"), Path(folder, "out.pb")
         source.write_bytes(graph or serialize(dataset))
-        command = [GRAFT, "run", *arguments, source, "-o", target, "--json"]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert result.returncode == 0, result.stderr + result.stdout
-        diagnostics = json.loads(result.stdout)["diagnostics"]
+        diagnostics = report("run", *arguments, source, "-o", target)["diagnostics"]
         return Rewritten(target.read_bytes(), dataset.element_spec, diagnostics)
 
 

@@ -1,18 +1,15 @@
 """Shards real tf.data pipelines with the graft command, and runs the results."""
 
-import json
 import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 import numpy as np
 import tensorflow as tf
+from checkout import report
 
 tf.get_logger().setLevel("ERROR")
-
-GRAFT = os.environ.get("GRAFT", str(Path(__file__).resolve().parents[2] / "build" / "graft"))
 
 
 @dataclass
@@ -54,13 +51,9 @@ def shard(graph, folder, num_workers, index, **params):
     source.write_bytes(graph)
     params = {"num_workers": num_workers, "index": index, **params}
     settings = [f"-D{key}={value}" for key, value in params.items()]
-    command = [GRAFT, "run", "auto_shard", source, "-o", target, "--json", *settings]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise AssertionError(result.stderr + result.stdout)
-    report = json.loads(result.stdout)
-    warnings = [item for item in report["diagnostics"] if item["severity"] == "warning"]
-    return Shard(target.read_bytes(), report["shard_plan"], warnings)
+    said = report("run", "auto_shard", source, "-o", target, *settings)
+    warnings = [item for item in said["diagnostics"] if item["severity"] == "warning"]
+    return Shard(target.read_bytes(), said["shard_plan"], warnings)
 
 
 def shard_all(graph, folder, num_workers, **params):

@@ -1,12 +1,12 @@
 """Saves models, runs graft on them, and loads what it writes in each way that users do."""
 
 import contextlib
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from numeric import GRAFT, assert_same, count_ops, session_for, tf
+from checkout import graft
+from numeric import assert_same, count_ops, session_for, tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 tf.get_logger().setLevel("ERROR")
@@ -93,10 +93,7 @@ class SurgeryTest(unittest.TestCase):
     def graft(self, *words, to="out", status=0):
         """Gives the output's path, and leaves the diagnostics in self.said."""
         output = self.folder / to
-        command = [GRAFT, "run", *map(str, words), "-o", str(output)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
-        self.said = done.stderr
-        self.assertEqual(done.returncode, status, done.stderr)
+        self.said = graft("run", *words, "-o", output, status=status).stderr
         return output
 
     def assert_refused(self, reason, *words, to="refused.pb"):

@@ -1,14 +1,13 @@
 """What graft says of collectives, and makes of them, holds on real TensorFlow workers."""
 
-import json
 import runpy
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 import workers
-from numeric import GRAFT, ROOT, build, count_ops, np, rewrite, tf
+from checkout import ROOT, graft, report
+from numeric import build, count_ops, np, rewrite, tf
 
 SIZE = 3
 SHAPES = {1: [2, 3], 2: [], 3: [4], 4: [1, 2], 5: [300]}
@@ -51,8 +50,7 @@ def independent(reduce):
 
 
 def check_files(paths):
-    command = [GRAFT, "check", "--workers", "--json", *paths]
-    return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    return report("check", "--workers", *paths, status=None)
 
 
 def errors_in(graphs):
@@ -124,8 +122,7 @@ class OnWorkers(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             for name, graph in zip(names, graphs, strict=True):
                 Path(folder, name).write_bytes(graph.SerializeToString())
-            command = [GRAFT, "check", "--workers", *names]
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+            done = graft("check", "--workers", *names, status=1, cwd=folder)
         self.assertIn(f"{names[-1]}\n{done.stdout}```", (ROOT / "docs/distributed.md").read_text())
         self.assertEqual(self.cluster.run(graphs, ["gradients", "loss"], seconds=5), [None] * SIZE)
 
@@ -136,7 +133,7 @@ class Mirrored(unittest.TestCase):
             with workers.start("mirrored", folder) as process:
                 self.assertEqual(process.wait(), 0)
             paths = sorted(Path(folder).iterdir())
-            report, alone = check_files(paths), check_files(paths[:1])
-        self.assertGreater(report["collectives"], 20)
-        self.assertEqual({finding["severity"] for finding in report["findings"]}, {"unknown"})
+            whole, alone = check_files(paths), check_files(paths[:1])
+        self.assertGreater(whole["collectives"], 20)
+        self.assertEqual({finding["severity"] for finding in whole["findings"]}, {"unknown"})
         self.assertEqual(alone["findings"][0]["kind"], "missing_member")

@@ -10,8 +10,8 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("GRAFT", ROOT / "build/graft")).resolve().parent
+from checkout import BUILD, ROOT
+
 PLUGIN = str(BUILD / "libgraft_grappler.so")
 PREAMBLE = "local graft = require 'graft' local op, rule = graft.op, graft.rule\n"
 # These rules change the numbers on purpose, so that a result shows whether they ran.

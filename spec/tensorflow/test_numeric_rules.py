@@ -5,8 +5,8 @@ import unittest
 import zlib
 from pathlib import Path
 
+from checkout import ROOT
 from numeric import (
-    ROOT,
     NumericTest,
     assert_same,
     build,

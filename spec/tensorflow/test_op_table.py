@@ -1,13 +1,11 @@
 """The op table says what TensorFlow's registry says."""
 
-import json
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from numeric import GRAFT, ROOT
+from checkout import ROOT, report
 from tensorflow.core.framework import op_def_pb2
 
 sys.path.insert(0, str(ROOT / "scripts"))
@@ -15,8 +13,7 @@ import generate_op_table
 
 
 def known_ops(*options):
-    done = subprocess.run([GRAFT, "ops", "--json", *options], capture_output=True, check=True)
-    return {op["name"]: op for op in json.loads(done.stdout)["ops"]}
+    return {op["name"]: op for op in report("ops", *options)["ops"]}
 
 
 class OpTableTest(unittest.TestCase):

@@ -11,9 +11,8 @@ import warnings
 from pathlib import Path
 
 import tensorflow as tf
+from checkout import BUILD, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("GRAFT", ROOT / "build/graft")).resolve().parent
 os.environ["GRAFT_LIBRARY"] = str(BUILD / "libgraft.so")
 sys.path.insert(0, str(ROOT / "src/hosts/python"))
 import graft  # noqa: E402

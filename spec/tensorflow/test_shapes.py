@@ -3,15 +3,14 @@
 Each case builds ops on inputs of random sizes, of which some are hidden from inference.
 """
 
-import json
 import random
-import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
+from checkout import report
 from compare_shapes import Comparison, graft_shapes
-from numeric import GRAFT, np, session_for, tf
+from numeric import np, session_for, tf
 
 ops = tf.raw_ops
 ROUNDS = 12
@@ -258,10 +257,7 @@ def build(case):
 def check(graph):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.pb").write_bytes(graph.SerializeToString())
-        command = [GRAFT, "check", "--json", Path(folder, "in.pb")]
-        return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)[
-            "findings"
-        ]
+        return report("check", Path(folder, "in.pb"), status=None)["findings"]
 
 
 class ShapesTest(unittest.TestCase):

@@ -7,7 +7,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from numeric import GRAFT, OLD_PYTHON, evaluate, np, rewrite, session_for, tf
+from checkout import graft
+from numeric import OLD_PYTHON, evaluate, np, rewrite, session_for, tf
 
 FETCHES = ("y0", "y1")
 VECTORS = {"x0_0": [1.0, 2.0], "x0_1": [3.0, 4.0]}
@@ -106,8 +107,7 @@ class Outlined(unittest.TestCase):
 def paddings_by_graft(source):
     """As padding_oracle.py gives them."""
     target = source.with_name("out.pb")
-    command = [GRAFT, "run", "tpu_outline", "tpu_dynamic_padding", source, "-o", target]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = graft("run", "tpu_outline", "tpu_dynamic_padding", source, "-o", target, status=None)
     if done.returncode:
         assert done.returncode == 1 and "padding_map" in done.stderr, done.stderr
         return None

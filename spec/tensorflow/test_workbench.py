@@ -1,18 +1,12 @@
 """The tutorial's rule keeps the numbers, and the reports agree with what TensorFlow saved."""
 
-import json
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from numeric import GRAFT, ROOT, NumericTest, tf
-
-
-def report(*words):
-    command = [GRAFT, *map(str, words), "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+from checkout import ROOT, report
+from numeric import NumericTest, tf
 
 
 class Layer(tf.Module):
@@ -51,7 +45,7 @@ class WorkbenchTest(NumericTest):
         (panel,) = report("draw", self.folder / "a")["panels"]
         self.assertIn("Tanh", [box["op"] for box in panel["boxes"]])
 
-        changes = report("diff", self.folder / "a", self.folder / "b")["changes"]
+        changes = report("diff", self.folder / "a", self.folder / "b", status=1)["changes"]
         details = [change["detail"] for change in changes if change["what"] == "variable"]
         self.assertEqual(details, ["1 of 15 elements differs; element 7: 1 -> 7"])
         # The second export numbers its functions anew.
