@@ -26,6 +26,18 @@ local function may_include(folder, header)
   return rank[target] ~= nil and rank[target] <= rank[folder]
 end
 
+-- The project's own headers, also those between angle brackets.
+local function includes_of(source)
+  local headers = {}
+  for mark, header in source:gmatch '#%s*include%s*(["<])([^">]+)' do
+    local target = header:match "^(%w+)/"
+    if mark == '"' or header == "graft.h" or rank[target] or OUTSIDERS[target] then
+      headers[#headers + 1] = header
+    end
+  end
+  return headers
+end
+
 describe("the include order", function()
   it("forbids what it should", function()
     assert.is_true(may_include("graph", "base/map.h"))
@@ -36,12 +48,17 @@ describe("the include order", function()
     assert.is_false(may_include("base", "base/../graph/graph.h"))
   end)
 
+  it("sees each way to write an include", function()
+    local source = '#include "base/a.h"\n#  include <script/b.h>\n#include <sys/stat.h>\n'
+    assert.same({ "base/a.h", "script/b.h" }, includes_of(source))
+  end)
+
   it("holds for every source file", function()
     local faults, includes = {}, 0
     for path in shell.sh("find src -mindepth 2 -name '*.[ch]'").stdout:gmatch "[^\n]+" do
       local folder = path:match "^src/([^/]+)/"
       assert(rank[folder] or OUTSIDERS[folder], path .. " is in no layer")
-      for header in shell.read(path):gmatch '#include "([^"]+)"' do
+      for _, header in ipairs(includes_of(shell.read(path))) do
         includes = includes + 1
         if not may_include(folder, header) then
           faults[#faults + 1] = path .. " includes " .. header
