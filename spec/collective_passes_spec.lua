@@ -2,9 +2,7 @@ local w = require "spec.support.workers"
 local v1, v2, node, rewrite = w.v1, w.v2, w.node, w.rewrite
 
 local x = w.placeholder("x", "DT_FLOAT", { 2 })
-local function reduce(name, input, key, overrides)
-  return v1(name, "Reduce", { input }, key, overrides)
-end
+local reduce = w.reduce
 local function waits_of(body, name)
   return w.names(body:node(name):control_inputs())
 end

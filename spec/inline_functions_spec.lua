@@ -68,6 +68,19 @@ describe("inline_functions", function()
     assert.is_true(waits_for(graph:node "c/one", graph:node "s"))
   end)
 
+  it("leaves a function that branches in TensorFlow 1's way, by any op", function()
+    for _, branch in ipairs {
+      "Switch { a, scalar(true) }",
+      "graft.op._SwitchN { a, 0, num_outs = 2 }",
+    } do
+      local graph, notes = testing.run(inline, build(([[
+        f = func({ "float" }, function(a) s = %s return Neg { s } end)
+        return Neg { call(f, x) }]]):format(branch)))
+      assert.is_not_nil(graph:body "f")
+      assert.matches("TensorFlow 1 control flow", notes[1].text)
+    end
+  end)
+
   it("stops at recursion, and says so", function()
     local graph = build(NEGATE .. "g = func({ 'float' }, function(a) return call(f, a) end)")
     local f, g = graph:body "f", graph:body "g"

@@ -34,10 +34,6 @@ static void test_whole_tensors(Checkpoint *checkpoint) {
   CHECK(!checkpoint_read(checkpoint, STR("absent"), &tensor) && error_says("no tensor 'absent'"));
   CHECK(!checkpoint_read(checkpoint, STR("optional"), &tensor));
   CHECK(context.status == STATUS_DECLINED && error_says("variant"));
-
-  Str objects;
-  CHECK(checkpoint_object_graph(checkpoint, &objects));
-  CHECK(str_equal(objects, STR("\n\x07\n\x05\x08\x01\x12\x01w\n\0")));
 }
 
 static void test_partitioned_tensors(Checkpoint *checkpoint) {

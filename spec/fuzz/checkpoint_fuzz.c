@@ -73,8 +73,6 @@ static void read_all(Context *context, Checkpoint *checkpoint) {
     if (!checkpoint_read_slice(checkpoint, key, (int64_t[]){1, 0}, (int64_t[]){1, -1}, 2, &tensor))
       accept_refusal(context);
   }
-  Str objects;
-  if (!checkpoint_object_graph(checkpoint, &objects)) accept_refusal(context);
 }
 
 static void try_raw(Arena *arena, Str input) {

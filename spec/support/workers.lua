@@ -190,6 +190,10 @@ function workers.rewrite(graph, ...)
   end)
 end
 
+function workers.reduce(name, input, key, overrides)
+  return workers.v1(name, "Reduce", { input }, key, overrides)
+end
+
 -- The names of nodes, or of the nodes that make values, as one string.
 function workers.names(items)
   local names = {}

@@ -144,7 +144,7 @@ static bool add_member(Walk *walk, uint32_t id) {
       if (tie->bundle == BUNDLE_TOO_LARGE) return false;
       Link link = {tie->is_input ? other : position, tie->is_input ? position : other, tie->output,
                    tie->input};
-      buffer_append(&walk->spelling, (Str){(const char *)&link, sizeof link});
+      buffer_append(&walk->spelling, RAW_BYTES(link));
       if (tie->bundle && !vec_push(walk->graph->context, &walk->bundles, tie->bundle)) return false;
       walk->census->work++;
     }
@@ -238,7 +238,7 @@ static int compare_shapes(const void *left, const void *right) {
   const CensusShape *a = left, *b = right;
   if (a->count != b->count) return a->count > b->count ? -1 : 1;
   if (a->link_count != b->link_count) return a->link_count > b->link_count ? -1 : 1;
-  return (a->serial > b->serial) - (a->serial < b->serial);
+  return COMPARE(a->serial, b->serial);
 }
 
 bool census_take(Census *census, Graph *graph) {

@@ -82,6 +82,10 @@ static inline bool dataset_op_gives_dataset(DatasetOp op) {
   return op.kind != STAGE_NONE && !dataset_op_has(op, DATASET_SINK);
 }
 
+static inline bool node_gives_dataset(const Node *node) {
+  return dataset_op_gives_dataset(dataset_op_of(node));
+}
+
 // Whether a live node, in any body, is of this kind.
 bool graph_has_stage(const Graph *graph, StageKind kind);
 

@@ -107,7 +107,7 @@ static int compare_body_diffs(const void *left, const void *right) {
   const Body *a = body_diff_subject(left), *b = body_diff_subject(right);
   int order = body_is_function(a) - body_is_function(b);
   if (order == 0) order = str_compare(a->name, b->name);
-  return order ? order : (a->id > b->id) - (a->id < b->id);
+  return order ? order : COMPARE(a->id, b->id);
 }
 
 static void compare_functions(Pairing *pairing, const Graph *before, const Graph *after) {

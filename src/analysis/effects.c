@@ -236,13 +236,3 @@ void effects_free(Effects *effects) {
   vec_free(effects->graph->context, &effects->functions);
   vec_free(effects->graph->context, &effects->callees);
 }
-
-bool node_steers_flow(const Node *node) {
-  static const char *const ops[] = {"Enter",         "Exit",   "LoopCond", "Merge",
-                                    "NextIteration", "Switch", "_SwitchN"};
-  Str op = node->op->name;
-  if (str_starts_with(op, STR("Ref"))) op = str_drop(op, 3);
-  for (size_t i = 0; i < COUNT_OF(ops); i++)
-    if (str_is(op, ops[i])) return true;
-  return false;
-}

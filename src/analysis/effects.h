@@ -45,7 +45,3 @@ bool some_function_has_effect(Effects *effects, unsigned wanted);
 // The node's one effect, or 0, leaving aside the functions that it names.
 Effect node_own_effect(const Node *node);
 void effects_free(Effects *effects);
-
-// Whether it is part of a TensorFlow 1 loop or branch. TensorFlow finds those by such nodes, and a
-// control edge that moved across one could change its frame or its branch.
-bool node_steers_flow(const Node *node);

@@ -173,7 +173,7 @@ static void find_inputs_and_outputs(Inventory *inventory) {
 static int compare_weights(const void *left, const void *right) {
   const Weight *a = left, *b = right;
   if (a->bytes != b->bytes) return a->bytes > b->bytes ? -1 : 1;
-  return (a->node->id > b->node->id) - (a->node->id < b->node->id);
+  return COMPARE(a->node->id, b->node->id);
 }
 
 static int compare_ops(const void *left, const void *right) {
@@ -187,7 +187,7 @@ static int compare_functions(const void *left, const void *right) {
                       *b = *(const BodyInventory *const *)right;
   if (a->node_count != b->node_count) return a->node_count > b->node_count ? -1 : 1;
   int order = str_compare(a->body->name, b->body->name);
-  return order ? order : (a > b) - (a < b);
+  return order ? order : COMPARE(a, b);
 }
 
 static void count_ops(Inventory *inventory) {

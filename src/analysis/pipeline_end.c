@@ -12,7 +12,7 @@ bool value_may_be_dataset(Value value) {
   if (!value.node || value.port == PORT_CONTROL) return false;
   return value_dtype(value) == DT_VARIANT ||
          (!value.node->op->def && attr_exists(node_own_attr(value.node, STR("output_shapes")))) ||
-         dataset_op_gives_dataset(dataset_op_of(value.node));
+         node_gives_dataset(value.node);
 }
 
 static bool is_returned_dataset(Node *node) {
@@ -25,11 +25,12 @@ static bool is_kept_dataset(Node *node) {
 }
 
 static bool is_stage(Node *node) {
-  return dataset_op_gives_dataset(dataset_op_of(node));
+  return node_gives_dataset(node);
 }
 
 static bool is_last_dataset(Node *node) {
-  if (!is_stage(node) && !(node_is(node, "Identity") && node_type(node, "T") == DT_VARIANT))
+  if (!node_gives_dataset(node) &&
+      !(node_is(node, "Identity") && node_type(node, "T") == DT_VARIANT))
     return false;
   EACH_USE (use, node) {
     if (use->port != PORT_CONTROL && !node_is_pseudo(use->consumer) &&

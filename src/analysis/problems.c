@@ -2,6 +2,7 @@
 
 #include "analysis/shapes.h"
 #include "analysis/version.h"
+#include "graph/edit.h"
 #include "graph/meta.h"
 #include "graph/node.h"
 #include "graph/verify.h"
@@ -58,18 +59,8 @@ static void tell_fault(void *data, const Node *node, Fault fault, const char *te
        text);
 }
 
-static bool is_valid_name(Str name) {
-  for (size_t i = 0; i < name.size; i++) {
-    char c = name.data[i];
-    bool may_start = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-                     c == '.' || c == '_';
-    if (!may_start && (i == 0 || (c != '/' && c != '-' && c != '>'))) return false;
-  }
-  return name.size > 0;
-}
-
 static void check_name(const Search *search, const Node *node) {
-  if (body_is_function(node->body) || is_valid_name(node->name)) return;
+  if (body_is_function(node->body) || is_valid_node_name(node->name)) return;
   tell(search, AS_ERROR, "invalid_name", node,
        "a name starts with a letter, a digit, '.' or '_', and goes on with those, '/', '-' or '>'");
 }

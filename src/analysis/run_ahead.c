@@ -18,10 +18,6 @@ typedef struct {
   BodyList callees;
 } Search;
 
-static bool is_stage(const Node *node) {
-  return dataset_op_gives_dataset(dataset_op_of(node));
-}
-
 static void inherit(Search *search, Node *node, RunAhead gain) {
   if (!node) return;
   RunAhead *own = &search->nodes[node->id];
@@ -71,7 +67,7 @@ static unsigned flags_of_callee(DatasetOp op, unsigned flags) {
 static bool has_two_consumers(const Node *node) {
   size_t count = 0;
   EACH_USE (use, node)
-    if (use->port != PORT_CONTROL && is_stage(use->consumer) && ++count == 2) return true;
+    if (use->port != PORT_CONTROL && node_gives_dataset(use->consumer) && ++count == 2) return true;
   return false;
 }
 
@@ -121,7 +117,7 @@ const RunAhead *run_ahead_study(Arena *arena, Effects *effects) {
   NodeList stages = {0};
   EACH_BODY (body, graph)
     EACH_NODE (node, body)
-      if (keep_going(context) && is_stage(node)) vec_push(context, &stages, node);
+      if (keep_going(context) && node_gives_dataset(node)) vec_push(context, &stages, node);
 
   for (size_t i = 0; i < stages.count; i++) vec_push(context, &search.pending, stages.items[i]);
   settle(&search, flow_upstream);

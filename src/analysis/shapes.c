@@ -10,16 +10,12 @@ Shape value_shape(Value value) {
   return facts_shape(value_facts(value));
 }
 
-Shape value_held_shape(Value handle) {
-  return facts_held(value_facts(handle));
-}
-
 const int64_t *value_known_ints(Value value, size_t *count) {
   *count = 0;
   const Facts *facts = value_facts(value);
   Ints ints = facts_ints(facts);
   DType dtype = facts ? value_dtype(value) : DT_INVALID;
-  if (!ints_are_known(&ints) || (dtype != DT_INT32 && dtype != DT_INT64)) return NULL;
+  if (!ints_are_known(&ints) || !dtype_is_index(dtype)) return NULL;
   *count = (size_t)ints.count;
   return shape_end(facts_held(facts));
 }

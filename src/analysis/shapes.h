@@ -11,8 +11,6 @@
 #include "graph/graph.h"
 
 Shape value_shape(Value value);
-// The shape of the variable behind a handle, or of the elements of a tensor list or array.
-Shape value_held_shape(Value handle);
 // The elements of a small int32 or int64 tensor when all of them follow from constants and shapes,
 // as those of Shape(x) may. Otherwise NULL.
 const int64_t *value_known_ints(Value value, size_t *count);

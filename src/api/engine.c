@@ -110,7 +110,8 @@ void graft_buffer_free(graft_engine *engine, graft_buffer *buffer) {
   *buffer = (graft_buffer){0};
 }
 
-void diagnostic_print(Buffer *out, const Diagnostic *diagnostic) {
+// "node 'a' in function 'f': text", ended by a NUL that `out` does not count.
+static void diagnostic_print(Buffer *out, const Diagnostic *diagnostic) {
   Str node = diagnostic->node, function = diagnostic->function;
   if (node.size) buffer_format(out, "node %s%s", QUOTED(node), function.size ? " in " : ": ");
   if (function.size) buffer_format(out, "function %s: ", QUOTED(function));

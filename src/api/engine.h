@@ -56,5 +56,3 @@ bool callback_end(graft_engine *engine, graft_status status);
 bool require(Context *context, const void *pointer, const char *what);
 // From "key=value" strings, which the result borrows from. NULL on failure.
 Setting *settings_parse(Arena *arena, const char *const *params, size_t *count);
-// "node 'a' in function 'f': text", ended by a NUL that `out` does not count.
-void diagnostic_print(Buffer *out, const Diagnostic *diagnostic);

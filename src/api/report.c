@@ -17,7 +17,7 @@ static bool take_documents(ReportCall *call, Arena *arena, const Report *report,
                            graft_document *const *documents, size_t count) {
   if (count < report->fewest_documents || count > report->most_documents)
     return fail(call->context, STATUS_USAGE, "%s cannot take %zu document%s", report->name, count,
-                count == 1 ? "" : "s");
+                plural(count));
   Document **taken = ARENA_NEW(arena, Document *, count + 1);
   for (size_t i = 0; taken && i < count; i++) {
     taken[i] = (Document *)documents[i];

@@ -47,7 +47,7 @@ void summary_print_changes(Buffer *out, Changes changes) {
     if (!parts[i].count) continue;
     buffer_format(out, "%s%zu ", *noun ? ", " : "", parts[i].count);
     if (strcmp(noun, parts[i].noun) != 0)
-      buffer_format(out, "%s%s ", parts[i].noun, parts[i].count == 1 ? "" : "s");
+      buffer_format(out, "%s%s ", parts[i].noun, plural(parts[i].count));
     buffer_append(out, str_from(parts[i].verb));
     noun = parts[i].noun;
   }
@@ -126,7 +126,7 @@ static void explain_step(Buffer *out, const StepResult *step, size_t depth, bool
     buffer_append(out, STR("rule "));
     print_name(out, rule->name, with_color);
     if (rule->fired)
-      buffer_format(out, ": fired %zu time%s\n", rule->fired, rule->fired == 1 ? "" : "s");
+      buffer_format(out, ": fired %zu time%s\n", rule->fired, plural(rule->fired));
     else
       buffer_append(out, STR(": never fired\n"));
     print_lines(out, rule->explanation, depth + 1);

@@ -9,6 +9,10 @@ int str_compare(Str a, Str b) {
   return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+int str_compare_items(const void *a, const void *b) {
+  return str_compare(*(const Str *)a, *(const Str *)b);
+}
+
 bool str_contains(Str text, Str part) {
   return part.size == 0 || (text.size && memmem(text.data, text.size, part.data, part.size));
 }
@@ -27,6 +31,12 @@ Str str_split(Str *rest, char separator) {
   Str first = str_take(*rest, str_find(*rest, separator));
   *rest = str_drop(*rest, first.size + (first.size < rest->size));
   return first;
+}
+
+Str str_trim(Str text, Str edges) {
+  while (text.size && str_find(edges, text.data[0]) < edges.size) text = str_drop(text, 1);
+  while (text.size && str_find(edges, text.data[text.size - 1]) < edges.size) text.size--;
+  return text;
 }
 
 bool str_to_int(Str text, int64_t *result) {

@@ -13,6 +13,10 @@ typedef struct {
 
 #define STR(literal) ((Str){"" literal, sizeof(literal) - 1})
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+// An object's own bytes, as for the key of a map. It must have no padding.
+#define RAW_BYTES(object) ((Str){(const char *)&(object), sizeof(object)})
+// -1, 0 or 1, as qsort wants. Evaluates both twice.
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 static inline Str str_from(const char *text) {
@@ -43,14 +47,23 @@ static inline bool str_ends_with(Str text, Str suffix) {
   return text.size >= suffix.size && str_equal(str_drop(text, text.size - suffix.size), suffix);
 }
 
+// The ending of a regular noun, for "%zu node%s".
+static inline const char *plural(uint64_t count) {
+  return count == 1 ? "" : "s";
+}
+
 // Orders by bytes, as memcmp does.
 int str_compare(Str a, Str b);
+// The same for qsort and bsearch, on an array of Str.
+int str_compare_items(const void *a, const void *b);
 bool str_contains(Str text, Str part);
 // The position of the first or last `byte`, or text.size when there is none.
 size_t str_find(Str text, char byte);
 size_t str_find_last(Str text, char byte);
 // Returns the text before the first `separator`, and leaves what follows it in `rest`.
 Str str_split(Str *rest, char separator);
+// Without the bytes of `edges` at either end.
+Str str_trim(Str text, Str edges);
 // Accepts only a whole decimal number that fits.
 bool str_to_int(Str text, int64_t *result);
 // `*` stands for any run of bytes and `?` for one.

@@ -2,10 +2,7 @@
 
 #include "base/quote.h"
 #include "format/bundle/bundle.h"
-#include "format/message.h"
 #include "proto/checkpoint.pb-c.h"
-
-#define OBJECT_GRAPH_KEY "_CHECKPOINTABLE_OBJECT_GRAPH"
 
 struct Checkpoint {
   Context *context;
@@ -228,25 +225,5 @@ bool checkpoint_read_slice(Checkpoint *checkpoint, Str key, const int64_t *start
   checkpoint->scratch.size = 0;
   box_put_shape(&checkpoint->scratch, &box);
   tensor->shape = arena_copy(&checkpoint->bundle.arena, buffer_str(&checkpoint->scratch));
-  return !failed(checkpoint->context);
-}
-
-bool checkpoint_object_graph(Checkpoint *checkpoint, Str *message) {
-  const Str key = STR(OBJECT_GRAPH_KEY);
-  *message = STR("");
-  if (!checkpoint_has(checkpoint, key)) return true;
-  CheckpointTensor tensor;
-  uint64_t size;
-  if (!checkpoint_read(checkpoint, key, &tensor)) return false;
-  if (tensor.dtype != TENSORFLOW__DATA_TYPE__DT_STRING || tensor.element_count != 1 ||
-      !wire_read_varint(&tensor.content, &size))
-    return bundle_fail(&checkpoint->bundle, "the object graph is not one string");
-  Buffer merged = {.context = checkpoint->context};
-  if (!message_check(&merged, &tensorflow__trackable_object_graph__descriptor, tensor.content,
-                     message))
-    fail_within(checkpoint->context, "%s: the object graph", checkpoint->bundle.prefix);
-  else if (merged.data)
-    *message = arena_copy(&checkpoint->bundle.arena, *message);
-  buffer_free(&merged);
   return !failed(checkpoint->context);
 }

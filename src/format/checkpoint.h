@@ -39,5 +39,3 @@ bool checkpoint_read_slice(Checkpoint *checkpoint, Str key, const int64_t *start
                            const int64_t *sizes, size_t rank, CheckpointTensor *tensor);
 // As file_page_out, for bytes that may be a tensor's content.
 void checkpoint_page_out(const Checkpoint *checkpoint, Str content);
-// The checked TrackableObjectGraph of a TensorFlow 2 checkpoint. Empty when there is none.
-bool checkpoint_object_graph(Checkpoint *checkpoint, Str *message);

@@ -413,3 +413,9 @@ void attr_print(Buffer *out, Attr attr) {
   }
   buffer_push(out, ']');
 }
+
+Attr attrs_find(const NamedAttr *attrs, size_t count, Str name) {
+  for (size_t i = 0; i < count; i++)
+    if (str_equal(attrs[i].name, name)) return attrs[i].value;
+  return (Attr){0};
+}

@@ -107,5 +107,7 @@ void attr_encode_entry(Buffer *out, uint32_t tag, NamedAttr entry);
 // The same up to the entry's tail, a payload that it returns for the caller to append or borrow.
 Str attr_encode_entry_head(Buffer *out, uint32_t tag, NamedAttr entry);
 NamedAttr attr_decode_entry(Str entry);
+// Absent when none has the name.
+Attr attrs_find(const NamedAttr *attrs, size_t count, Str name);
 // Sorts by name and keeps the last of each name, if it exists. Returns how many are left.
 size_t attrs_normalize(Arena *arena, NamedAttr *attrs, size_t count);

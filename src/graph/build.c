@@ -211,6 +211,11 @@ Value constant_add_int(Graph *graph, const Node *beside, DType dtype, int64_t va
   return constant_add(graph, (NodeSpec){.beside = beside}, &scalar);
 }
 
+Value constant_add_ints(Graph *graph, const Node *beside, const int64_t *items, int64_t count) {
+  Tensor vector = {DT_INT64, {1, &count}, .count = count, .stored = count, .data = items};
+  return constant_add(graph, (NodeSpec){.beside = beside}, &vector);
+}
+
 Node *identity_add(Graph *graph, Value value, Str name) {
   return add_untied(
       graph, &(NodeSpec){.op = STR("Identity"), .beside = value.node, .name = name, INPUTS(value)});

@@ -40,6 +40,8 @@ Value constant_add(Graph *graph, NodeSpec place, const Tensor *tensor);
 Value constant_add_borrowed(Graph *graph, NodeSpec place, const Tensor *tensor);
 // A boolean or integer scalar.
 Value constant_add_int(Graph *graph, const Node *beside, DType dtype, int64_t value);
+// An int64 vector.
+Value constant_add_ints(Graph *graph, const Node *beside, const int64_t *items, int64_t count);
 // An Identity of `value`, beside its producer. An empty `name` picks one.
 Node *identity_add(Graph *graph, Value value, Str name);
 

@@ -2,6 +2,7 @@
 #include "graph/edit.h"
 
 #include "graph/build.h"
+#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/internal.h"
 #include "graph/keep.h"
@@ -59,7 +60,7 @@ bool check_input_type(const Node *node, size_t index, Value value) {
                    dtype_name(expected), QUOTED(value.node->name), dtype_name(actual));
 }
 
-static bool is_valid_name(Str name) {
+bool is_valid_node_name(Str name) {
   for (size_t i = 0; i < name.size; i++) {
     char c = name.data[i];
     bool is_letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z', is_digit = c >= '0' && c <= '9';
@@ -97,7 +98,7 @@ bool node_rename(Graph *graph, Node *node, Str name) {
   if (str_equal(node->name, name)) return true;
   if (node->flags & (NODE_HEADER | NODE_ANCHOR))
     return node_fail(node, STATUS_FAILED, "cannot be renamed");
-  if (!is_valid_name(name))
+  if (!is_valid_node_name(name))
     return node_fail(node, STATUS_FAILED,
                      "TensorFlow would refuse the name %s: use letters, digits and _ . / - >",
                      QUOTED(name));
@@ -170,9 +171,7 @@ bool node_remove_control_input(Graph *graph, Node *node, const Node *producer) {
 
 // A control edge from a Switch fires in both branches; one from an Identity of its output does not.
 static Node *pivot_for(Graph *graph, Value value) {
-  if (!node_is(value.node, "Switch") && !node_is(value.node, "RefSwitch") &&
-      !node_is(value.node, "_SwitchN"))
-    return value.node;
+  if (!node_steers_flow(value.node, FLOW_SWITCH)) return value.node;
   return identity_add(graph, value, (Str){0});
 }
 

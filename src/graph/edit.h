@@ -8,6 +8,8 @@
 
 #include "graph/node.h"
 
+// Whether TensorFlow takes it as the name of a node.
+bool is_valid_node_name(Str name);
 // References in signatures, collections and the saver follow. A name from graph_keep lives on in
 // an Identity.
 bool node_rename(Graph *graph, Node *node, Str name);

@@ -103,7 +103,7 @@ typedef struct {
 static int compare_pairs(const void *left, const void *right) {
   const PlacedPair *a = left, *b = right;
   int order = str_compare(a->pair.key, b->pair.key);
-  return order ? order : (a->position > b->position) - (a->position < b->position);
+  return order ? order : COMPARE(a->position, b->position);
 }
 
 // A map's entries in order of key, with the last of each key.

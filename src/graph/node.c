@@ -312,8 +312,7 @@ bool value_constant_int(Value value, int64_t *result) {
   Arena arena = {.context = node_context(value.node)};
   Tensor tensor;
   bool found =
-      value_constant(&arena, &tensor, value) && tensor.count == 1 &&
-      (dtype_class(tensor.dtype) == DTYPE_SIGNED || dtype_class(tensor.dtype) == DTYPE_UNSIGNED);
+      value_constant(&arena, &tensor, value) && tensor.count == 1 && dtype_is_integer(tensor.dtype);
   if (found) *result = tensor_int(&tensor, 0);
   arena_free(&arena);
   return found;

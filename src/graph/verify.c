@@ -26,10 +26,6 @@ PRINTF_LIKE(3) static void report(Verdict *verdict, Fault fault, const char *for
   verdict->handler(verdict->data, verdict->node, fault, text);
 }
 
-static const char *plural(int64_t count) {
-  return count == 1 ? "" : "s";
-}
-
 static bool is_missing_output(Value value) {
   const Node *producer = value.node;
   int64_t count = node_output_count(producer);
@@ -80,7 +76,7 @@ static void verify_inputs(Verdict *verdict) {
   int64_t expected = node_expected_input_count(node);
   if (expected >= 0 && expected != node->input_count && !may_take_whole_list(node))
     report(verdict, FAULT_INPUT_COUNT, "it takes %" PRId64 " input%s, but has %" PRIu32, expected,
-           plural(expected), node->input_count);
+           plural((uint64_t)expected), node->input_count);
   if (node->flags & NODE_MISORDERED)
     report(verdict, FAULT_INPUT_ORDER, "a control input comes before a data input");
 }
@@ -149,7 +145,7 @@ static void verify_ports(Verdict *verdict, const Body *callee, const NodeList *p
   if (!types.is_list) return;
   if (attr_count(types) != ports->count) {
     report(verdict, FAULT_CALL, "function %s has %zu %s%s, but %s lists %zu", QUOTED(callee->name),
-           ports->count, noun, plural((int64_t)ports->count), types_attr, attr_count(types));
+           ports->count, noun, plural(ports->count), types_attr, attr_count(types));
     return;
   }
   AttrItems items = attr_items(types);

@@ -65,3 +65,13 @@ DType dtype_from_name(Str name);
 DTypeClass dtype_class(DType type);
 // The bytes that one element takes in `tensor_content`; 0 for strings, resources and variants.
 size_t dtype_size(DType type);
+
+// Quantized types count too.
+static inline bool dtype_is_integer(DType type) {
+  return dtype_class(type) == DTYPE_SIGNED || dtype_class(type) == DTYPE_UNSIGNED;
+}
+
+// The types of shapes, axes and indexes.
+static inline bool dtype_is_index(DType type) {
+  return type == DT_INT32 || type == DT_INT64;
+}

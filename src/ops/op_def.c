@@ -9,6 +9,12 @@ static const char KIND_NAMES[][12] = {
     [ATTR_EMPTY] = "empty",
 };
 
+bool op_def_takes_list(const OpDef *def) {
+  for (uint32_t i = 0; i < def->input_count; i++)
+    if (op_arg_is_list(&def->inputs[i])) return true;
+  return false;
+}
+
 const OpAttr *op_def_attr(const OpDef *def, Str name) {
   for (uint32_t i = 0; i < def->attr_count; i++)
     if (str_equal(def->attrs[i].name, name)) return &def->attrs[i];

@@ -65,6 +65,8 @@ static inline bool op_arg_is_list(const OpArg *arg) {
   return arg->number_attr.size || arg->type_list_attr.size;
 }
 
+// Whether one of its inputs is a list.
+bool op_def_takes_list(const OpDef *def);
 const OpAttr *op_def_attr(const OpDef *def, Str name);
 // As in spec strings: "int", "string", "type".
 const char *attr_kind_name(AttrKind kind);

@@ -45,7 +45,7 @@ void op_attr_print_allowed(Buffer *out, const OpAttr *attr) {
   buffer_push(out, '}');
 }
 
-void op_attr_print_default(Buffer *out, const OpAttr *attr) {
+static void op_attr_print_default(Buffer *out, const OpAttr *attr) {
   ValueItems items = value_items(attr->default_value, attr->kind, attr->is_list);
   ValueItem item;
   if (attr->is_list) buffer_push(out, '[');

@@ -88,10 +88,6 @@ bool registry_declare_list(OpRegistry *registry, Str op_list) {
   return !failed(context);
 }
 
-static int compare_names(const void *a, const void *b) {
-  return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *count) {
   *count = 0;
   Str *names = ARENA_NEW(arena, Str, op_table_size() + registry->defs.entries.count);
@@ -101,7 +97,7 @@ const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *coun
     Str name = registry->defs.entries.items[i].key;
     if (!op_table_find(&ignored, name)) names[(*count)++] = name;
   }
-  qsort(names, *count, sizeof *names, compare_names);
+  qsort(names, *count, sizeof *names, str_compare_items);
   return names;
 }
 

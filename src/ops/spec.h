@@ -30,7 +30,6 @@ void op_arg_print(Buffer *out, const OpArg *arg);
 void op_attr_print(Buffer *out, const OpAttr *attr);
 // "{float, half}" or "{'SAME', 'VALID'}".
 void op_attr_print_allowed(Buffer *out, const OpAttr *attr);
-void op_attr_print_default(Buffer *out, const OpAttr *attr);
 
 // Whether an encoded AttrValue has the attribute's kind and meets its constraints. When it does
 // not, appends why, as in "is 0, but must be at least 1".

@@ -81,7 +81,7 @@ static void fold_by_computing(Folder *folder, Fold fold, const Tensor *operands)
 static void fold_known_sizes(Folder *folder, Fold fold) {
   Value value = node_output(fold.node, 0);
   DType dtype = value_dtype(value);
-  if ((dtype != DT_INT32 && dtype != DT_INT64) || node_output_count(fold.node) != 1) return;
+  if (!dtype_is_index(dtype) || node_output_count(fold.node) != 1) return;
   size_t count;
   const int64_t *sizes = value_known_ints(value, &count);
   if (!sizes || shape_element_count(value_shape(value)) != (int64_t)count ||

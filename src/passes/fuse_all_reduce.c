@@ -31,17 +31,13 @@ typedef struct {
   Arena scratch;
 } Fuser;
 
-static Str key_bytes(const InstanceKey *key) {
-  return (Str){(const char *)key, sizeof *key};
-}
-
 static bool count_runs(Fuser *fuser) {
   Job *job = &fuser->schedule.job;
   InstanceKey *keys = ARENA_NEW(&job->arena, InstanceKey, job->collectives.count);
   for (size_t i = 0; i < job->collectives.count && keep_going(job->context); i++) {
     const Collective *run = &job->collectives.items[i];
     keys[i] = (InstanceKey){run->instance_key, run->group_key};
-    MapEntry *entry = map_entry(job->context, &fuser->run_counts, key_bytes(&keys[i]));
+    MapEntry *entry = map_entry(job->context, &fuser->run_counts, RAW_BYTES(keys[i]));
     if (entry) entry->number++;
   }
   return !failed(job->context);
@@ -72,7 +68,7 @@ static void add_traits(Buffer *traits, const Site *site) {
   int64_t numbers[] = {site->node->body->id, (int64_t)site->step->level,
                        run->participant,     run->op->generation,
                        run->group_key,       run->group_size};
-  buffer_append(traits, (Str){(const char *)numbers, sizeof numbers});
+  buffer_append(traits, RAW_BYTES(numbers));
   for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
     attr_print(traits, node_attr(site->node, str_from(SETTINGS[i])));
     buffer_push(traits, '\0');
@@ -89,8 +85,7 @@ static void consider(Fuser *fuser, const Step *step, Buffer *traits) {
     run_count += step->sites[i]->run_count;
   }
   // TensorFlow ties a key to one shape, so a key that is also used elsewhere must keep it.
-  if (map_find(&fuser->run_counts, key_bytes(&step->sites[0]->lowest))->number !=
-      (int64_t)run_count)
+  if (map_find(&fuser->run_counts, RAW_BYTES(step->sites[0]->lowest))->number != (int64_t)run_count)
     return;
   candidate.traits = arena_copy(&fuser->schedule.job.arena, buffer_str(traits));
   (void)vec_push(fuser->graph->context, &fuser->candidates, candidate);
@@ -102,13 +97,8 @@ static int compare_candidates(const void *left, const void *right) {
   return order ? order : instance_key_compare(a->step->sites[0]->lowest, b->step->sites[0]->lowest);
 }
 
-static Value add_vector(Graph *graph, const Node *beside, const int64_t *items, int64_t count) {
-  Tensor vector = {DT_INT64, {1, &count}, count, count, items};
-  return constant_add(graph, (NodeSpec){.beside = beside}, &vector);
-}
-
 static Value add_reshape(Graph *graph, const Node *beside, Value value, Shape shape) {
-  Value dims = add_vector(graph, beside, shape.dims, shape.rank);
+  Value dims = constant_add_ints(graph, beside, shape.dims, shape.rank);
   NodeSpec reshape = {.op = STR("Reshape"), .beside = beside, INPUTS(value, dims)};
   return node_output(node_add(graph, reshape), 0);
 }
@@ -171,7 +161,7 @@ static bool fuse_on_device(Fuser *fuser, const Candidate *bucket, size_t count, 
                                             .inputs = parts,
                                             .input_count = count + 1});
   Node *fused = add_reduction(fuser, members, count, node_output(packed, 0));
-  Value lengths = add_vector(graph, leader, sizes, (int64_t)count);
+  Value lengths = constant_add_ints(graph, leader, sizes, (int64_t)count);
   Node *split = node_add(graph, (NodeSpec){.op = STR("SplitV"),
                                            .beside = leader,
                                            INPUTS(node_output(fused, 0), lengths, axis),

@@ -1,5 +1,6 @@
 // Replaces calls with the nodes of their functions.
 #include "analysis/call_graph.h"
+#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "passes/model/inline.h"
@@ -54,7 +55,7 @@ static const char *obstacle_in(const Node *node) {
     if (node->inputs[i].port >= PORT_SPELLED) return "it uses the outputs of an undeclared op";
     if (node->inputs[i].producer->flags & NODE_MISSING) return "an input in it names no node";
   }
-  if (node_is(node, "Switch") || node_is(node, "Enter")) return "it has TensorFlow 1 control flow";
+  if (node_steers_flow(node, FLOW_START)) return "it has TensorFlow 1 control flow";
   if (node_is_stateful(node) && node_bool(node, "use_node_name_sharing") &&
       !node_string(node, "shared_name").size)
     return "it finds a resource by the name of a node";

@@ -29,7 +29,7 @@ static void list_stages_and_keep_order(Job *job) {
   for (size_t i = 0; i < job->calls.callees_first.count; i++)
     EACH_NODE (node, job->calls.callees_first.items[i]) {
       if (!keep_going(graph->context)) return;
-      bool is_stage = dataset_op_gives_dataset(dataset_op_of(node));
+      bool is_stage = node_gives_dataset(node);
       if (is_stage) vec_push(graph->context, &job->stages, node);
       if ((is_stage || !node->op->def) && stage_keep_order(graph, node))
         graph_note(graph, node, "it asked for sloppy order, and now keeps the order");
@@ -58,7 +58,7 @@ static void warn_of_unseeded(Job *job) {
       if (is_reached[function->id]) continue;
       is_reached[function->id] = true;
       EACH_NODE (node, function)
-        if (!dataset_op_gives_dataset(dataset_op_of(node))) vec_push(context, &nodes, node);
+        if (!node_gives_dataset(node)) vec_push(context, &nodes, node);
     }
   }
   vec_free(context, &nodes);

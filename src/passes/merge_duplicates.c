@@ -1,5 +1,5 @@
 // Lets one node stand for all that have the same op, attributes, device and inputs.
-#include "analysis/effects.h"
+#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -51,9 +51,9 @@ static bool handles_only_plain_data(const Node *node) {
 // Whoever knows a node by its name may feed it, which must not reach the consumers of its twin.
 static bool may_merge(const Node *node) {
   return !(node->flags & (NODE_KEPT | NODE_FED | NODE_DUPLICATE)) && !node_may_be_output(node) &&
-         !node_has_effects(node) && !node_is_placeholder(node) && !node_steers_flow(node) &&
-         !writes_to_its_input(node) && !may_differ_between_runs(node->op->def) &&
-         handles_only_plain_data(node);
+         !node_has_effects(node) && !node_is_placeholder(node) &&
+         !node_steers_flow(node, FLOW_ANY) && !writes_to_its_input(node) &&
+         !may_differ_between_runs(node->op->def) && handles_only_plain_data(node);
 }
 
 // ---- Keys
@@ -69,7 +69,7 @@ static void put_text(Buffer *key, Str text) {
 
 static int compare_numbers(const void *a, const void *b) {
   uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-  return (left > right) - (left < right);
+  return COMPARE(left, right);
 }
 
 static void put_inputs(Merger *merger, const Node *node) {

@@ -1,6 +1,7 @@
 // Removes the control edges that order nothing that can be observed.
 #include "analysis/call_graph.h"
 #include "analysis/effects.h"
+#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/verify.h"
 #include "passes/pass.h"
@@ -90,8 +91,7 @@ static void tidy_body(Study *study, Body *body) {
   bool has_frames = false;
   for (size_t i = order->count; i-- > 0;) {
     const Node *node = order->items[i];
-    has_frames |= str_ends_with(node->op->name, STR("Switch")) || node_is(node, "_SwitchN") ||
-                  str_ends_with(node->op->name, STR("Enter"));
+    has_frames |= node_steers_flow(node, FLOW_START);
     study->traits[node->id] = own_traits(study, node);
     if (body->header) study->traits[body->header->id] |= study->traits[node->id];
     study_uses(study, node);

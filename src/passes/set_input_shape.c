@@ -28,18 +28,12 @@ typedef struct {
   NodeList arguments; // What stands for them in the functions that tf.saved_model.load calls.
 } Reshaping;
 
-static Str trim(Str text, const char *edges) {
-  while (text.size && strchr(edges, text.data[0])) text = str_drop(text, 1);
-  while (text.size && strchr(edges, text.data[text.size - 1])) text.size--;
-  return text;
-}
-
 static bool parse_shape(Arena *arena, Shape *shape, Str text) {
-  Str rest = trim(text, " []()");
+  Str rest = str_trim(text, STR(" []()"));
   int64_t *dims = ARENA_NEW(arena, int64_t, MAX_RANK);
   *shape = str_is(rest, "*") ? SHAPE_UNKNOWN : (Shape){0, dims};
   for (; dims && shape->rank >= 0 && rest.size; shape->rank++) {
-    Str size = trim(str_split(&rest, ','), " ");
+    Str size = str_trim(str_split(&rest, ','), STR(" "));
     if (str_is(size, "?") || str_is(size, "None")) size = STR("-1");
     if (shape->rank == MAX_RANK || !str_to_int(size, &dims[shape->rank]) || dims[shape->rank] < -1)
       return fail(arena->context, STATUS_USAGE,

@@ -16,12 +16,6 @@ static const ParamSpec params[] = {
      .doc = "Shard, with a warning, even where that changes what is read, as TensorFlow does."},
 };
 
-static Value add_vector(Graph *graph, const Node *beside, int64_t number) {
-  const int64_t one = 1;
-  Tensor vector = {DT_INT64, {1, &one}, .count = 1, .stored = 1, .data = &number};
-  return constant_add(graph, (NodeSpec){.beside = beside}, &vector);
-}
-
 static Value pick_names(Sharding *sharding, const FileList *list, int64_t first) {
   int64_t step = sharding->worker_count;
   int64_t count = list->names.count / step + (first < list->names.count % step);
@@ -37,12 +31,12 @@ static Value pick_names(Sharding *sharding, const FileList *list, int64_t first)
 static Value slice_names(Sharding *sharding, const FileList *list, int64_t first) {
   Graph *graph = sharding->graph;
   const Node *reader = list->place.consumer;
-  Value rest = add_vector(graph, reader, -1);
+  Value rest = constant_add_ints(graph, reader, (int64_t[]){-1}, 1);
   Node *flat = node_add(
       graph,
       (NodeSpec){.op = STR("Reshape"), .beside = reader, INPUTS(node_input(reader, 0), rest)});
-  Value begin = add_vector(graph, reader, first);
-  Value step = add_vector(graph, reader, sharding->worker_count);
+  Value begin = constant_add_ints(graph, reader, &first, 1);
+  Value step = constant_add_ints(graph, reader, &sharding->worker_count, 1);
   Node *slice = node_add(graph, (NodeSpec){.op = STR("StridedSlice"),
                                            .beside = reader,
                                            .name = STR("sharded_files"),

@@ -48,9 +48,7 @@ static Value add_shape(Graph *graph, Node *node) {
   if (shape_element_count(shape) < 0) {
     node_fail(node, STATUS_DECLINED, "its shape is not fully known");
   } else {
-    int64_t rank = shape.rank;
-    Tensor dims = {DT_INT64, {1, &rank}, rank, rank, shape.dims};
-    added = constant_add(graph, (NodeSpec){.beside = node}, &dims);
+    added = constant_add_ints(graph, node, shape.dims, shape.rank);
   }
   arena_free(&arena);
   return added;

@@ -1,7 +1,7 @@
 // Reports every fault of a file's graphs.
 #include "analysis/problems.h"
 #include "base/json.h"
-#include "reports/report.h"
+#include "reports/support/page.h"
 
 typedef struct {
   ReportCall *call;
@@ -16,9 +16,7 @@ static const char *severity(const Problem *problem) {
 
 static void print_problem(const Tally *tally, const Problem *problem) {
   const ReportCall *call = tally->call;
-  const char *color = problem->is_error ? "\033[1;31m" : "\033[1;35m";
-  buffer_format(call->out, "%s%s:%s ", call->with_color ? color : "", severity(problem),
-                call->with_color ? "\033[0m" : "");
+  page_label(call, problem->is_error ? STYLE_ERROR : STYLE_WARNING, severity(problem));
   if (call->documents[0]->graphs.count > 1)
     buffer_format(call->out, "MetaGraph %zu: ", tally->graph_index);
   if (problem->node) buffer_format(call->out, "%s: ", LABEL(problem->node));
@@ -57,7 +55,7 @@ static void print_text(Tally *tally, const Document *document) {
   find_problems(tally, document);
   buffer_append_printable(tally->call->out, document->container.name);
   buffer_format(tally->call->out, ": %zu error%s, %zu warning%s", tally->errors,
-                tally->errors == 1 ? "" : "s", tally->warnings, tally->warnings == 1 ? "" : "s");
+                plural(tally->errors), tally->warnings, plural(tally->warnings));
 }
 
 static void write_json(Tally *tally, const Document *document) {

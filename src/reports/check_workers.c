@@ -1,7 +1,7 @@
 // Matches the collectives of a job's workers, and says what would hang or fail.
 #include "analysis/collectives.h"
 #include "base/json.h"
-#include "reports/report.h"
+#include "reports/support/page.h"
 
 #include <inttypes.h>
 
@@ -10,11 +10,12 @@
 enum { MOST_MENTIONS = 12, MOST_CALLS = 8 };
 
 static const struct {
-  const char *name, *plural, *color;
+  const char *name, *plural;
+  Style style;
 } LEVELS[] = {
-    [FINDING_ERROR] = {"error", "errors", "\033[1;31m"},
-    [FINDING_WARNING] = {"warning", "warnings", "\033[1;35m"},
-    [FINDING_UNKNOWN] = {"unknown", "unknown", "\033[1;36m"},
+    [FINDING_ERROR] = {"error", "errors", STYLE_ERROR},
+    [FINDING_WARNING] = {"warning", "warnings", STYLE_WARNING},
+    [FINDING_UNKNOWN] = {"unknown", "unknown", STYLE_UNKNOWN},
 };
 
 static const struct {
@@ -33,10 +34,6 @@ static size_t count_level(const Job *job, FindingLevel level) {
   size_t count = 0;
   for (size_t i = 0; i < job->findings.count; i++) count += job->findings.items[i].level == level;
   return count;
-}
-
-static const char *plural(size_t count) {
-  return count == 1 ? "" : "s";
 }
 
 static void print_node(Buffer *out, const Job *job, const Collective *collective) {
@@ -84,8 +81,7 @@ static void print_mentions(Buffer *out, const Job *job, const Finding *finding) 
 }
 
 static void print_finding(const ReportCall *call, const Job *job, const Finding *finding) {
-  buffer_format(call->out, "%s%s:%s ", call->with_color ? LEVELS[finding->level].color : "",
-                LEVELS[finding->level].name, call->with_color ? "\033[0m" : "");
+  page_label(call, LEVELS[finding->level].style, LEVELS[finding->level].name);
   buffer_append(call->out, finding->text);
   buffer_push(call->out, '\n');
   (mentions_of(job, finding)->awaited ? print_cycle : print_mentions)(call->out, job, finding);

@@ -2,7 +2,7 @@
 #include "script/match.h"
 
 #include "base/json.h"
-#include "reports/report.h"
+#include "reports/support/page.h"
 
 typedef struct {
   ReportCall *call;
@@ -45,9 +45,11 @@ static void print_roots(const Listing *listing, const Matcher *match) {
   const ReportCall *call = listing->call;
   for (size_t i = 0; i < match->query->root_count; i++) {
     const Node *root = match->roots[i].node;
-    buffer_format(call->out, "%s%s", i ? ", " : "", call->with_color ? "\033[1m" : "");
+    if (i) buffer_append(call->out, STR(", "));
+    page_style(call, STYLE_HEADING);
     buffer_append_printable(call->out, root->name);
-    buffer_format(call->out, "%s (", call->with_color ? "\033[0m" : "");
+    page_style(call, STYLE_PLAIN);
+    buffer_append(call->out, STR(" ("));
     buffer_append_printable(call->out, root->op->name);
     buffer_push(call->out, ')');
   }

@@ -12,7 +12,7 @@ typedef struct {
 } Misses;
 
 static Str key_of(const Node *node) {
-  return (Str){(const char *)&node->id, sizeof node->id};
+  return RAW_BYTES(node->id);
 }
 
 Place place_of(const Node *node) {

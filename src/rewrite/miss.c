@@ -120,9 +120,8 @@ void miss_print(Buffer *out, const Matcher *matcher, const Miss *miss) {
   case MISS_PORT: print_port_miss(out, miss); break;
   case MISS_FED: buffer_append(out, STR("may be fed, so its value is not known")); break;
   case MISS_INPUT_COUNT:
-    buffer_format(out, "has %u input%s, not %zu%s", node->input_count,
-                  node->input_count == 1 ? "" : "s", pattern->part_count - (pattern->rest != NULL),
-                  pattern->rest ? " or more" : "");
+    buffer_format(out, "has %u input%s, not %zu%s", node->input_count, plural(node->input_count),
+                  pattern->part_count - (pattern->rest != NULL), pattern->rest ? " or more" : "");
     break;
   case MISS_CONDITION: print_condition_miss(out, matcher, miss); break;
   case MISS_REST:

@@ -60,7 +60,7 @@ static bool check_input_count(Context *context, const Pattern *pattern) {
     if (op_may_take_inputs(pattern->ops[i], given, pattern->rest)) return true;
   const OpDef *def = pattern->ops[0]->def;
   return fail(context, STATUS_FAILED, "%s takes %u input%s, but the pattern gives it %zu%s",
-              def->name.data, def->input_count, def->input_count == 1 ? "" : "s", given,
+              def->name.data, def->input_count, plural(def->input_count), given,
               given < def->input_count ? "; graft.rest stands for the others" : "");
 }
 

@@ -62,12 +62,6 @@ static AttrKind guess_item_kind(lua_State *L, int index, size_t count) {
 
 static Attr convert(Conversion conversion, int index, Attr model);
 
-static Attr find_attr(const NamedAttr *attrs, size_t count, Str name) {
-  for (size_t i = 0; i < count; i++)
-    if (str_equal(attrs[i].name, name)) return attrs[i].value;
-  return (Attr){0};
-}
-
 // For the table of a function's attributes, on top of the stack.
 static NamedAttr *convert_bound_attrs(Conversion conversion, Attr original, size_t *count) {
   lua_State *L = conversion.L;
@@ -85,7 +79,7 @@ static NamedAttr *convert_bound_attrs(Conversion conversion, Attr original, size
     conversion.name = names[i];
     push_str(L, names[i]);
     lua_rawget(L, -2);
-    Attr model = find_attr(old, old_count, names[i]);
+    Attr model = attrs_find(old, old_count, names[i]);
     Attr value = convert(conversion, lua_gettop(L), model);
     attrs[i] = (NamedAttr){names[i], attr_copy(conversion.arena, value)};
     lua_pop(L, 1);

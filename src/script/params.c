@@ -11,12 +11,6 @@ const char *param_type_name(ParamType type) {
   return names[type];
 }
 
-static Str trim(Str text) {
-  while (str_starts_with(text, STR(" "))) text = str_drop(text, 1);
-  while (str_ends_with(text, STR(" "))) text.size--;
-  return text;
-}
-
 static bool parse_boolean(Str text, bool *value) {
   static const char *const words[] = {"false", "true", "False", "True", "0",     "1",
                                       "no",    "yes",  "off",   "on",   "FALSE", "TRUE"};
@@ -42,7 +36,7 @@ static bool parse_list(Arena *arena, Str text, Param *param) {
   if (!items) return false;
   param->items = items;
   while (text.size) {
-    Str item = trim(str_split(&text, ','));
+    Str item = str_trim(str_split(&text, ','), STR(" "));
     if (item.size) items[param->item_count++] = item;
   }
   return true;
@@ -63,10 +57,10 @@ static bool within_param(Context *context, Str owner, const ParamSpec *spec) {
 
 static bool check_choice(Context *context, const char *choices, Str value) {
   for (Str rest = str_from(choices); rest.size;)
-    if (str_equal(trim(str_split(&rest, ',')), value)) return true;
+    if (str_equal(str_trim(str_split(&rest, ','), STR(" ")), value)) return true;
   Suggestion suggestion = {.wanted = value};
   for (Str rest = str_from(choices); rest.size;)
-    suggestion_offer(&suggestion, trim(str_split(&rest, ',')));
+    suggestion_offer(&suggestion, str_trim(str_split(&rest, ','), STR(" ")));
   return fail(context, STATUS_USAGE, "%s is not one of %s%s", QUOTED(value), choices,
               HINT(&suggestion));
 }

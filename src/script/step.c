@@ -200,12 +200,8 @@ static Step *convert(lua_State *L, int index, unsigned depth) {
   return lua_touserdata(L, -1);
 }
 
-Step *push_as_step(lua_State *L, int index) {
-  return convert(L, index, 0);
-}
-
 Step *push_as_runnable(lua_State *L, int index) {
-  Step *step = push_as_step(L, index);
+  Step *step = convert(L, index, 0);
   return step->kind == STEP_RULE ? wrap_rule(L) : step;
 }
 

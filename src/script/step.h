@@ -45,9 +45,7 @@ void step_anchor(lua_State *L, int index);
 const Step *push_step_part(lua_State *L, int index, size_t position);
 
 // Pushes the step that a value stands for: a step, a step's name, a function or a list of these.
-// A rule stays a rule.
-Step *push_as_step(lua_State *L, int index);
-// The same, but a lone rule becomes a set of one.
+// A lone rule becomes a set of one.
 Step *push_as_runnable(lua_State *L, int index);
 // Pushes a sequence, fixpoint or first_of of the steps in the table at `index`.
 Step *push_composite(lua_State *L, StepKind kind, int index);

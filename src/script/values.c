@@ -128,10 +128,6 @@ void push_copy(lua_State *L, int index) {
   if (lua_getmetatable(L, index)) lua_setmetatable(L, -2);
 }
 
-static int compare_strs(const void *a, const void *b) {
-  return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 Str *sorted_keys(lua_State *L, int index, Arena *arena, size_t *count) {
   index = lua_absindex(L, index);
   *count = 0;
@@ -144,7 +140,7 @@ Str *sorted_keys(lua_State *L, int index, Arena *arena, size_t *count) {
   check_context(L);
   size_t at = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) keys[at++] = check_str(L, -2);
-  qsort(keys, *count, sizeof *keys, compare_strs);
+  qsort(keys, *count, sizeof *keys, str_compare_items);
   return keys;
 }
 

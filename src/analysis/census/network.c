@@ -31,13 +31,6 @@ static bool check_graph(Graph *graph) {
   return !failed(graph->context);
 }
 
-static bool takes_list(const Node *node) {
-  const OpDef *def = node->op->def;
-  for (uint32_t i = 0; def && i < def->input_count; i++)
-    if (op_arg_is_list(&def->inputs[i])) return true;
-  return false;
-}
-
 // The sources of these edges, which stand or fall together.
 static uint32_t add_bundle(Network *network, const Edge *edges, size_t count, size_t size) {
   if (count < 2) return 0;
@@ -59,7 +52,7 @@ static uint32_t add_bundle(Network *network, const Edge *edges, size_t count, si
 
 // Fills each node's range from its end, which leaves first_tie at its start.
 static void add_ties(Network *network, const Node *node, size_t size) {
-  bool is_list = takes_list(node);
+  bool is_list = node->op->def && op_def_takes_list(node->op->def);
   bool shares_port = node_is_commutative(node) && (!is_list || node->op->def->input_count == 1);
   uint32_t data =
       shares_port || is_list ? add_bundle(network, node->inputs, node->input_count, size) : 0;
@@ -104,7 +97,7 @@ static size_t count_ties(Network *network, const Graph *graph) {
 
 static int compare_ties(const void *left, const void *right) {
   const Tie *a = left, *b = right;
-  return (a->other > b->other) - (a->other < b->other);
+  return COMPARE(a->other, b->other);
 }
 
 bool network_build(Network *network, Graph *graph, size_t size) {

@@ -146,9 +146,7 @@ static Str new_capture(Printer *printer, Str wanted) {
 
 static bool has_fixed_inputs(const Node *node) {
   const OpDef *def = node->op->def;
-  for (uint32_t i = 0; def && i < def->input_count; i++)
-    if (op_arg_is_list(&def->inputs[i])) return false;
-  return def && def->input_count == node->input_count;
+  return def && !op_def_takes_list(def) && def->input_count == node->input_count;
 }
 
 // A pattern may not look into a node that callers can feed, so a capture stands for it.

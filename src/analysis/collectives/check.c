@@ -29,16 +29,12 @@ typedef struct {
   size_t strangers; // Those among them that have no other part in it.
 } Group;
 
-static int compare_keys(int64_t a, int64_t b) {
-  return (a > b) - (a < b);
-}
-
 static int compare_members(const void *left, const void *right) {
   const Collective *a = *(const Collective *const *)left, *b = *(const Collective *const *)right;
-  if (a->group_key != b->group_key) return compare_keys(a->group_key, b->group_key);
-  if (a->instance_key != b->instance_key) return compare_keys(a->instance_key, b->instance_key);
-  if (a->participant != b->participant) return compare_keys(a->participant, b->participant);
-  return compare_keys(a->wait, b->wait);
+  if (a->group_key != b->group_key) return COMPARE(a->group_key, b->group_key);
+  if (a->instance_key != b->instance_key) return COMPARE(a->instance_key, b->instance_key);
+  if (a->participant != b->participant) return COMPARE(a->participant, b->participant);
+  return COMPARE(a->wait, b->wait);
 }
 
 static Members sorted_members(Checker *checker) {

@@ -103,13 +103,8 @@ static void evaluate_exit(Tracer *tracer, Node *node) {
   close_guards(&tracer->slots[node->id], 2);
 }
 
-static bool has_index_type(const Node *node, const char *attr) {
-  DType dtype = node_type(node, attr);
-  return dtype == DT_INT32 || dtype == DT_INT64;
-}
-
 static void evaluate_cast(Tracer *tracer, Node *node) {
-  if (!has_index_type(node, "SrcT") || !has_index_type(node, "DstT")) return;
+  if (!dtype_is_index(node_type(node, "SrcT")) || !dtype_is_index(node_type(node, "DstT"))) return;
   int64_t number = input_integer(tracer, node, 0);
   Fact *output = number == KEY_UNKNOWN ? NULL : open_outputs(tracer, node, 1);
   if (output) set_integer(output, number);
@@ -126,7 +121,7 @@ static int64_t compute(const Node *node, int64_t a, int64_t b) {
 }
 
 static void evaluate_arithmetic(Tracer *tracer, Node *node) {
-  if (!has_index_type(node, "T")) return;
+  if (!dtype_is_index(node_type(node, "T"))) return;
   int64_t a = input_integer(tracer, node, 0), b = input_integer(tracer, node, 1);
   Fact *output = a == KEY_UNKNOWN || b == KEY_UNKNOWN ? NULL : open_outputs(tracer, node, 1);
   if (output) set_integer(output, compute(node, a, b));

@@ -150,10 +150,6 @@ typedef struct {
 
 enum { ANY_PARTICIPANT = -1 };
 
-static Str listed_key_bytes(const ListedKey *key) {
-  return (Str){(const char *)key, sizeof *key};
-}
-
 static bool index_instances(Tracer *tracer, Map *instances, size_t first) {
   Job *job = tracer->job;
   for (size_t i = job->collectives.count; i-- > first && keep_going(job->context);) {
@@ -162,16 +158,16 @@ static bool index_instances(Tracer *tracer, Map *instances, size_t first) {
     if (!keys) return false;
     keys[0] = (ListedKey){found->instance_key, found->participant};
     keys[1] = (ListedKey){found->instance_key, ANY_PARTICIPANT};
-    map_put(job->context, instances, listed_key_bytes(&keys[0]), found);
-    map_put(job->context, instances, listed_key_bytes(&keys[1]), found);
+    map_put(job->context, instances, RAW_BYTES(keys[0]), found);
+    map_put(job->context, instances, RAW_BYTES(keys[1]), found);
   }
   return !failed(job->context);
 }
 
 static uint32_t find_listed(const Job *job, const Map *instances, ListedKey key) {
-  const Collective *found = map_get(instances, listed_key_bytes(&key));
+  const Collective *found = map_get(instances, RAW_BYTES(key));
   key.participant = ANY_PARTICIPANT;
-  if (!found) found = map_get(instances, listed_key_bytes(&key));
+  if (!found) found = map_get(instances, RAW_BYTES(key));
   return found ? (uint32_t)(found - job->collectives.items) : NO_COLLECTIVE;
 }
 

@@ -132,7 +132,7 @@ const Arithmetic arithmetic_or = {.ints = or_ints, .is_logical = true};
 bool arithmetic_accepts(const Arithmetic *arithmetic, DType dtype) {
   if (arithmetic->is_logical) return dtype == DT_BOOL;
   if (dtype_class(dtype) == DTYPE_FLOATING) return arithmetic->reals != NULL;
-  return is_integer_dtype(dtype) && arithmetic->ints;
+  return dtype_is_integer(dtype) && arithmetic->ints;
 }
 
 // ---- Runs

@@ -55,13 +55,13 @@ static bool run_range(Call *call) {
   for (int i = 0; i < 3; i++)
     if (call->in[i].shape.rank != 0) return refuse(call, "a bound is not a scalar");
   if (tensor_double(&call->in[2], 0) == 0) return refuse(call, "the step is zero");
-  if (dtype == DT_INT32 || dtype == DT_INT64) return add_integer_range(call, dtype);
+  if (dtype_is_index(dtype)) return add_integer_range(call, dtype);
   if (dtype == DT_FLOAT || dtype == DT_DOUBLE) return add_real_range(call, dtype);
   return refuse_dtype(call, dtype);
 }
 
 static bool add_sizes(Call *call, DType dtype, Shape shape, const int64_t *sizes) {
-  if (dtype != DT_INT32 && dtype != DT_INT64) return refuse_dtype(call, dtype);
+  if (!dtype_is_index(dtype)) return refuse_dtype(call, dtype);
   void *out = add_output(call, dtype, shape, false);
   for (int64_t i = 0; out && i < last_output(call)->count; i++) {
     if (sizes[i] < 0 || (dtype == DT_INT32 && sizes[i] > INT32_MAX))

@@ -96,7 +96,7 @@ static bool run_select(Call *call) {
 static bool read_padded_shape(Call *call, Dims *dims) {
   const Tensor *paddings = &call->in[1];
   *dims = dims_of(call->in->shape);
-  if (!is_integer_dtype(paddings->dtype) ||
+  if (!dtype_is_integer(paddings->dtype) ||
       !shape_equal(paddings->shape, (Shape){2, (int64_t[]){dims->rank, 2}}))
     return refuse_shapes(call, call->in->shape, paddings->shape);
   for (int i = 0; i < 2 * dims->rank; i++) {

@@ -44,10 +44,6 @@ bool same_dtypes(Call *call, const Tensor *tensors, size_t count) {
   return true;
 }
 
-bool is_integer_dtype(DType dtype) {
-  return dtype_class(dtype) == DTYPE_SIGNED || dtype_class(dtype) == DTYPE_UNSIGNED;
-}
-
 // ---- Shapes
 
 Dims dims_of(Shape shape) {
@@ -92,9 +88,7 @@ bool dims_broadcast(Call *call, Dims *dims, Shape shape) {
 
 Attr call_attr(const Call *call, const char *name) {
   const Computation *computation = call->computation;
-  for (size_t i = 0; i < computation->attr_count; i++)
-    if (str_is(computation->attrs[i].name, name)) return computation->attrs[i].value;
-  return (Attr){0};
+  return attrs_find(computation->attrs, computation->attr_count, str_from(name));
 }
 
 int64_t call_int(const Call *call, const char *name) {
@@ -114,7 +108,7 @@ DType call_dtype(const Call *call, const char *name, DType fallback) {
 
 bool read_ints(Call *call, Dims *ints, const Tensor *tensor) {
   *ints = (Dims){0};
-  if (!is_integer_dtype(tensor->dtype) || tensor->shape.rank > 1 || tensor->count > KERNEL_MAX_RANK)
+  if (!dtype_is_integer(tensor->dtype) || tensor->shape.rank > 1 || tensor->count > KERNEL_MAX_RANK)
     return refuse(call, "%s wants a list of at most %d integers", call->kernel->op,
                   KERNEL_MAX_RANK);
   for (; ints->rank < tensor->count; ints->rank++)
@@ -132,7 +126,7 @@ bool normalize_axis(Call *call, int *axis, int64_t given, int rank) {
 
 bool read_axis(Call *call, int *axis, const Tensor *tensor, int rank) {
   *axis = 0;
-  if (!is_integer_dtype(tensor->dtype) || tensor->count != 1)
+  if (!dtype_is_integer(tensor->dtype) || tensor->count != 1)
     return refuse(call, "an axis must be one integer");
   return normalize_axis(call, axis, tensor_int(tensor, 0), rank);
 }

@@ -53,7 +53,6 @@ bool refuse_shapes(Call *call, Shape a, Shape b);
 // Whether `steps` of work are in proportion to the limit and to what the inputs store.
 bool afford(Call *call, int64_t steps);
 bool same_dtypes(Call *call, const Tensor *tensors, size_t count);
-bool is_integer_dtype(DType dtype);
 
 Attr call_attr(const Call *call, const char *name);
 int64_t call_int(const Call *call, const char *name);

@@ -122,7 +122,7 @@ static int64_t find_extreme(Call *call, double sign, Walk walk) {
     for (int64_t i = 0; i < walk.count; i++) {
       // TensorFlow starts from the lowest finite number, and a double cannot tell all int64 apart.
       if (!isfinite(run.reals[i]) ||
-          (is_integer_dtype(call->in->dtype) && fabs(run.reals[i]) >= 0x1p53))
+          (dtype_is_integer(call->in->dtype) && fabs(run.reals[i]) >= 0x1p53))
         refuse(call, "an element is NaN or too large");
       if (sign * run.reals[i] <= best) continue;
       best = sign * run.reals[i];
@@ -138,7 +138,7 @@ static bool run_find_extreme(Call *call) {
   bool is_reduced[KERNEL_MAX_RANK] = {false};
   int axis;
   if (!arithmetic_accepts(&arithmetic_maximum, in->dtype)) return refuse_dtype(call, in->dtype);
-  if (!is_integer_dtype(dtype)) return refuse_dtype(call, dtype);
+  if (!dtype_is_integer(dtype)) return refuse_dtype(call, dtype);
   if (!read_axis(call, &axis, &in[1], in->shape.rank) || !afford(call, in->count)) return false;
   if (in->shape.dims[axis] == 0) return refuse(call, "there are no elements");
   is_reduced[axis] = true;

@@ -1,18 +1,14 @@
 // Ops that take some of one tensor's elements.
+#include "analysis/axis_range.h"
 #include "analysis/compute/walk.h"
 
 #include <inttypes.h>
 
-// The indexes to take along one axis.
-typedef struct {
-  int64_t first, step, count;
-} Range;
-
-static void take_everything(Range *ranges, Shape shape) {
-  for (int i = 0; i < shape.rank; i++) ranges[i] = (Range){0, 1, shape.dims[i]};
+static void take_everything(AxisRange *ranges, Shape shape) {
+  for (int i = 0; i < shape.rank; i++) ranges[i] = (AxisRange){0, 1, shape.dims[i]};
 }
 
-static bool add_slice(Call *call, const Tensor *source, const Range *ranges, const Dims *dims) {
+static bool add_slice(Call *call, const Tensor *source, const AxisRange *ranges, const Dims *dims) {
   Shape shape = source->shape;
   Walk walk;
   walk_init(&walk);
@@ -28,7 +24,7 @@ static bool add_slice(Call *call, const Tensor *source, const Range *ranges, con
 static bool run_slice(Call *call) {
   Shape shape = call->in->shape;
   Dims begin, size;
-  Range ranges[KERNEL_MAX_RANK];
+  AxisRange ranges[KERNEL_MAX_RANK];
   if (!read_ints(call, &begin, &call->in[1]) || !read_ints(call, &size, &call->in[2])) return false;
   if (begin.rank != shape.rank || size.rank != shape.rank)
     return refuse(call, "the bounds are not for %d dimensions", shape.rank);
@@ -37,7 +33,7 @@ static bool run_slice(Call *call) {
     if (size.dims[i] == -1) size.dims[i] = left;
     if (size.dims[i] < 0 || size.dims[i] > left)
       return refuse(call, "the slice reaches outside axis %d", i);
-    ranges[i] = (Range){first, 1, size.dims[i]};
+    ranges[i] = (AxisRange){first, 1, size.dims[i]};
   }
   return add_slice(call, call->in, ranges, &size);
 }
@@ -67,17 +63,12 @@ static bool read_subscripts(Call *call, Subscripts *items) {
   return is_sound || refuse(call, "the subscripts contradict each other");
 }
 
-static int64_t clamp_bound(int64_t index, int64_t size, int64_t step) {
-  int64_t lowest = step > 0 ? 0 : -1, highest = size + lowest;
-  if (index < 0) index += size;
-  return index < lowest ? lowest : index > highest ? highest : index;
-}
-
-static bool resolve_range(Call *call, Range *range, const Subscripts *items, int i, int64_t size) {
+static bool resolve_range(Call *call, AxisRange *range, const Subscripts *items, int i,
+                          int64_t size) {
   int64_t begin = items->begin.dims[i], end = items->end.dims[i], step = items->steps.dims[i];
   if (step == 0) return refuse(call, "a stride is zero");
   if (items->single_indexes >> i & 1) {
-    *range = (Range){begin < 0 ? begin + size : begin, 1, 1};
+    *range = (AxisRange){begin < 0 ? begin + size : begin, 1, 1};
     // With an open beginning, TensorFlow's kernel and its shape inference disagree.
     if (step < 0 || range->first < 0 || range->first >= size ||
         (begin && items->open_begins >> i & 1))
@@ -86,10 +77,7 @@ static bool resolve_range(Call *call, Range *range, const Subscripts *items, int
   }
   if (items->open_begins >> i & 1) begin = step > 0 ? 0 : INT64_MAX;
   if (items->open_ends >> i & 1) end = step > 0 ? INT64_MAX : INT64_MIN;
-  begin = clamp_bound(begin, size, step);
-  int64_t span = clamp_bound(end, size, step) - begin;
-  bool is_empty = span == 0 || (span < 0) != (step < 0);
-  *range = (Range){begin, step, is_empty ? 0 : span / step + (span % step != 0)};
+  *range = range_between(begin, end, step, size);
   return true;
 }
 
@@ -101,7 +89,7 @@ static bool run_strided_slice(Call *call) {
   for (int i = 0; i < count; i++) skipped -= !((items.ellipses | items.new_axes) >> i & 1);
   if (skipped < 0) return refuse(call, "there are more subscripts than dimensions");
 
-  Range ranges[KERNEL_MAX_RANK];
+  AxisRange ranges[KERNEL_MAX_RANK];
   Dims dims = {0};
   take_everything(ranges, shape);
   for (int i = 0; i < count && !failed(call->context); i++) {
@@ -120,8 +108,8 @@ static bool run_strided_slice(Call *call) {
 
 // ---- Cutting along one axis
 
-static bool add_part(Call *call, const Tensor *source, int axis, Range range, bool drops_axis) {
-  Range ranges[KERNEL_MAX_RANK];
+static bool add_part(Call *call, const Tensor *source, int axis, AxisRange range, bool drops_axis) {
+  AxisRange ranges[KERNEL_MAX_RANK];
   take_everything(ranges, source->shape);
   ranges[axis] = range;
   Dims dims = dims_of(source->shape);
@@ -137,7 +125,7 @@ static bool run_unpack(Call *call) {
   if (call->in->shape.dims[axis] != count) return refuse(call, "num is not the size of the axis");
   if (!expect_outputs(call, count)) return false;
   for (int64_t i = 0; i < count; i++)
-    if (!add_part(call, call->in, axis, (Range){i, 1, 1}, true)) return false;
+    if (!add_part(call, call->in, axis, (AxisRange){i, 1, 1}, true)) return false;
   return true;
 }
 
@@ -150,14 +138,14 @@ static bool run_split(Call *call) {
   int64_t size = source->shape.dims[axis] / count;
   if (size * count != source->shape.dims[axis]) return refuse(call, "the parts are not equal");
   for (int64_t i = 0; i < count; i++)
-    if (!add_part(call, source, axis, (Range){i * size, 1, size}, false)) return false;
+    if (!add_part(call, source, axis, (AxisRange){i * size, 1, size}, false)) return false;
   return true;
 }
 
 static bool run_split_by_sizes(Call *call) {
   const Tensor *sizes = &call->in[1];
   int axis;
-  if (!is_integer_dtype(sizes->dtype)) return refuse_dtype(call, sizes->dtype);
+  if (!dtype_is_integer(sizes->dtype)) return refuse_dtype(call, sizes->dtype);
   if (!read_axis(call, &axis, &call->in[2], call->in->shape.rank) ||
       !expect_outputs(call, sizes->count))
     return false;
@@ -172,7 +160,7 @@ static bool run_split_by_sizes(Call *call) {
     return refuse(call, "the sizes do not add up to that of the axis");
   for (int64_t i = 0; i < sizes->count; i++) {
     int64_t size = tensor_int(sizes, i) == -1 ? rest : tensor_int(sizes, i);
-    if (!add_part(call, call->in, axis, (Range){first, 1, size}, false)) return false;
+    if (!add_part(call, call->in, axis, (AxisRange){first, 1, size}, false)) return false;
     first += size;
   }
   return true;
@@ -183,7 +171,7 @@ static bool run_gather(Call *call) {
   Shape shape = source->shape;
   int axis;
   if (call_int(call, "batch_dims")) return refuse(call, "graft cannot compute it with batch_dims");
-  if (!is_integer_dtype(indexes->dtype)) return refuse_dtype(call, indexes->dtype);
+  if (!dtype_is_integer(indexes->dtype)) return refuse_dtype(call, indexes->dtype);
   if (!(call->in_count == 3 ? read_axis(call, &axis, &call->in[2], shape.rank)
                             : normalize_axis(call, &axis, 0, shape.rank)))
     return false;

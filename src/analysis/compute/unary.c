@@ -71,7 +71,7 @@ static bool accepts(const Unary *op, DType dtype) {
   if (op->is_logical) return dtype == DT_BOOL;
   if (dtype_class(dtype) == DTYPE_FLOATING) return op->reals != NULL;
   // The functions above would take the upper half of uint64 for negative.
-  return is_integer_dtype(dtype) && op->ints && (dtype != DT_UINT64 || op->ints == invert_int);
+  return dtype_is_integer(dtype) && op->ints && (dtype != DT_UINT64 || op->ints == invert_int);
 }
 
 static void *start_mapping(Call *call, Walk *walk, DType dtype) {
@@ -118,7 +118,7 @@ static bool cast_reals(Call *call, void *out, DType to, const Walk *walk) {
   DType from = call->in->dtype;
   Run run;
   load_reals(run.reals, call->in, walk->operands[0], walk->count);
-  if (is_integer_dtype(to) && !fit_integer_type(run.reals, walk->count, to))
+  if (dtype_is_integer(to) && !fit_integer_type(run.reals, walk->count, to))
     return refuse(call, "a value is outside the range of %s", dtype_name(to));
   // Between float and bfloat16, only bits move.
   if (to == DT_BOOL || to == DT_DOUBLE) flush_denormals(run.reals, from, walk->count);
@@ -140,7 +140,7 @@ static bool cast_ints(Call *call, void *out, DType to, const Walk *walk) {
 }
 
 static bool is_real_number(DType dtype) {
-  return dtype == DT_BOOL || is_integer_dtype(dtype) || dtype_class(dtype) == DTYPE_FLOATING;
+  return dtype == DT_BOOL || dtype_is_integer(dtype) || dtype_class(dtype) == DTYPE_FLOATING;
 }
 
 static bool run_cast(Call *call) {

@@ -31,7 +31,7 @@ void comparison_add(Comparison *comparison, Difference difference) {
 static int compare_named(const void *left, const void *right) {
   const Named *a = left, *b = right;
   int order = str_compare(a->name, b->name);
-  return order ? order : (a->position > b->position) - (a->position < b->position);
+  return order ? order : COMPARE(a->position, b->position);
 }
 
 static void sort_by_name(NamedList *list) {

@@ -40,7 +40,7 @@ static uint64_t digest_of(const MessageSchema *schema, Str message) {
     bool has_order = known && !(inner && schema_is_map_entry(inner));
     uint64_t words[] = {field.tag, has_order ? counts[known - schema->fields]++ : 0,
                         inner ? digest_of(inner, field.bytes) : str_hash(field.whole)};
-    sum += str_hash((Str){(const char *)words, sizeof words});
+    sum += str_hash(RAW_BYTES(words));
   }
   return sum;
 }
@@ -107,7 +107,7 @@ static void survey_signatures(const Survey *survey, Graph *graph) {
 static void print_item_count(Buffer *out, Str list, const char *noun) {
   size_t count = 0;
   for (Str item; wire_next_bytes(&list, BYTES_TAG(1), &item);) count++;
-  buffer_format(out, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+  buffer_format(out, "%zu %s%s", count, noun, plural(count));
 }
 
 static void survey_meta_field(const Survey *survey, const WireField *field) {

@@ -21,7 +21,7 @@ bool shapes_node_fits_op(const ShapeContext *shapes) {
 // DT_INVALID unless it is a type whose elements the inference follows.
 static DType index_type(const ShapeContext *shapes, size_t index) {
   DType dtype = node_expected_dtype(shapes->node, index);
-  return dtype == DT_INT32 || dtype == DT_INT64 ? dtype : DT_INVALID;
+  return dtype_is_index(dtype) ? dtype : DT_INVALID;
 }
 
 Shape shapes_input_as_shape(ShapeContext *shapes, size_t index) {

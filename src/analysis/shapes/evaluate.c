@@ -60,15 +60,14 @@ static const Findings *end_findings(ShapeContext *c) {
   if (!c->conflict.text) head = (Findings){.others = c->other_outputs, .count = c->outputs.count};
   Buffer *encoded = &c->cache->encoded;
   encoded->size = 0;
-  buffer_append(encoded, (Str){(const char *)&head, sizeof head});
+  buffer_append(encoded, RAW_BYTES(head));
   buffer_append(encoded, (Str){(const char *)c->outputs.items, head.count * sizeof(Facts *)});
   return failed(encoded->context) ? NULL : store_intern(c->store, buffer_str(encoded));
 }
 
 // A caller may feed a value of any shape, except where the op exists to declare one.
 static bool may_be_overridden(const Node *node) {
-  return node->flags & NODE_FED && !str_starts_with(node->op->name, STR("Placeholder")) &&
-         !node_is(node, "_Arg");
+  return node->flags & NODE_FED && !node_is_placeholder(node) && !node_is(node, "_Arg");
 }
 
 // Whether an attribute that rules may read is left for the function's caller to give.

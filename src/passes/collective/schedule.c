@@ -31,20 +31,16 @@ typedef struct {
   size_t position, turn;
 } Entry;
 
-static int compare_sizes(size_t a, size_t b) {
-  return (a > b) - (a < b);
-}
-
 static int compare_lanes(const Entry *a, const Entry *b) {
-  return compare_sizes(a->site->first->participant, b->site->first->participant);
+  return COMPARE(a->site->first->participant, b->site->first->participant);
 }
 
 static int compare_entries(const void *left, const void *right) {
   const Entry *a = left, *b = right;
   int order = instance_key_compare(a->site->lowest, b->site->lowest);
-  if (!order) order = compare_sizes(a->turn, b->turn);
+  if (!order) order = COMPARE(a->turn, b->turn);
   if (!order) order = compare_lanes(a, b);
-  return order ? order : compare_sizes(a->position, b->position);
+  return order ? order : COMPARE(a->position, b->position);
 }
 
 static bool same_key(const Entry *a, const Entry *b) {

@@ -2,7 +2,7 @@
 
 int instance_key_compare(InstanceKey a, InstanceKey b) {
   if (a.instance != b.instance) return a.instance < b.instance ? -1 : 1;
-  return (a.group > b.group) - (a.group < b.group);
+  return COMPARE(a.group, b.group);
 }
 
 static void absorb(Site *site, const Site *part) {

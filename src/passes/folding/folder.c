@@ -1,6 +1,7 @@
 #include "passes/folding/folder.h"
 
 #include "graph/build.h"
+#include "graph/flow.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
 
@@ -10,7 +11,8 @@ enum {
   EXAMINED_USES = 64,
 };
 
-FoldFacts *folder_facts(Folder *folder, const Node *node) {
+// NULL when out of memory. The address holds until the next call for a newer node.
+static FoldFacts *folder_facts(Folder *folder, const Node *node) {
   while (folder->facts.count <= node->id)
     if (!vec_push(folder->graph->context, &folder->facts, (FoldFacts){0})) return NULL;
   return &folder->facts.items[node->id];
@@ -24,17 +26,11 @@ static bool is_plain(const Folder *folder, const Node *node) {
   return (node->flags & NODE_ARGUMENT) || known_facts(folder, node).is_plain;
 }
 
-static bool starts_branch_or_loop(const Node *node) {
-  Str op = node->op->name;
-  return str_ends_with(op, STR("Switch")) || str_ends_with(op, STR("Enter")) ||
-         str_is(op, "_SwitchN");
-}
-
 void folder_classify(Folder *folder, const Node *node) {
   for (uint32_t i = 0; i < node_edge_count(node); i++)
     if (!is_plain(folder, node->inputs[i].producer)) return;
   FoldFacts *facts = folder_facts(folder, node);
-  if (facts) facts->is_plain = !node_has_effects(node) && !starts_branch_or_loop(node);
+  if (facts) facts->is_plain = !node_has_effects(node) && !node_steers_flow(node, FLOW_START);
 }
 
 // ---- Growth

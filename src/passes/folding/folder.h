@@ -19,8 +19,6 @@ typedef struct {
   size_t allowance; // The bytes by which the constants may still grow.
 } Folder;
 
-// NULL when out of memory. The address holds until the next call for a newer node.
-FoldFacts *folder_facts(Folder *folder, const Node *node);
 // Works out `is_plain`, after that of the node's inputs.
 void folder_classify(Folder *folder, const Node *node);
 

@@ -1,6 +1,7 @@
 #include "passes/tpu/outline.h"
 
 #include "graph/build.h"
+#include "graph/flow.h"
 #include "graph/function.h"
 
 static MapEntry *entry_for(Outline *outline, Map *map, Value value) {
@@ -14,7 +15,7 @@ static MapEntry *entry_for(Outline *outline, Map *map, Value value) {
 
 // NULL for a node outside the cluster.
 static Node *copy_of(const Outline *outline, const Node *node) {
-  return map_get(&outline->copies, (Str){(const char *)&node->id, sizeof node->id});
+  return map_get(&outline->copies, RAW_BYTES(node->id));
 }
 
 // The names in a signature are plain lower-case words.
@@ -53,8 +54,7 @@ static bool copy_node(Outline *outline, Node *node) {
   // Only TensorFlow's TPU rewrite knows this device.
   if (str_contains(node_device(node), STR("TPU_REPLICATED_CORE")))
     node_set_device(graph, copy, STR(""));
-  return map_put(graph->context, &outline->copies, (Str){(const char *)&node->id, sizeof node->id},
-                 copy);
+  return map_put(graph->context, &outline->copies, RAW_BYTES(node->id), copy);
 }
 
 static void note_prerequisite(Outline *outline, Node *producer) {
@@ -117,7 +117,7 @@ bool outline_function(Outline *outline) {
   bool has_switch = false;
   for (size_t i = 0; i < nodes->count && keep_going(context); i++) {
     copy_node(outline, nodes->items[i]);
-    has_switch |= node_is(nodes->items[i], "Switch");
+    has_switch |= node_steers_flow(nodes->items[i], FLOW_SWITCH);
   }
   for (size_t i = 0; i < nodes->count && keep_going(context); i++)
     connect_inputs(outline, nodes->items[i]);

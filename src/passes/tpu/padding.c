@@ -7,17 +7,13 @@
 enum { ARG_INDEX, SHAPE_INDEX, PADDING_ARG_INDEX, FIELD_COUNT };
 static const char *const FIELD_NAMES[] = {"arg_index", "shape_index", "padding_arg_index"};
 
-static Str index_bytes(const int64_t *index) {
-  return (Str){(const char *)index, sizeof *index};
-}
-
 bool input_index_add(Arena *arena, InputIndex *inputs, const Node *owner, int64_t index,
                      size_t position) {
   if (index == NO_INPUT_INDEX) return true;
-  if (index < 0 || map_find(&inputs->positions, index_bytes(&index)))
+  if (index < 0 || map_find(&inputs->positions, RAW_BYTES(index)))
     return node_fail(owner, STATUS_FAILED, "replicated input index %" PRId64 " is %s", index,
                      index < 0 ? "below -1" : "given to two inputs of one cluster");
-  Str key = arena_copy(arena, index_bytes(&index));
+  Str key = arena_copy(arena, RAW_BYTES(index));
   MapEntry *entry = key.data ? map_entry(arena->context, &inputs->positions, key) : NULL;
   if (entry) entry->number = (int64_t)position;
   return entry != NULL;
@@ -46,7 +42,7 @@ static bool decode_entry(int64_t fields[FIELD_COUNT], const Node *owner, Attr en
 static int compare_paddings(const void *left, const void *right) {
   const Padding *a = left, *b = right;
   if (a->value != b->value) return a->value < b->value ? -1 : 1;
-  return (a->entry > b->entry) - (a->entry < b->entry);
+  return COMPARE(a->entry, b->entry);
 }
 
 bool read_paddings(PaddingList *paddings, const Node *owner, Attr padding_map,
@@ -59,8 +55,8 @@ bool read_paddings(PaddingList *paddings, const Node *owner, Attr padding_map,
   for (AttrItems items = attr_items(padding_map); attr_next(&items, &entry); at++) {
     int64_t fields[FIELD_COUNT] = {0};
     if (!keep_going(context) || !decode_entry(fields, owner, entry, at)) return false;
-    const MapEntry *value = map_find(&inputs->positions, index_bytes(&fields[ARG_INDEX]));
-    const MapEntry *size = map_find(&inputs->positions, index_bytes(&fields[PADDING_ARG_INDEX]));
+    const MapEntry *value = map_find(&inputs->positions, RAW_BYTES(fields[ARG_INDEX]));
+    const MapEntry *size = map_find(&inputs->positions, RAW_BYTES(fields[PADDING_ARG_INDEX]));
     if (value && size)
       (void)vec_push(
           context, paddings,

@@ -8,10 +8,18 @@ enum { WIDEST_COLUMN = 60 };
 
 void page_style(const ReportCall *call, Style style) {
   static const char *const codes[] = {
-      [STYLE_PLAIN] = "0",  [STYLE_HEADING] = "1",  [STYLE_FAINT] = "2",
-      [STYLE_ADDED] = "32", [STYLE_REMOVED] = "31", [STYLE_CHANGED] = "33",
+      [STYLE_PLAIN] = "0",    [STYLE_HEADING] = "1",    [STYLE_FAINT] = "2",
+      [STYLE_ADDED] = "32",   [STYLE_REMOVED] = "31",   [STYLE_CHANGED] = "33",
+      [STYLE_ERROR] = "1;31", [STYLE_WARNING] = "1;35", [STYLE_UNKNOWN] = "1;36",
   };
   if (call->with_color) buffer_format(call->out, "\033[%sm", codes[style]);
+}
+
+void page_label(const ReportCall *call, Style style, const char *label) {
+  page_style(call, style);
+  buffer_format(call->out, "%s:", label);
+  page_style(call, STYLE_PLAIN);
+  buffer_push(call->out, ' ');
 }
 
 void page_end_line(const ReportCall *call) {
@@ -30,7 +38,7 @@ void print_number(Buffer *out, uint64_t number) {
 
 void print_count(Buffer *out, uint64_t count, const char *noun) {
   print_number(out, count);
-  buffer_format(out, " %s%s", noun, count == 1 ? "" : "s");
+  buffer_format(out, " %s%s", noun, plural(count));
 }
 
 void print_bytes(Buffer *out, uint64_t size) {

@@ -10,10 +10,15 @@ typedef enum {
   STYLE_ADDED,
   STYLE_REMOVED,
   STYLE_CHANGED,
+  STYLE_ERROR,
+  STYLE_WARNING,
+  STYLE_UNKNOWN,
 } Style;
 
 // Sets the style of what follows, if the report may use colour.
 void page_style(const ReportCall *call, Style style);
+// Starts a line with "error: " or the like.
+void page_label(const ReportCall *call, Style style, const char *label);
 // Goes back to plain text, and ends the line.
 void page_end_line(const ReportCall *call);
 

@@ -89,7 +89,7 @@ static Value value_in(const Splitter *splitter, int half, Value value) {
   Node *copy = fate_of(splitter, value.node)->copies[half];
   if (copy) return node_output(copy, value.port);
   ValueKey key = {value.node->id, value.port};
-  return node_output(map_get(&splitter->crossings, (Str){(const char *)&key, sizeof key}), 0);
+  return node_output(map_get(&splitter->crossings, RAW_BYTES(key)), 0);
 }
 
 // The second half starts when the first has ended, so it needs no control edge from there.

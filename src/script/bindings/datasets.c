@@ -75,7 +75,7 @@ static Hazards *study_stages(Arena *arena, Effects *effects) {
   Hazards *hazards = ARENA_NEW(arena, Hazards, graph->node_count);
   EACH_BODY (body, graph)
     EACH_NODE (node, body) {
-      if (!keep_going(graph->context) || !dataset_op_gives_dataset(dataset_op_of(node))) continue;
+      if (!keep_going(graph->context) || !node_gives_dataset(node)) continue;
       const RunAhead *own = &ahead[node->id];
       hazards[node->id] = (Hazards){{callee_effect(effects, node, EFFECT_ANY),
                                      own->state ? own->state : own->race, own->ignorer}};

@@ -160,7 +160,7 @@ static int outputs(lua_State *L) {
 
 static int compare_ids(const void *a, const void *b) {
   uint32_t left = (*(Node *const *)a)->id, right = (*(Node *const *)b)->id;
-  return (left > right) - (left < right);
+  return COMPARE(left, right);
 }
 
 // Each once, oldest first.

@@ -254,7 +254,7 @@ static void check_input_count(const Reader *reader, const TemplateNode *node) {
   if (!node->op || op_may_take_inputs(node->op, count, count < node->input_count)) return;
   uint32_t wanted = node->op->def->input_count;
   raise_error(reader->L, "%s takes %u input%s, but is given %zu%s", node->op->name.data, wanted,
-              wanted == 1 ? "" : "s", count, count < wanted ? "; is one nil?" : "");
+              plural(wanted), count, count < wanted ? "; is one nil?" : "");
 }
 
 // For the term on top of the stack, whose inputs have been read.

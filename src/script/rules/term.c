@@ -103,10 +103,6 @@ Attr read_attr(lua_State *L, int index, Arena *arena, Graph *graph, Str name, co
   return attr;
 }
 
-static int compare_names(const void *a, const void *b) {
-  return str_compare(*(const Str *)a, *(const Str *)b);
-}
-
 Str *read_attr_names(lua_State *L, int index, Arena *arena, size_t *count) {
   index = lua_absindex(L, index);
   *count = 0;
@@ -114,7 +110,7 @@ Str *read_attr_names(lua_State *L, int index, Arena *arena, size_t *count) {
   Str *names = check_allocated(L, ARENA_NEW(arena, Str, *count)), *next = names;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
     if (lua_type(L, -2) == LUA_TSTRING) *next++ = read_str(L, -2, arena);
-  if (*count > 1) qsort(names, *count, sizeof *names, compare_names);
+  if (*count > 1) qsort(names, *count, sizeof *names, str_compare_items);
   return names;
 }
 

@@ -26,7 +26,7 @@ static int compare_keys(const void *a, const void *b) {
   if (left->kind != right->kind) return left->kind < right->kind ? -1 : 1;
   if (left->kind == KEY_STRING) return str_compare(left->text, right->text);
   if (left->number != right->number) return left->number < right->number ? -1 : 1;
-  return (left->exact > right->exact) - (left->exact < right->exact);
+  return COMPARE(left->exact, right->exact);
 }
 
 enum { TABLE = 1, KEYS, ORDER, DONE };

@@ -82,7 +82,7 @@ static void cast(ShapeContext *c) {
   Ints elements = input_ints(c, 0);
   for (int i = 0; target == DT_INT32 && i < elements.count; i++)
     if (int_is_known(elements.at[i])) elements.at[i] = small_or_unknown(elements.at[i]);
-  output_ints(c, 0, input_dims(c, 0), target == DT_INT32 || target == DT_INT64 ? &elements : NULL);
+  output_ints(c, 0, input_dims(c, 0), dtype_is_index(target) ? &elements : NULL);
 }
 
 // A condition of rank 0 or 1 may choose between whole tensors or rows.

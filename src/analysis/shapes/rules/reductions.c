@@ -30,8 +30,8 @@ static void product(ShapeContext *c) {
   Ints factors = input_ints(c, 0), result = {1, {1}};
   for (int i = 0; i < factors.count; i++) result.at[0] = dim_multiply(result.at[0], factors.at[i]);
   DType dtype = node_type(c->node, "T");
-  bool is_known = (dtype == DT_INT32 || dtype == DT_INT64) && factors.count >= 0 &&
-                  result.at[0] >= 0 && result.at[0] <= INT32_MAX;
+  bool is_known =
+      dtype_is_index(dtype) && factors.count >= 0 && result.at[0] >= 0 && result.at[0] <= INT32_MAX;
   output_ints(c, 0, reduced_dims(c), is_known ? &result : NULL);
 }
 

@@ -1,14 +1,10 @@
 // Slice and StridedSlice.
+#include "analysis/axis_range.h"
 #include "analysis/shapes/rule.h"
 
 #include <inttypes.h>
 
-// What is taken from one axis.
-typedef struct {
-  int64_t first, step, count;
-} Cut;
-
-static Ints cut_elements(const ShapeContext *c, Cut cut) {
+static Ints cut_elements(const ShapeContext *c, AxisRange cut) {
   Ints all = input_ints(c, 0), taken = {0};
   if (shapes_input(c, 0).rank != 1 || all.count < 0 || cut.first < 0) return taken;
   for (int64_t i = 0; i < cut.count && i < all.count; i++)
@@ -16,13 +12,13 @@ static Ints cut_elements(const ShapeContext *c, Cut cut) {
   return taken;
 }
 
-static Cut plain_cut(ShapeContext *c, int64_t size, int64_t first, int64_t count) {
+static AxisRange plain_cut(ShapeContext *c, int64_t size, int64_t first, int64_t count) {
   bool is_negative = (int_is_known(first) && first < 0) || (int_is_known(count) && count < -1);
   int64_t room = size < 0 ? DIM_UNKNOWN : size - (first > 0 ? first : 0);
   if (is_negative || (size >= 0 && (room < 0 || count > room)))
     shapes_conflict(c, "the slice reaches outside its input");
   if (count == -1) count = first >= 0 ? room : DIM_UNKNOWN;
-  return (Cut){c->conflict.text ? -1 : first, 1, dim_from_int(count)};
+  return (AxisRange){c->conflict.text ? -1 : first, 1, dim_from_int(count)};
 }
 
 static void slice(ShapeContext *c) {
@@ -32,7 +28,7 @@ static void slice(ShapeContext *c) {
     rank = merge_dim(c, rank, input_of_rank(c, i, 1).at[0], "the rank and the number of bounds");
   Ints firsts = input_ints(c, 1), counts = input_ints(c, 2);
   Dims dims = dims_of_rank(rank);
-  Cut cut = {0};
+  AxisRange cut = {0};
   for (int i = 0; i < dims.rank; i++) {
     cut = plain_cut(c, dim_at(from, i), int_at(&firsts, i), int_at(&counts, i));
     dims.at[i] = cut.count;
@@ -74,34 +70,24 @@ static bool read_subscripts(ShapeContext *c, Subscripts *subscripts) {
   return !(ellipses & (ellipses - 1)) || shapes_conflict(c, "there is more than one ellipsis");
 }
 
-static Cut index_cut(ShapeContext *c, int64_t size, int64_t index) {
-  if (size < 0 || !int_is_known(index)) return (Cut){-1, 1, 1};
-  if (index >= -size && index < size) return (Cut){index < 0 ? index + size : index, 1, 1};
+static AxisRange index_cut(ShapeContext *c, int64_t size, int64_t index) {
+  if (size < 0 || !int_is_known(index)) return (AxisRange){-1, 1, 1};
+  if (index >= -size && index < size) return (AxisRange){index < 0 ? index + size : index, 1, 1};
   shapes_conflict(c, "index %" PRId64 " is outside an axis of size %" PRId64, index, size);
-  return (Cut){-1, 1, 1};
+  return (AxisRange){-1, 1, 1};
 }
 
-// Going backwards, a bound lies between size - 1 and -1.
-static int64_t clamp_bound(int64_t bound, int64_t size, int64_t step) {
-  int64_t lowest = step > 0 ? 0 : -1, highest = size + lowest;
-  if (bound < 0) bound += size;
-  return bound < lowest ? lowest : bound > highest ? highest : bound;
-}
-
-static Cut range_cut(ShapeContext *c, int64_t size, const Subscripts *subscripts, int i) {
+static AxisRange range_cut(ShapeContext *c, int64_t size, const Subscripts *subscripts, int i) {
   int64_t step = int_at(&subscripts->steps, i);
   int64_t begin = int_at(&subscripts->begins, i), end = int_at(&subscripts->ends, i);
   if (step == 0) shapes_conflict(c, "a step is 0");
   if (size < 0 || size > INT64_MAX / 4 || step == 0 || !int_is_known(step))
-    return (Cut){-1, 1, DIM_UNKNOWN};
+    return (AxisRange){-1, 1, DIM_UNKNOWN};
   if (has_bit(subscripts->open_begins, i)) begin = step > 0 ? 0 : size;
   if (has_bit(subscripts->open_ends, i)) end = step > 0 ? size : -size - 1;
-  if (!int_is_known(begin) || !int_is_known(end)) return (Cut){-1, 1, size ? DIM_UNKNOWN : 0};
+  if (!int_is_known(begin) || !int_is_known(end)) return (AxisRange){-1, 1, size ? DIM_UNKNOWN : 0};
 
-  begin = clamp_bound(begin, size, step);
-  int64_t span = clamp_bound(end, size, step) - begin;
-  bool is_empty = span == 0 || (span < 0) != (step < 0);
-  return (Cut){begin, step, is_empty ? 0 : span / step + (span % step != 0)};
+  return range_between(begin, end, step, size);
 }
 
 static void strided_slice(ShapeContext *c) {
@@ -115,7 +101,7 @@ static void strided_slice(ShapeContext *c) {
   }
 
   int axis = 0;
-  Cut cut = {0, 1, dim_at(from, 0)};
+  AxisRange cut = {0, 1, dim_at(from, 0)};
   for (int i = 0; i < subscripts.count; i++) {
     if (has_bit(subscripts.ellipses, i)) {
       dims = dims_concat(dims, dims_range(from, axis, axis + from.rank - named));

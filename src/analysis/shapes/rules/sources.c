@@ -21,7 +21,7 @@ static void constant(ShapeContext *c) {
 
   Ints elements = {0};
   Tensor tensor;
-  if ((dtype == DT_INT32 || dtype == DT_INT64) && count > 0 && count <= MOST_INTS &&
+  if (dtype_is_index(dtype) && count > 0 && count <= MOST_INTS &&
       attr_to_tensor(c->scratch, &tensor, value)) {
     for (int64_t i = 0; i < tensor.count; i++) {
       int64_t element = tensor_int(&tensor, i);
