@@ -3,6 +3,7 @@
 -- At inference, a batch norm multiplies each channel by one number and adds another. A linear layer
 -- can take on both: (conv(x, w) + b) * scale + shift = conv(x, w * scale) + (b * scale + shift).
 local graft = require "graft"
+local hints = require "support.hints"
 local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.constant
 
 -- A linear op with constant weights, and the biases and changes of layout that follow it.
@@ -53,6 +54,12 @@ function LINEAR.BatchMatMulV2(node, w)
 end
 LINEAR.BatchMatMul = LINEAR.BatchMatMulV2
 
+function LINEAR.BatchMatMulV3(node, w)
+  if node.attr.Tb == node.attr.Tout then
+    return LINEAR.BatchMatMulV2(node, w)
+  end
+end
+
 -- Each op that keeps channels apart gives the rank of its result and the axis that they end up on.
 ---@type table<string, fun(node: graft.Node, layer: Layer): integer?, integer?>
 local PASSING = {}
@@ -60,6 +67,9 @@ local PASSING = {}
 function PASSING.Identity(_, layer)
   return layer.rank, layer.axis
 end
+PASSING.Snapshot = PASSING.Identity
+PASSING.StopGradient = PASSING.Identity
+PASSING.EnsureShape = PASSING.Identity
 
 function PASSING.BiasAdd(node, layer)
   local bias = node:input(2).constant
@@ -68,6 +78,7 @@ function PASSING.BiasAdd(node, layer)
     return layer.rank, layer.axis
   end
 end
+PASSING.BiasAddV1 = PASSING.BiasAdd
 
 function PASSING.Reshape(node, layer)
   local shape = node.shape
@@ -355,6 +366,7 @@ local fold = graft.pass "fold_into_layers" {
         scale_weights(debt.layer, debt.scale)
       end
     end
+    hints.note_hidden_weights(graph)
   end,
 }
 

@@ -31,22 +31,51 @@ local function kernel_can_run(m)
   return m.layer.op ~= "Conv2D" or x and x[4] == w[3], "it may be a grouped convolution"
 end
 
+-- What the root adds, as a vector. Unlike BiasAdd, an Add may broadcast in other ways.
+---@param m graft.Match
+---@return graft.Value | graft.Tensor | nil
+local function bias_vector(m)
+  if m.root.op == "BiasAdd" then
+    return m.bias
+  end
+  local w, shape, tensor = m.w.shape, m.bias.shape, m.bias.constant
+  local channels = m.layer.op == "MatMul" and m.layer.attr.transpose_b and w[1] or w[#w]
+  if not shape or #shape > #w or shape[#shape] ~= channels then
+    return nil
+  elseif #shape == 1 then
+    return m.bias
+  end
+  return tensor and tensor.size == channels and tensor:reshape { channels } or nil
+end
+
+---@param m graft.Match
+local function can_join_bias(m)
+  local can_run, reason = kernel_can_run(m)
+  if not can_run then
+    return false, reason
+  end
+  return bias_vector(m), "what is added is not one number for each channel"
+end
+
 ---@param layer graft.Pattern
 local function with_bias(layer)
-  return op.BiasAdd { layer:as "layer", "bias", data_format = "NHWC" }
+  return any_of {
+    op.BiasAdd { layer:as "layer", "bias", data_format = "NHWC" },
+    any_of { "Add", "AddV2" } { layer:as "layer", "bias" },
+  }
 end
 
 return {
-  doc = "Joins Conv2D or MatMul, BiasAdd, and a Relu, Relu6, Elu or LeakyRelu after them into "
+  doc = "Joins Conv2D or MatMul, its bias, and a Relu, Relu6, Elu or LeakyRelu after them into "
     .. "_FusedConv2D or _FusedMatMul. These ops are TensorFlow's own, for its CPU runtime.",
 
   rule "convolution" {
     match = with_bias(op.Conv2D { "x", "w", T = "float", data_format = "NHWC" }),
-    where = kernel_can_run,
+    where = can_join_bias,
     replace = function(m)
       local attr = m.layer.attr
       return op._FusedConv2D {
-        m.x, m.w, m.bias,
+        m.x, m.w, bias_vector(m),
         num_args = 1,
         fused_ops = { "BiasAdd" },
         strides = attr.strides,
@@ -61,10 +90,10 @@ return {
 
   rule "product" {
     match = with_bias(op.MatMul { "x", "w", T = "float", transpose_a = false }),
-    where = kernel_can_run,
+    where = can_join_bias,
     replace = function(m)
       return op._FusedMatMul {
-        m.x, m.w, m.bias,
+        m.x, m.w, bias_vector(m),
         num_args = 1,
         fused_ops = { "BiasAdd" },
         transpose_b = m.layer.attr.transpose_b,

@@ -66,12 +66,6 @@ local function make_plain_graph(graph, params)
   end
 end
 
----@param graph graft.Graph
----@return boolean
-local function has_variables(graph)
-  return (graph.main:nodes "VarHandleOp"() or graph.main:nodes "VariableV2"()) ~= nil
-end
-
 return graft.pass "inference" {
   doc = "Prepares a model for serving, and keeps its numbers up to rounding. When the output is a "
     .. ".pb file, it freezes one signature into a graph whose inputs and outputs are named after "
@@ -89,9 +83,6 @@ return graft.pass "inference" {
       make_plain_graph(graph, params)
     elseif params.signature then
       must(graph, passes.prune { signature = params.signature })
-    end
-    if graph.kind == "saved_model" and graph.target ~= "graph_def" and has_variables(graph) then
-      graft.note "the variables stay, so no weights are folded; run freeze_variables first for that"
     end
     if graph.outputs_known then
       must(graph, passes.prune)

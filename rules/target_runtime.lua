@@ -71,7 +71,8 @@ local function drop_newer_attrs(node, old, new, object)
   for name, value in pairs(node.attr) do
     if name:sub(1, 1) ~= "_" and not attr_of(old, name) then
       local default = (attr_of(new, name) or {}).default
-      if older_ops.informing_attrs[name] or defaults.same(value, default) then
+      local is_needless = older_ops.informing_attrs[name] or older_ops.repeats_a_check(node, name)
+      if is_needless or defaults.same(value, default) then
         node.attr[name] = nil
       else
         object(node, ("%s has no attribute %s"):format(node.op, name))

@@ -177,6 +177,16 @@ describe("target_runtime", function()
     assert.is_true(target("x = input()"):node("x"):has_attr "shape")
   end)
 
+  it("drops the check of an assignment's shape only when that shape is known", function()
+    local ops = OLD .. 'op { name: "AssignVariableOp" attr { name: "dtype" type: "type" } }'
+    local text = "AssignVariableOp { input 'resource', input('float', %s), validate_shape = true }"
+    for shape, is_done in pairs { ["{ 2 }"] = true, ["{ -1 }"] = false } do
+      local graph = testing.graph("a = " .. text:format(shape))
+      assert.equal(is_done, (graph:run(passes.target_runtime, { ops = ops })))
+      assert.equal(not is_done, graph:node("a"):has_attr "validate_shape")
+    end
+  end)
+
   it("lists all that remains", function()
     local _, reason = testing.graph([[
       x, d = input(), input "double"

@@ -29,6 +29,8 @@ describe("fold_batch_norms", function()
     { "norm(conv(1, 2))", "BiasAdd { conv(2, 6), floats(8, 14) }" },
     { "norm(BiasAdd { conv(1, 2), floats(1, 1) })", "BiasAdd { conv(2, 6), floats(10, 17) }" },
     { "norm(AddV2 { 1, conv(1, 2) })", "BiasAdd { conv(2, 6), floats(10, 17) }" },
+    { "norm(BiasAddV1 { conv(1, 2), floats(1, 1) })", "BiasAddV1 { conv(2, 6), floats(10, 17) }" },
+    { "Mul { StopGradient { conv(1, 2) }, 2 }", "StopGradient { conv(2, 4) }" },
     { "Mul { Sqrt { floats(4, 9) }, conv(1, 2) }", "conv(2, 6)" },
     { "RealDiv { Sub { conv(2, 4), floats(2, 8) }, 2 }", "BiasAdd { conv(1, 2), floats(-1, -4) }" },
     {
@@ -54,6 +56,18 @@ describe("fold_batch_norms", function()
       text:format "layer { { 1, 2 }, { 30, 40 } }"
     )
   end)
+
+  for step, text in pairs {
+    freeze_variables = [[w = ReadVariableOp { input "resource", dtype = "float" }
+      y = MatMul { input(), w }]],
+    inline_functions = [[f = func({ "float", "float" }, function(v, w) return MatMul { v, w } end)
+      y = PartitionedCall { input(), tensor { { 1.0 } }, f = f, Tout = { "float" } }]],
+  } do
+    it("says when " .. step .. " must come first", function()
+      local _, notes = testing.run(fold, text)
+      assert.matches(step, notes[1].text)
+    end)
+  end
 
   it("copes with a norm that nothing uses", function()
     local graph = testing.run(fold, layers "m = Mul { conv(1, 2), 2 }; return x")
@@ -97,6 +111,21 @@ describe("fuse_ops", function()
   it("joins a convolution and its bias under the name of the result", function()
     local graph = testing.run(passes.fuse_ops, layers "y = BiasAdd { conv(1, 2), floats(1, 1) }")
     assert.same({ "_FusedConv2D", "SAME" }, { graph:node("y").op, graph:node("y").attr.padding })
+  end)
+
+  it("takes an Add for a bias only when it adds one number to each channel", function()
+    for shape, op in pairs {
+      ["2"] = "_FusedConv2D",
+      ["1, 1, 1, 2"] = "_FusedConv2D",
+      ["1"] = "AddV2",
+      ["4, 2"] = "AddV2",
+      ["1, 1, 1, 1, 2"] = "AddV2",
+    } do
+      local text = layers "y = AddV2 { tensor(1, 'float', { %s }), conv(1, 2) }"
+      local y = testing.run(passes.fuse_ops, text:format(shape)):node "y"
+      assert.equal(op, y.op)
+      assert.same(op ~= "AddV2" and { 2 } or nil, y:input(3) and y:input(3).shape)
+    end
   end)
 
   it("fuses only on one CPU", function()

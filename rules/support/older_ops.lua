@@ -17,6 +17,17 @@ older_ops.informing_attrs = {
   use_unbounded_threadpool = true,
 }
 
+---Whether an attribute only asks to check what TensorFlow checked when it built the graph. Python
+---sets `validate_shape` on each assignment to a variable whose shape is fixed.
+---@param node graft.Node
+---@param name string
+---@return boolean
+function older_ops.repeats_a_check(node, name)
+  local value = name == "validate_shape" and node.op == "AssignVariableOp" and node:input(2)
+  local shape = value and value.shape
+  return shape and math.min(0, table.unpack(shape)) == 0 or false
+end
+
 ---@param node graft.Node
 ---@param first integer
 ---@return boolean
