@@ -18,6 +18,19 @@ describe("a tensor", function()
     assert.equal("string", tensor({ "a", "b\0" }).dtype)
   end)
 
+  it("of one element has an order", function()
+    assert.is_true(tensor(2) > 1 and tensor { 2.5 } <= tensor(2.5) and 2 >= tensor(2))
+    assert.is_false(tensor(2) < 2 or tensor(0 / 0) <= 1)
+    fails("only a tensor of one element", function() return matrix < 1 end)
+  end)
+
+  it("gives a Const its dtype, and a scalar its value", function()
+    local graph = require("graft.testing").graph "x = input 'double'"
+    assert.equal("int64", graph:add(graft.op.Const { value = tensor(1, "int64") }).attr.dtype)
+    local product = graph:add(graft.op.Mul { graph:node "x", graft.scalar(1 / tensor(4.0)) })
+    assert.equal(tensor(0.25, "double"), product:input(2).constant)
+  end)
+
   it("is filled or reshaped to a shape", function()
     assert.same({ { 7, 7 }, { 7, 7 } }, tensor(7, "int64", { 2, 2 }):to_table())
     assert.same({ { 1 }, { 2 } }, tensor({ 1, 2 }, nil, { 2, 1 }):to_table())

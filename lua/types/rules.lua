@@ -55,7 +55,7 @@ function Pattern:shape(shape) end
 function Pattern:where(accepts) end
 
 ---A constant of rank 0.
----@param value number | boolean | string
+---@param value number | boolean | string | graft.Tensor A tensor must have one element.
 ---@param dtype? string By default any in a pattern, and the one that its consumer needs otherwise.
 ---@return graft.Pattern
 function graft.scalar(value, dtype) end

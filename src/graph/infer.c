@@ -122,9 +122,20 @@ static void infer_all(const Inference *inference, size_t *starts) {
       infer_type(inference, def->attrs[i].name, starts);
 }
 
+static void infer_constant_dtype(const Inference *inference) {
+  if (!is_given(inference, STR("value")) || is_given(inference, STR("dtype"))) return;
+  Arena arena = {.context = node_context(inference->node)};
+  Attr value = node_own_attr(inference->node, STR("value"));
+  Tensor tensor;
+  if (attr_is(value, ATTR_TENSOR) && attr_to_tensor(&arena, &tensor, value))
+    set(inference, STR("dtype"), attr_type(tensor.dtype));
+  arena_free(&arena);
+}
+
 bool infer_attrs(Node *node, const NamedAttr *given, size_t given_count, AttrSetter setter) {
   Context *context = node_context(node);
   const OpDef *def = node->op->def;
+  if (node_is(node, "Const")) infer_constant_dtype(&(Inference){node, given, given_count, setter});
   if (!def || def->input_count == 0) return !failed(context);
   size_t few[16];
   size_t *starts = def->input_count < COUNT_OF(few)

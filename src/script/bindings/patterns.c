@@ -129,7 +129,13 @@ static Term *push_constant_term(lua_State *L) {
   return term;
 }
 
+// A tensor of one element, such as a constant that a rule has computed with, stands for that.
 static void check_plain_value(lua_State *L) {
+  const Tensor *tensor = test_tensor(L, 1);
+  if (tensor && tensor->count == 1) {
+    push_element(L, tensor, 0);
+    lua_replace(L, 1);
+  }
   if (!lua_isstring(L, 1) && !lua_isboolean(L, 1))
     raise_expected(L, 1, "a number, a boolean or a string");
 }

@@ -80,6 +80,27 @@ static int tensors_are_equal(lua_State *L) {
   return 1;
 }
 
+static int compare_elements(lua_State *L, int relation) {
+  for (int i = 1; i <= 2; i++) {
+    const Tensor *tensor = test_tensor(L, i);
+    if (!tensor) continue;
+    if (tensor->count != 1)
+      raise_error(L, "only a tensor of one element has an order; use :less or :greater");
+    push_element(L, tensor, 0);
+    lua_replace(L, i);
+  }
+  lua_pushboolean(L, lua_compare(L, 1, 2, relation));
+  return 1;
+}
+
+static int tensor_is_less(lua_State *L) {
+  return compare_elements(L, LUA_OPLT);
+}
+
+static int tensor_is_at_most(lua_State *L) {
+  return compare_elements(L, LUA_OPLE);
+}
+
 // ---- Computing
 
 static int apply_unary(lua_State *L, const char *op) {
@@ -242,6 +263,8 @@ BINDINGS(tensor) {
       {"transpose", tensor_transpose},
       {"cast", tensor_cast},
       {"__eq", tensors_are_equal},
+      {"__lt", tensor_is_less},
+      {"__le", tensor_is_at_most},
       {"__tostring", tensor_to_string},
       {"__gc", tensor_collect},
       OP_METHODS(LIST_METHOD){0},
