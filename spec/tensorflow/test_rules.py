@@ -8,9 +8,10 @@ import unittest
 import numeric
 import numpy as np
 import tensorflow as tf
+from checkout import ROOT
 
 v1, raw = tf.compat.v1, tf.raw_ops
-RULES = numeric.ROOT / "spec/fixtures/rules/every_kind.lua"
+RULES = ROOT / "spec/fixtures/rules/every_kind.lua"
 SEEDS = int(os.environ.get("GRAFT_SEEDS", "40"))
 
 
