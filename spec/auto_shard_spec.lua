@@ -28,6 +28,9 @@ describe("auto_shard", function()
     { LINES .. ":concatenate(range())", "TensorSlice FlatMap Concatenate Shard" },
     { "files(2):flat_map(read)", "TensorSlice FlatMap Shard" },
     { "range():map(negate):batch(2)", "Range Shard Map Batch" },
+    { "range():map(negate):shuffle():batch(2)", "Range Shard Map Shuffle Batch" },
+    { "range():map(negate):shuffle():take(9)", "Range Map Shuffle Take Shard" },
+    { "range():shuffle():batch(2)", "Range Shuffle Batch Shard" },
   } do
     it("shards " .. case[1], function()
       local stages, graph, said = shard(case[1])
@@ -44,6 +47,12 @@ describe("auto_shard", function()
     assert.matches("worker 1 reads 'file2', 'file5'\n", said.note, 1, true)
     assert.matches('"files":[["file1","file4","file7"],["file2","file5"],', said.fact, 1, true)
     assert.matches('"imbalance":{"unit":"files","least":2,"most":3}', said.fact, 1, true)
+  end)
+
+  it("shards each input of a zip, where that saves a map", function()
+    local stages, graph = shard "range():map(negate):zip(range():take(9)):shuffle()"
+    assert.equal("Range Shard Map Zip Shuffle", stages)
+    assert.equal("ShardDataset", only(graph, "ZipDataset"):input(2).node.op)
   end)
 
   it("names the op that ruled out FILE", function()

@@ -111,6 +111,13 @@ class ByFile(ShardingCase):
         sample = self.lines().filter(lambda _: tf.random.uniform([], seed=2) < 0.5)
         self.assert_exact(sample, "DATA")
 
+    def test_windows_that_are_given_back_whole(self):
+        self.assert_exact(self.lines().group_by_window(lambda x: x % 2, lambda _, w: w, 3), "FILE")
+
+    def test_a_map_that_drops_rows_of_a_batch(self):
+        for drop in lambda b: tf.cast(b, tf.int32)[1:], lambda b: tf.unique(b // 2)[0]:
+            self.assert_exact(self.lines().batch(4).map(drop), "DATA")
+
     def test_a_filled_cache_stays_with_the_original(self):
         dataset = self.lines().cache()
         records(dataset)
@@ -138,6 +145,19 @@ class ByData(ShardingCase):
     def test_both_sides_of_a_split_see_one_order(self):
         shuffled = Dataset.range(1, 31).shuffle(30, reshuffle_each_iteration=False)
         self.assert_exact(shuffled.take(10).concatenate(shuffled.skip(10)), "DATA")
+
+    def test_a_worker_opens_only_the_files_whose_labels_it_gets(self):
+        texts = Dataset.from_tensor_slices(self.files.text).map(tf.io.read_file)
+        firsts = texts.map(lambda text: number(tf.strings.split(text)[0]))
+        dataset = Dataset.zip(firsts, Dataset.range(1, 13)).cache().shuffle(12).batch(2)
+        part = shard(serialize(dataset), self.folder, 3, 1)
+        for name in self.files.text[0::3] + self.files.text[2::3]:
+            tf.io.gfile.remove(name)
+        pairs = restore(part.graph, dataset.element_spec).unbatch().as_numpy_iterator()
+        self.assertCountEqual(pairs, [(1000 * label, label) for label in (2, 5, 8, 11)])
+
+    def test_a_shuffled_tensor_is_pinned(self):
+        self.assert_exact(Dataset.range(1, 31).batch(10).map(tf.random.shuffle).unbatch(), "DATA")
 
     def test_global_shuffle(self):
         from tensorflow.python.data.experimental.ops.global_shuffle_op import _global_shuffle

@@ -22,33 +22,78 @@ static bool is_movable(Pipeline *pipeline, const Stage *stage) {
          !node_effect(&pipeline->effects, stage->node, EFFECT_ANY & ~EFFECT_READS_TABLE);
 }
 
-static bool is_whole_batch(Pipeline *pipeline, const Stage *stage) {
-  return (stage->op.kind == STAGE_BATCH || stage->op.kind == STAGE_MAP_AND_BATCH) &&
-         !stage_drops_remainder(pipeline, stage);
+// Whether a worker gets the very same elements with the shard above the stage as below it.
+static bool keeps_places(Pipeline *pipeline, const Stage *stage) {
+  return (stage_has(stage, DATASET_ONE_TO_ONE) || stage->op.kind == STAGE_ZIP) &&
+         is_movable(pipeline, stage);
 }
 
-// As far upstream as one-to-one stages allow, so that no worker computes what it throws away. A
-// batch is passed only when that saves work, or when some worker would otherwise get nothing.
-static Place find_place(Sharding *sharding) {
+// Whether the workers together get the same records, though in other batches or another order.
+static bool keeps_records(Pipeline *pipeline, const Stage *stage) {
+  if (stage->hazard) return false;
+  switch (stage->op.kind) {
+  case STAGE_CACHE:
+  case STAGE_SHUFFLE: return stage->use_count == 1;
+  case STAGE_BATCH:
+  case STAGE_MAP_AND_BATCH:
+    return is_movable(pipeline, stage) && !stage_drops_remainder(pipeline, stage);
+  default: return false;
+  }
+}
+
+static bool does_work(const Stage *stage) {
+  return stage->function || stage_has(stage, DATASET_PARALLEL);
+}
+
+// A flag for each stage, by position: shards further up would give the same, for less work.
+static const bool *find_savings(Pipeline *pipeline) {
+  bool *saves = ARENA_NEW(&pipeline->arena, bool, pipeline->order.count);
+  for (size_t i = 0; i < pipeline->order.count && keep_going(pipeline->context); i++) {
+    const Stage *stage = pipeline->order.items[i];
+    if (!stage_is_in_main(stage) || !keeps_places(pipeline, stage)) continue;
+    saves[i] = does_work(stage);
+    EACH_INPUT (index, stage) saves[i] |= saves[stage_input(stage, index)->position];
+  }
+  return failed(pipeline->context) ? NULL : saves;
+}
+
+// As far upstream as single inputs lead, so that no worker computes what it throws away. Records
+// are regrouped only when that saves work, or when some worker would otherwise get nothing.
+static Place find_place(Sharding *sharding, const bool *saves) {
   Pipeline *pipeline = &sharding->pipeline;
-  Place best = pipeline->end;
-  bool may_regroup = sharding->params[FALLBACK].boolean, is_past_batch = false;
-  for (const Stage *stage = stage_at(pipeline, best); is_movable(pipeline, stage);
-       stage = stage_input(stage, 0)) {
+  Place best = pipeline->end, place = best;
+  bool may_regroup = sharding->params[FALLBACK].boolean, regroups = false;
+  for (;;) {
+    const Stage *stage = stage_at(pipeline, place);
+    if (stage->op.kind == STAGE_ZIP) return saves[stage->position] ? place : best;
     may_regroup &= stage->hazard == HAZARD_NONE;
-    if (is_past_batch && !may_regroup) break;
-    if (may_regroup && is_whole_batch(pipeline, stage))
-      is_past_batch = true;
-    else if (!stage_has(stage, DATASET_ONE_TO_ONE))
-      break;
-    bool saves_work = stage->function || stage_has(stage, DATASET_PARALLEL);
-    if (is_past_batch && !saves_work &&
+    if (may_regroup && keeps_records(pipeline, stage))
+      regroups = true;
+    else if (!keeps_places(pipeline, stage) || (regroups && !may_regroup))
+      return best;
+    place = (Place){stage->node, 0};
+    if (regroups && !does_work(stage) &&
         stage_at(pipeline, best)->length.most >= sharding->worker_count)
       continue;
-    best = (Place){stage->node, 0};
-    is_past_batch = false;
+    best = place;
+    regroups = false;
   }
-  return best;
+}
+
+// shard(zip(a, b)) = zip(shard(a), shard(b))
+static void insert_shards(Sharding *sharding, Place last, const bool *saves, bool is_enough) {
+  Context *context = sharding->graph->context;
+  VEC(Place) places = {0};
+  vec_push(context, &places, last);
+  for (size_t i = 0; i < places.count && keep_going(context); i++) {
+    const Stage *stage = stage_at(&sharding->pipeline, places.items[i]);
+    if (!saves[stage->position]) {
+      sharding_insert(sharding, places.items[i], sharding->index, is_enough);
+      continue;
+    }
+    EACH_INPUT (index, stage) vec_push(context, &places, (Place){stage->node, index});
+  }
+  vec_free(context, &places);
 }
 
 // The stage before the prefetches and options that end the pipeline.
@@ -104,7 +149,9 @@ static void rebatch_by_replicas(Sharding *sharding, const Stage *stage) {
 static bool carry_out(Sharding *sharding, const FilePlan *files) {
   Pipeline *pipeline = &sharding->pipeline;
   sharding_warn_of_hints(sharding);
-  Place place = find_place(sharding);
+  const bool *saves = find_savings(pipeline);
+  if (!saves) return false;
+  Place place = find_place(sharding, saves);
   const Stage *input = stage_at(pipeline, place);
   bool is_enough = input->length.most >= sharding->worker_count;
   if (!is_enough)
@@ -112,7 +159,7 @@ static bool carry_out(Sharding *sharding, const FilePlan *files) {
                "it has fewer elements (%" PRId64 ") than there are workers, so some get nothing",
                input->length.most);
   rebatch_by_replicas(sharding, last_working_stage(pipeline));
-  sharding_insert(sharding, place, sharding->index, is_enough);
+  insert_shards(sharding, place, saves, is_enough);
   return sharding_settle_order(sharding) &&
          plan_report(sharding, (PlanReport){"DATA", files, input->length});
 }

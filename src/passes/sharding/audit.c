@@ -20,8 +20,10 @@ static bool blame(const Audit *audit, const Node *cause) {
 
 static void warn(const Audit *audit, const Node *node, const char *problem, const Node *cause) {
   if (!blame(audit, cause ? cause : node)) return;
-  graph_warn(audit->pipeline->graph, node, "%s%s; the workers may lose or repeat records", problem,
-             cause ? LABEL(cause) : "");
+  bool is_pinned = cause && node_is(cause, "RandomShuffle");
+  graph_warn(audit->pipeline->graph, node, "%s%s%s; the workers may lose or repeat records",
+             problem, cause ? LABEL(cause) : "",
+             is_pinned ? ", whose seed does not help if threads race for its draws" : "");
 }
 
 // A call is judged by the nodes of its function, and an argument by what the caller passes.

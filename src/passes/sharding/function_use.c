@@ -30,12 +30,25 @@ static bool slices_first_axis(Pipeline *pipeline, const Stage *stage) {
          (node_int(node, "shrink_axis_mask", 0) & 1) || (stride != 1 && stride != -1);
 }
 
+static bool has_argument_rows(const Stage *stage) {
+  static const char *const row_by_row[] = {"Add",      "Cast",     "EnsureShape",    "FloorDiv",
+                                           "FloorMod", "Identity", "Maximum",        "Minimum",
+                                           "Mul",      "RealDiv",  "StringToNumber", "Sub"};
+  bool is_given_rows = false;
+  for (uint32_t i = 0; i < stage->producer_count; i++)
+    is_given_rows |= stage_input(stage, i)->has_argument_rows;
+  for (size_t i = 0; is_given_rows && i < COUNT_OF(row_by_row); i++)
+    if (op_is_version_of(stage->node->op->name, str_from(row_by_row[i]))) return true;
+  return stage->node->flags & NODE_ARGUMENT;
+}
+
 // Whether it takes some rows of its first input, and leaves the others.
 static bool picks_rows(Pipeline *pipeline, const Stage *stage) {
   const Node *node = stage->node;
   int64_t first_row;
   if (node_is(node, "StridedSlice")) return slices_first_axis(pipeline, stage);
   if (node_is(node, "Unpack")) return node_int(node, "axis", 0) == 0;
+  if (node_is(node, "Unique")) return true;
   if (node_is(node, "Slice"))
     return stage_int(pipeline, stage, "begin", 0) != 0 ||
            stage_int(pipeline, stage, "size", -1) >= 0;
@@ -65,7 +78,8 @@ static void add_stage(Pipeline *pipeline, const Stage *stage, FunctionUse *use) 
   use->dropping_batch = stage->group_size;
 }
 
-void function_use_add(Pipeline *pipeline, const Stage *stage) {
+void function_use_add(Pipeline *pipeline, Stage *stage) {
+  stage->has_argument_rows = has_argument_rows(stage);
   const Node *node = stage->node;
   FunctionUse *use = &pipeline->uses[node->body->id];
   Value first = pipeline_origin(pipeline, node_input(node, 0));
@@ -73,7 +87,8 @@ void function_use_add(Pipeline *pipeline, const Stage *stage) {
     use->file_names |= sources_of(pipeline, first);
   if (stage->op.kind != STAGE_NONE)
     add_stage(pipeline, stage, use);
-  else if (first.node && (first.node->flags & NODE_ARGUMENT) && picks_rows(pipeline, stage))
+  else if (stage->producer_count && stage_input(stage, 0)->has_argument_rows &&
+           picks_rows(pipeline, stage))
     use->regrouped |= sources_of(pipeline, first);
 
   for (size_t i = 0; i < stage->callees.count; i++) {

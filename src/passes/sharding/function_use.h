@@ -4,6 +4,6 @@
 #include "passes/sharding/pipeline.h"
 
 // Adds what a node of a function does, by itself or through the functions that it runs.
-void function_use_add(Pipeline *pipeline, const Stage *stage);
+void function_use_add(Pipeline *pipeline, Stage *stage);
 // The arguments of the stage's function that are parts of the element.
 ArgumentSet element_arguments(const Stage *stage);

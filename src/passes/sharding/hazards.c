@@ -103,6 +103,11 @@ static bool gives_only_scalars(Pipeline *pipeline, const Node *node) {
   return true;
 }
 
+static bool returns_group(const Pipeline *pipeline, const Body *function, ArgumentSet group) {
+  const Stage *result = function_result(pipeline, function);
+  return result && (result->origin.node->flags & NODE_ARGUMENT) && (result->arguments & group);
+}
+
 // Whether the dataset that `function` makes of a group holds each record of it, however it is cut.
 static bool unpacks_group(const Pipeline *pipeline, const Body *function, ArgumentSet group,
                           int32_t depth, int64_t size) {
@@ -115,6 +120,7 @@ static bool unpacks_group(const Pipeline *pipeline, const Body *function, Argume
 
 static bool reduces_each_window(Pipeline *pipeline, Stage *stage) {
   const Body *reduce = node_function(stage->node, "reduce_func");
+  if (returns_group(pipeline, reduce, argument_set_of(1))) return true;
   const Stage *size = function_result(pipeline, node_function(stage->node, "window_size_func"));
   int64_t window_size = 0;
   if (size) pipeline_int(pipeline, size->origin, &window_size);
@@ -136,13 +142,10 @@ static bool ignores_grouping(Pipeline *pipeline, Stage *stage) {
     return !(pipeline->uses[stage->function->id].regrouped & element) &&
            !gives_only_scalars(pipeline, stage->node);
 
-  const Stage *result = function_result(pipeline, stage->function);
-  bool returns_window =
-      result && (result->origin.node->flags & NODE_ARGUMENT) && (result->arguments & element);
-  if (!returns_window &&
+  if (!returns_group(pipeline, stage->function, element) &&
       !unpacks_group(pipeline, stage->function, element, input->depth, input->group_size))
     return false;
-  stage->depth += result->depth - 1;
+  stage->depth += function_result(pipeline, stage->function)->depth - 1;
   return true;
 }
 

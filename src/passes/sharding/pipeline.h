@@ -54,6 +54,7 @@ typedef struct Stage {
   ArgumentSet noisy_parts; // Of its elements, as the arguments that a function gets them as.
   const Tensor *constant;  // Once it has been read.
   ArgumentSet arguments;   // In a function: those that it is computed from.
+  bool has_argument_rows;  // In a function: it is an argument, or has a row for each row of one.
 
   Length length;
   int32_t depth;      // How many layers of batches or windows its elements are.

@@ -88,6 +88,15 @@ static bool pin_random(Pinner *pinner, const Stage *stage) {
   return is_unseeded;
 }
 
+// The same for tf.random.shuffle, whose seeds are attributes.
+static bool pin_tensor_shuffle(Pinner *pinner, Node *node) {
+  Graph *graph = pinner->pipeline->graph;
+  if (!node_is(node, "RandomShuffle") || node_int(node, "seed", 0) || node_int(node, "seed2", 0))
+    return false;
+  return node_set_attr(graph, node, STR("seed"), attr_int(pinner->seed)) &&
+         node_set_attr(graph, node, STR("seed2"), attr_int(++pinner->stream_count));
+}
+
 bool same_order_enforce(Pipeline *pipeline, const NodeList *roots, int64_t seed, NodeList *pinned) {
   Context *context = pipeline->context;
   const bool *is_upstream = mark_upstream(pipeline, roots);
@@ -97,7 +106,8 @@ bool same_order_enforce(Pipeline *pipeline, const NodeList *roots, int64_t seed,
   for (size_t i = 0; i < pipeline->order.count && keep_going(context); i++) {
     const Stage *stage = pipeline->order.items[i];
     if (!is_upstream[i]) continue;
-    bool is_pinned = stage_has(stage, DATASET_RANDOM) && pin_random(&pinner, stage);
+    bool is_pinned = stage_has(stage, DATASET_RANDOM) ? pin_random(&pinner, stage)
+                                                      : pin_tensor_shuffle(&pinner, stage->node);
     if (stage_has(stage, DATASET_PARALLEL)) {
       is_pinned |= stage_keep_order(pipeline->graph, stage->node);
       has_parallel = true;
