@@ -1,4 +1,4 @@
--- Tells which step must come first when a model's weights are not yet constants beside their layers.
+-- Tells which step must come first when weights are not yet constants beside their layers.
 local graft = require "graft"
 
 local hints = {}

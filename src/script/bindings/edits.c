@@ -22,7 +22,8 @@ static int set_input(lua_State *L) {
   Node *node = check_node(L, 1);
   size_t position;
   if (!find_input(L, node, 2, &position))
-    raise_error(L, "%s has no such input; it has %u, and :set_inputs changes how many", LABEL(node), node->input_count);
+    raise_error(L, "%s has no such input; it has %u, and :set_inputs changes how many", LABEL(node),
+                node->input_count);
   Value value = check_neighbour(L, 3, node);
   EDIT(L, graph_of(node), node_set_input(graph_of(node), node, position, value));
   return 0;
