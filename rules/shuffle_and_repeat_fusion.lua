@@ -52,4 +52,14 @@ return {
     absorbs_effects = true,
     keeps_shapes = true,
   },
+
+  -- The same for the shuffle of TensorFlow 2.1, which has only the generator.
+  rule "without_seeds" {
+    match = op.RepeatDataset { op.ShuffleDatasetV2 { "dataset", "size", "generator" }, "count" },
+    where = count_fits,
+    replace = op.ShuffleAndRepeatDatasetV2 { "dataset", "size", 0, 0, "count", "generator" },
+    exclusive = true,
+    absorbs_effects = true,
+    keeps_shapes = true,
+  },
 }

@@ -17,6 +17,10 @@ local CASES = {
   },
   shuffle_and_repeat_fusion = {
     { "range():shuffle():repeats(-1)", "Range ShuffleAndRepeat" },
+    {
+      "range():add('ShuffleDatasetV2', { 9, DummySeedGenerator {} }):repeats(2)",
+      "Range ShuffleAndRepeat",
+    },
     { "range():shuffle():repeats(0)", "Range Shuffle Repeat" },
   },
   map_fusion = {

@@ -254,6 +254,22 @@ class Threads(Case):
         random = numbers().map(lambda _: draw()).batch(2).map(tf.negative)
         self.check(random.take(3).repeat(3), "Range Map Batch Map Take Repeat Prefetch")
 
+    def test_a_function_without_its_body_counts_by_its_signature(self):
+        dataset = numbers().map(tf.negative).map(lambda x: x + draw())
+        graph = tf.compat.v1.GraphDef.FromString(serialize(dataset))
+        for function in graph.library.function:
+            function.ClearField("node_def")
+            function.ClearField("ret")
+        result = rewrite(dataset, "map_parallelization", graph=graph.SerializeToString())
+        self.assertEqual(result.stages(), "Range ParallelMap Map")
+
+    def test_a_copy_of_a_variable_that_is_only_read_is_no_obstacle(self):
+        self.step = "tf_data"
+        scale = tf.Variable(3, dtype=tf.int64)
+        scaled = numbers().map(lambda x: x * scale).batch(2)
+        self.check(scaled, "Range MapAndBatch", graph=serialize(scaled))
+        self.check(scaled, "Range Map Batch")
+
     def test_make_sloppy_spares_what_asks_for_order(self):
         dataset = numbers().map(tf.negative, 4).map(tf.negative, 4, deterministic=True)
         result = rewrite(dataset, "make_sloppy")

@@ -1,6 +1,7 @@
 #include "analysis/effects.h"
 
 #include "analysis/dataset_ops.h"
+#include "graph/function.h"
 
 enum { EFFECT_COUNT = 7 };
 
@@ -155,10 +156,18 @@ static bool inherit(FunctionEffects *caller, const FunctionEffects *callee) {
   return gained;
 }
 
+// TensorFlow shows a Grappler plugin only the signatures. A result then stands for the body.
+static const Node *hidden_state(const Body *function) {
+  const Node *result = function->results.count ? function->results.items[0] : NULL;
+  return result && !node_input(result, 0).node && function_is_stateful(function) ? result : NULL;
+}
+
 static void scan_function(Effects *effects, Search *search, const Body *function) {
   Context *context = effects->graph->context;
   FunctionEffects *own = &effects->functions.items[function->id];
   BodyList callees = {0};
+  own->causes[__builtin_ctz(EFFECT_UNKNOWN)] = own->causes[__builtin_ctz(EFFECT_READS_STATE)] =
+      hidden_state(function);
   EACH_NODE (node, function) {
     if (!keep_going(context)) break;
     Effect effect = node_own_effect(node);

@@ -99,9 +99,35 @@ static void flow_downstream(Search *search, Node *node) {
     if (use->port != PORT_CONTROL) inherit(search, use->consumer, gain);
 }
 
+// A serialized pipeline gives each stage a nameless copy of a variable: one node fills it, and an
+// Identity hands it to the stage.
+static bool is_private_copy(Value handle) {
+  static const char nameless[] = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+  if (!node_is(handle.node, "Identity") || !node_sole_consumer(handle.node)) return false;
+  const Node *variable = node_input(handle.node, 0).node;
+  if (!variable || !str_is(node_string(variable, "shared_name"), nameless)) return false;
+  size_t use_count = 0;
+  EACH_USE (use, variable)
+    if (++use_count > 2) return false;
+  const Node *filler = handle.node->control_count == 1 ? node_control_input(handle.node, 0) : NULL;
+  return filler && node_is(filler, "AssignVariableOp") && node_input(filler, 0).node == variable;
+}
+
+static bool has_only_private_copies(const Node *stage) {
+  bool has_copy = false;
+  for (uint32_t i = 0; i < stage->input_count; i++) {
+    Value input = node_input(stage, i);
+    if (!input.node || value_dtype(input) != DT_RESOURCE) continue;
+    if (!is_private_copy(input)) return false;
+    has_copy = true;
+  }
+  return has_copy;
+}
+
 static RunAhead own_effects(Effects *effects, const Node *stage) {
+  unsigned state = CHANGING_STATE & ~(has_only_private_copies(stage) ? EFFECT_READS_STATE : 0);
   return (RunAhead){.race = callee_effect(effects, stage, EFFECT_RANDOM),
-                    .state = callee_effect(effects, stage, CHANGING_STATE)};
+                    .state = callee_effect(effects, stage, state)};
 }
 
 // A node gains each flag once, so it is visited only a few times.
