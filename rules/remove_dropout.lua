@@ -91,17 +91,23 @@ end)
 local width = any_of { scalar(1), op.Sub { scalar(1), scalar(0) } }
 local noise = optional(add { optional(op.Mul { source, width }), scalar(0) })
 
-local scaled = any_of { divide { "x", "divisor" }, op.Mul { "x", "factor" } }
+---@param value graft.Pattern | string
+local function scaled(value)
+  return any_of { divide { value, "divisor" }, op.Mul { value, "factor" } }
+end
+
 local is_kept = op.GreaterEqual { noise, "rate" }
+local mask = any_of { op.Floor { add { "keep", noise } }, op.Cast { is_kept } }
 
 local dropout = graft.rule "dropout" {
   match = any_of {
-    -- The oldest form: x / keep * floor(keep + noise)
-    op.Mul { scaled, op.Floor { add { "keep", noise } } },
-    -- A later one: x / (1 - rate) * cast(noise >= rate)
-    op.Mul { scaled, op.Cast { is_kept } },
+    -- The older forms: x / keep * mask, where mask = floor(keep + noise) or cast(noise >= rate)
+    op.Mul { scaled "x", mask },
+    -- The same in the other orders that people write
+    scaled(op.Mul { "x", mask }),
+    op.Mul { "x", scaled(mask) },
     -- Today's: where(noise >= rate, x / (1 - rate), 0)
-    graft.any_version "Select" { is_kept, scaled, graft.filled(0) },
+    graft.any_version "Select" { is_kept, scaled "x", graft.filled(0) },
   },
   where = is_dropout,
   replace = "x",

@@ -176,6 +176,7 @@ describe("the Lua API", function()
       ["inputs count from 1"] = function() y:input(0) end,
       ["outputs count from 0"] = function() y:output(1) end,
       ["'body' cannot be assigned"] = function() y.body = twice end,
+      ["build it first"] = function() y:set_input(1, graft.op.Neg { x }) end,
       ["has no such input"] = function() y:set_input(2, x) end,
       ["expected node or value, got nil"] = function() y:set_input(1, graph:node "absent") end,
       ["belongs to another body"] = function() y:set_input(1, twice:node "sum") end,

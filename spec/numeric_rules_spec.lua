@@ -161,6 +161,8 @@ describe("remove_dropout", function()
     "Mul { RealDiv { x, rate }, Floor { Add { rate, noise } } }",
     "Mul { RealDiv { x, Sub { 1, rate } }, Cast { GreaterEqual { noise, rate }, DstT = 'float' } }",
     "SelectV2 { GreaterEqual { noise, 0.2 }, Mul { x, 1.25 }, 0 }",
+    "RealDiv { Mul { x, Floor { Add { rate, noise } } }, rate }",
+    "Mul { Mul { Cast { GreaterEqual { noise, 0.2 }, DstT = 'float' }, 1.25 }, x }",
   } do
     it("removes " .. form, function()
       assert.rewrites(passes.remove_dropout, graph(form), graph "x")

@@ -151,8 +151,10 @@ void raise_expected(lua_State *L, int index, const char *wanted) {
   int position = index - (strcmp(call.namewhat, "method") == 0);
   bool lacks_colon = index == 1 && strcmp(call.namewhat, "field") == 0 &&
                      (strstr(wanted, "graph") || strstr(wanted, "node"));
+  bool is_unbuilt = strcmp(actual, "pattern") == 0 && strstr(wanted, "node");
+  const char *hint = is_unbuilt ? "; build it first, with graph:add" : "";
   raise_error(L, "bad argument #%d to '%s': expected %s, got %s%s", position, call.name, wanted,
-              actual, lacks_colon ? "; a method is called with a colon" : "");
+              actual, lacks_colon ? "; a method is called with a colon" : hint);
 }
 
 void *check_object(lua_State *L, int index, const LuaClass *class) {
