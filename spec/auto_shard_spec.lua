@@ -143,6 +143,13 @@ describe("auto_shard", function()
     end)
   end
 
+  it("takes no other variant for a pipeline", function()
+    local graph = pipelines.graph("range()", "list = Identity { OptionalNone {} }")
+    graph:remove(graph:node "dataset")
+    graph = testing.run("auto_shard", graph, { num_workers = 2, index = 0 })
+    assert.equal("Range Shard", pipelines.stages(graph))
+  end)
+
   it("asks which of several pipelines is meant", function()
     local graph = pipelines.graph("range()", "range():named 'other'")
     graph:add(graft.op._Retval { graph:node "other", index = 1 })

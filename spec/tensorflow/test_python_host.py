@@ -83,6 +83,16 @@ class LiveObjects(unittest.TestCase):
         self.assertEqual(policy_of(graft.tf.apply(original, SQUARE)), Policy.AUTO)
         self.assertEqual(policy_of(original), Policy.AUTO)
 
+    def test_a_policy_and_a_sloppy_order_give_way_to_sharding(self):
+        options = tf.data.Options()
+        options.deterministic = False
+        options.experimental_distribute.auto_shard_policy = Policy.DATA
+        original = tf.data.Dataset.range(9).map(tf.negative, 2).skip(1).with_options(options)
+        share = shares(original)[0]
+        self.assertEqual(policy_of(share), Policy.OFF)
+        self.assertTrue(share.options().deterministic)
+        self.assertEqual(policy_of(original), Policy.DATA)
+
     def test_a_share_works_as_any_dataset(self):
         share = shares(tf.data.Dataset.range(12))[0].batch(2)
         self.assertEqual(policy_of(share), Policy.OFF)

@@ -28,10 +28,16 @@ static bool is_stage(Node *node) {
   return node_gives_dataset(node);
 }
 
+// A cond or a loop gives variants too: the optionals and lists that its gradient needs.
+static bool passes_dataset_on(const Node *node) {
+  const Node *source = node_input(node, 0).node;
+  return node_is(node, "Identity") && node_type(node, "T") == DT_VARIANT && source &&
+         (node_gives_dataset(source) || node_is(source, "Identity") || node_call_target(source) ||
+          !source->op->def);
+}
+
 static bool is_last_dataset(Node *node) {
-  if (!node_gives_dataset(node) &&
-      !(node_is(node, "Identity") && node_type(node, "T") == DT_VARIANT))
-    return false;
+  if (!node_gives_dataset(node) && !passes_dataset_on(node)) return false;
   EACH_USE (use, node) {
     if (use->port != PORT_CONTROL && !node_is_pseudo(use->consumer) &&
         value_may_be_dataset(node_output(use->consumer, 0)))

@@ -45,10 +45,12 @@ def apply(
     rewritten = tf.data.experimental.from_variant(variant, dataset.element_spec)
     # The graph names the original's Python functions and generators, but does not own them.
     rewritten._graft_original = dataset
-    tf_options = tf.data.Options().merge(dataset.options())
+    # These are the original's options, but for what the steps changed, such as sloppy order.
+    tf_options = tf.data.Options().merge(rewritten.options())
     if _has_sharded(summary["steps"]):
-        off = tf.data.experimental.AutoShardPolicy.OFF
-        tf_options.experimental_distribute.auto_shard_policy = off
+        distribute = tf.data.experimental.DistributeOptions()  # The merged ones may be read-only.
+        distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
+        tf_options.experimental_distribute = distribute
     return rewritten.with_options(tf_options)
 
 
