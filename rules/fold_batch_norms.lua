@@ -40,9 +40,10 @@ end
 
 -- With groups, a transposed convolution has more channels than its weights tell.
 function LINEAR.Conv2DBackpropInput(node, w)
-  local shape = node.shape
-  return shape and shape[channel_axis(node, 4)] == w[3] and 4 or nil, { w[3], 1 }
+  local shape, channels = node.shape, w[#w - 1]
+  return shape and shape[channel_axis(node, #w)] == channels and #w or nil, { channels, 1 }
 end
+LINEAR.Conv3DBackpropInputV2 = LINEAR.Conv2DBackpropInput
 
 function LINEAR.MatMul(node, w)
   return 2, node.attr.transpose_b and { w[1], 1 } or { w[2] }

@@ -103,6 +103,11 @@ class Folding(Layers):
                 "dilated": lambda x: tf.nn.atrous_conv2d(x, w(3, 3, 4, 5), 2, "SAME"),
                 "conv1d": lambda x: tf.nn.conv1d(x[:, 0], w(3, 4, 5), 1, "SAME"),
                 "conv3d": lambda x: tf.nn.conv3d(x[:, None], w(1, 3, 3, 4, 5), [1] * 5, "SAME"),
+                "transposed 3d": lambda x: tf.nn.conv3d_transpose(
+                    x[:, None], w(1, 3, 3, 5, 4), [2, 1, 6, 6, 5], 1
+                ),
+                "typed product": lambda x: raw.BatchMatMulV3(x=x, y=w(4, 5), Tout=tf.float32),
+                "shape check": lambda x: tf.ensure_shape(self.conv(x), [None, 6, 6, 6]),
                 "depthwise": lambda x: tf.nn.depthwise_conv2d(x, w(3, 3, 4, 1), ones, "SAME"),
                 "multiplier": lambda x: tf.nn.depthwise_conv2d(x, w(3, 3, 4, 3), ones, "SAME"),
                 "separable": lambda x: tf.nn.separable_conv2d(
