@@ -10,6 +10,7 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tensorflow"))
 
 import tensorflow as tf
+from tensorflow.core.protobuf.meta_graph_pb2 import CollectionDef
 from tensorflow.python.framework import convert_to_constants
 from tensorflow.python.grappler import tf_optimizer
 from tensorflow.python.tools import optimize_for_inference_lib
@@ -28,7 +29,7 @@ def write(path, graph):
 
 def with_fetches(graph, *names):
     meta = v1.MetaGraphDef(graph_def=graph)
-    meta.collection_def["train_op"].node_list.value.extend(names)
+    meta.collection_def["train_op"].CopyFrom(CollectionDef(node_list={"value": names}))
     return meta
 
 
@@ -57,7 +58,7 @@ class CxxString(ctypes.Structure):
 def analyzer(source, size):
     """GraphAnalyzerTool has no Python binding, so this calls it by its C++ name."""
     path = f"{source}.meta".encode()
-    write(path.decode(), with_fetches(read(source), "y"))
+    write(path.decode(), with_fetches(read(source)))  # With any, it would prune first.
     library = ctypes.CDLL(str(Path(sys.prefix, "lib/libtensorflow_cc.so.2")))
     string = "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
     tool = library[f"_ZN10tensorflow8grappler14graph_analyzer17GraphAnalyzerToolERK{string}i"]

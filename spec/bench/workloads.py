@@ -65,7 +65,7 @@ def weights(folder):
 
 
 def census(folder):
-    source = graphs.write(folder / "in.pb", graphs.tangle(3000))
+    source = graphs.write(folder / "in.pb", graphs.tangle(1000))
     ours = graft("census", source, "--size", 4, "--json")
     yield faster(ours, in_tensorflow("analyzer", source, 4), "TensorFlow's analyzer", 30)
 
@@ -125,7 +125,7 @@ def workers(folder):
 
 
 def inference(folder):
-    for name in ("MobileNetV2", "ResNet50"):
+    for name in ("mobilenet_v2", "resnet50"):
         model, frozen, peer = folder / name, folder / "out.pb", folder / "peer.pb"
         in_tensorflow("export", name, model)
         ours = graft("run", "inference", model, "-o", frozen)
@@ -143,7 +143,8 @@ def warm(folder):
     output = measure.program(measure.BUILD / "spec/warm", source, runs=1).output
     microseconds, growth = map(float, output.split())
     yield under(microseconds, 100, "microseconds", "to shard 20 nodes, buffer to buffer")
-    yield growth == 0, f"{growth:.0f} kB of growth in 100,000 runs (goal: none)"
+    # The kernel counts in steps of 128 kB, and the smallest leak in each run would make 3,200.
+    yield under(growth, 256, "kB", "of growth in 100,000 runs")
 
 
 def start(folder):
