@@ -65,9 +65,13 @@ def weights(folder):
 
 
 def census(folder):
-    source = graphs.write(folder / "in.pb", graphs.tangle(1000))
-    ours = graft("census", source, "--size", 4, "--json")
-    yield faster(ours, in_tensorflow("analyzer", source, 4), "TensorFlow's analyzer", 30)
+    model, frozen = folder / "model", folder / "mobilenet_v2.pb"
+    in_tensorflow("export", "mobilenet_v2", model)
+    graft("run", "freeze_variables", "inline_functions", model, "-o", frozen, runs=1)
+    for source in frozen, graphs.write(folder / "random.pb", graphs.tangle(10_000)):
+        ours = graft("census", source, "--size", 4, "--json")
+        theirs = in_tensorflow("analyzer", source, 4)
+        yield faster(ours, theirs, f"TensorFlow's analyzer on {source.name}", 30)
 
 
 def text(folder):

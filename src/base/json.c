@@ -3,10 +3,19 @@
 #include <inttypes.h>
 #include <math.h>
 
+static size_t count_plain_bytes(Str text) {
+  size_t count = 0;
+  while (count < text.size && text.data[count] >= ' ' && text.data[count] <= '~' &&
+         text.data[count] != '"' && text.data[count] != '\\')
+    count++;
+  return count;
+}
+
 static void append_string(Buffer *out, Str text) {
   buffer_push(out, '"');
   while (text.size) {
-    size_t size = utf8_character_size(text);
+    size_t size = count_plain_bytes(text);
+    if (size == 0) size = utf8_character_size(text);
     uint8_t first = (uint8_t)text.data[0];
     if (size == 0)
       buffer_append(out, STR("\\ufffd"));
