@@ -1,9 +1,11 @@
 -- The tf.data optimizations, in order. Copy this file to make a list of your own.
 -- See docs/tf-data.md.
-local passes = require("graft").passes
+local graft = require "graft"
+local passes = graft.passes
 
 return {
   doc = "Runs the tf.data optimizations that keep a pipeline's elements and their order.",
+  graft.check_pipeline,
 
   passes.noop_elimination, -- First, since a stage that does nothing keeps its neighbours apart.
   passes.shuffle_and_repeat_fusion,

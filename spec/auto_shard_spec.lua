@@ -55,6 +55,15 @@ describe("auto_shard", function()
     assert.equal("ShardDataset", only(graph, "ZipDataset"):input(2).node.op)
   end)
 
+  it("goes above an unseeded augmentation, but not under DATA", function()
+    local prelude = [[augment = func({ "int64" }, function(x)
+      return RandomUniformInt { Shape { x }, scalar(0, "int64"), x }
+    end)]]
+    local text = "range():map(negate):map(augment)"
+    assert.equal("Range Shard Map Map", (shard(text, nil, prelude)))
+    assert.equal("Range Map Map Shard", (shard(text, { policy = "DATA" }, prelude)))
+  end)
+
   it("names the op that ruled out FILE", function()
     local said = select(3, shard(LINES .. ":take(9)"))
     assert.matches("FILE is ruled out: .*TakeDataset", said.note)

@@ -165,6 +165,12 @@ describe("fuse_all_reduce", function()
     end)
   end
 
+  it("says when a dependency decides a bucket", function()
+    local chained = rewrite(x .. reduce("a", "x", 1) .. reduce("b", "a", 2), "fuse_all_reduce")
+    assert.matches("node 'b': it waits for another collective", chained.stderr)
+    assert.not_matches("waits", rewrite(reductions { 1, 2 }, "fuse_all_reduce").stderr)
+  end)
+
   it("makes no cycle of two crossed chains", function()
     local graph = x
       .. reduce("a", "x", 1)

@@ -132,6 +132,10 @@ Effect node_own_effect(const Node *node) {
   return EFFECT_WRITES_STATE;
 }
 
+bool random_op_is_seeded(const Node *node) {
+  return node_int(node, "seed", 0) || node_int(node, "seed2", 0);
+}
+
 static bool cover_new_functions(Effects *effects) {
   while (effects->functions.count < effects->graph->bodies.count)
     if (!vec_push(effects->graph->context, &effects->functions, (FunctionEffects){0})) return false;

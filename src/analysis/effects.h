@@ -44,4 +44,6 @@ bool some_function_has_effect(Effects *effects, unsigned wanted);
 
 // The node's one effect, or 0, leaving aside the functions that it names.
 Effect node_own_effect(const Node *node);
+// Whether a legacy random op has a seed.
+bool random_op_is_seeded(const Node *node);
 void effects_free(Effects *effects);

@@ -179,6 +179,19 @@ static size_t fill_bucket(const Candidate *candidates, size_t available, int64_t
   return count;
 }
 
+// One worker's graph cannot show whether the others have the same dependencies.
+static void note_dependency(const Fuser *fuser) {
+  for (size_t i = 0; i < fuser->candidates.count; i++) {
+    const Step *step = fuser->candidates.items[i].step;
+    if (step->level == fuser->candidates.items[0].step->level) continue;
+    if (step->level == 0) step = fuser->candidates.items[0].step;
+    graph_note(fuser->graph, step->sites[0]->node,
+               "it waits for another collective, which decides its bucket; `graft check --workers` "
+               "shows whether all the workers' results agree");
+    return;
+  }
+}
+
 static bool fuse(Fuser *fuser, int64_t bucket_bytes) {
   Context *context = fuser->graph->context;
   Buffer traits = {.context = context};
@@ -190,6 +203,7 @@ static bool fuse(Fuser *fuser, int64_t bucket_bytes) {
   Candidate *candidates = fuser->candidates.items;
   size_t total = fuser->candidates.count;
   if (total) qsort(candidates, total, sizeof *candidates, compare_candidates);
+  note_dependency(fuser);
   for (size_t at = 0, count; at < total && keep_going(context); at += count) {
     count = fill_bucket(&candidates[at], total - at, bucket_bytes);
     for (size_t device = 0; count > 1 && device < candidates[at].step->site_count; device++)

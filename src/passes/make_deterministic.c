@@ -39,7 +39,7 @@ static void list_stages_and_keep_order(Job *job) {
 static bool is_unseeded(const Node *node) {
   if (node_own_effect(node) != EFFECT_RANDOM) return false;
   if (dataset_op_of(node).kind != STAGE_NONE) return node_named_input(node, "seed").node;
-  return !node_int(node, "seed", 0) && !node_int(node, "seed2", 0);
+  return !random_op_is_seeded(node);
 }
 
 // Looks at the stages, and at every node of the functions that they run.

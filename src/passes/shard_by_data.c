@@ -28,12 +28,20 @@ static bool keeps_places(Pipeline *pipeline, const Stage *stage) {
          is_movable(pipeline, stage);
 }
 
+// As in data augmentation. Without a seed, no draw belongs to a particular record.
+static bool only_draws_unseeded(Pipeline *pipeline, const Stage *stage) {
+  const Node *draw = callee_effect(&pipeline->effects, stage->node, EFFECT_RANDOM);
+  return draw && !random_op_is_seeded(draw) && stage->use_count == 1 &&
+         !node_effect(&pipeline->effects, stage->node, EFFECT_OUTSIDE_STATE & ~EFFECT_READS_TABLE);
+}
+
 // Whether the workers together get the same records, though in other batches or another order.
 static bool keeps_records(Pipeline *pipeline, const Stage *stage) {
   if (stage->hazard) return false;
   switch (stage->op.kind) {
   case STAGE_CACHE:
   case STAGE_SHUFFLE: return stage->use_count == 1;
+  case STAGE_MAP: return only_draws_unseeded(pipeline, stage);
   case STAGE_BATCH:
   case STAGE_MAP_AND_BATCH:
     return is_movable(pipeline, stage) && !stage_drops_remainder(pipeline, stage);

@@ -29,8 +29,7 @@ static bool chooses_by_seed(const Pipeline *pipeline, const Stage *stage) {
   const Node *cause = filter_noise(pipeline, stage);
   if (!cause) return false;
   if (cause == stage->node) return dataset_is_seeded(cause);
-  return node_own_effect(cause) == EFFECT_ADVANCES_GENERATOR || node_int(cause, "seed", 0) ||
-         node_int(cause, "seed2", 0);
+  return node_own_effect(cause) == EFFECT_ADVANCES_GENERATOR || random_op_is_seeded(cause);
 }
 
 // The size of a window that starts where the last one ended; 0 for any other.

@@ -91,8 +91,7 @@ static bool pin_random(Pinner *pinner, const Stage *stage) {
 // The same for tf.random.shuffle, whose seeds are attributes.
 static bool pin_tensor_shuffle(Pinner *pinner, Node *node) {
   Graph *graph = pinner->pipeline->graph;
-  if (!node_is(node, "RandomShuffle") || node_int(node, "seed", 0) || node_int(node, "seed2", 0))
-    return false;
+  if (!node_is(node, "RandomShuffle") || random_op_is_seeded(node)) return false;
   return node_set_attr(graph, node, STR("seed"), attr_int(pinner->seed)) &&
          node_set_attr(graph, node, STR("seed2"), attr_int(++pinner->stream_count));
 }
