@@ -17,6 +17,12 @@ static const AttrEdit *first_attr_edit(const Node *node) {
   return node->edits ? node->edits->attrs : NULL;
 }
 
+// Tells most entries apart by their first two bytes.
+static bool has_key_of_other_size(Str entry, size_t size) {
+  return entry.size > 2 && entry.data[0] == MAP_KEY && (uint8_t)entry.data[1] < 0x80 &&
+         (size_t)entry.data[1] != size;
+}
+
 Attr node_own_attr(const Node *node, Str name) {
   for (const AttrEdit *edit = first_attr_edit(node); edit; edit = edit->next)
     if (str_equal(edit->attr.name, name)) return edit->attr.value;
@@ -24,7 +30,7 @@ Attr node_own_attr(const Node *node, Str name) {
   bool found = false;
   Str value = {0}, fields = node_fields(node);
   for (WireField field; wire_next(&fields, &field);) {
-    if (field.tag != NODE_DEF_ATTR) continue;
+    if (field.tag != NODE_DEF_ATTR || has_key_of_other_size(field.bytes, name.size)) continue;
     MapPair pair = map_pair(field.bytes);
     if (!str_equal(pair.key, name)) continue;
     found = true;

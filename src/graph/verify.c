@@ -123,17 +123,20 @@ static void report_unknown_attr(Verdict *verdict, const OpDef *def, Str name) {
 static void verify_attrs(Verdict *verdict, const OpDef *def) {
   const Node *node = verdict->node;
   NamedAttr attr;
+  uint64_t present = 0; // Of the op's first 64 attributes.
   for (AttrCursor cursor = attr_cursor(node); attr_cursor_next(&cursor, &attr);) {
     const OpAttr *declared = op_def_attr(def, attr.name);
     if (declared) {
+      if (declared - def->attrs < 64) present |= UINT64_C(1) << (declared - def->attrs);
       verify_attr_value(verdict, declared, attr.value);
       attr_visit_functions(attr.value, verify_function_name, verdict);
     } else if (!attr_name_is_internal(attr.name)) {
       report_unknown_attr(verdict, def, attr.name);
     }
   }
-  for (uint32_t i = 0; i < def->attr_count; i++)
-    if (!def->attrs[i].has_default && !attr_exists(node_own_attr(node, def->attrs[i].name)))
+  for (uint32_t i = 0; i < def->attr_count; i++, present >>= 1)
+    if (!(present & 1) && !def->attrs[i].has_default &&
+        !attr_exists(node_own_attr(node, def->attrs[i].name)))
       report(verdict, FAULT_MISSING_ATTR, "it lacks the attribute %s", QUOTED(def->attrs[i].name));
 }
 
