@@ -51,6 +51,14 @@ describe("set_input_shape", function()
     fails("'product' (MatMul)", passes.set_input_shape, PRODUCT, { input = "x", shape = "2,9" })
   end)
 
+  it("warns only when a fixed size changes", function()
+    local function said(shape)
+      return shell.graft("run", "set_input_shape", MODEL, "-Dinput=x", "-Dshape=" .. shape).stderr
+    end
+    assert.equal("", said "4,2")
+    assert.matches("warning: .* a size that was fixed has changed", said "*")
+  end)
+
   it("takes only placeholders", function()
     fails("not a placeholder", passes.set_input_shape, PRODUCT, { input = "product", shape = "1" })
   end)

@@ -177,7 +177,12 @@ static bool reshape(Reshaping *reshaping) {
       !mark_dependent_shapes(graph, &reshaping->arguments, is_reached))
     return false;
   const bool *had_conflict = find_conflicts(reshaping, is_reached);
-  if (!only_narrows(reshaping)) forget_marked_shapes(graph, is_reached);
+  if (!only_narrows(reshaping)) {
+    forget_marked_shapes(graph, is_reached);
+    graph_warn(graph, reshaping->placeholders.items[0],
+               "a size that was fixed has changed, and TensorFlow may have written the old one "
+               "into constants; check the model's results");
+  }
   set_shapes(reshaping);
   if (failed(graph->context) || !check_new_conflicts(reshaping, is_reached, had_conflict))
     return false;
