@@ -227,11 +227,11 @@ static int to_string(lua_State *L) {
   Body *only;
   Graph *graph = check_receiver(L, &only);
   lua_Integer count = (lua_Integer)list_nodes(graph, only, NULL, NULL, 0);
-  const char *plural = count == 1 ? "" : "s";
+  const char *ending = plural((uint64_t)count);
   if (only && body_is_function(only))
-    lua_pushfstring(L, "function %s of %I node%s", QUOTED(only->name), count, plural);
+    lua_pushfstring(L, "function %s of %I node%s", QUOTED(only->name), count, ending);
   else
-    lua_pushfstring(L, "%s of %I node%s", only ? "main body" : "graph", count, plural);
+    lua_pushfstring(L, "%s of %I node%s", only ? "main body" : "graph", count, ending);
   return 1;
 }
 
