@@ -62,10 +62,15 @@ describe("inline_functions", function()
   end)
 
   it("keeps constants in the TensorFlow 1 branch of their call", function()
-    local graph = testing.run(inline, build [[
-      f = func({ "float" }, function(_) one = scalar(1.0) return one end)
-      s = Switch { x, input "bool" } c = call(f, s:output(1)) return Neg { c }]])
-    assert.is_true(waits_for(graph:node "c/one", graph:node "s"))
+    for _, branch in ipairs {
+      "Switch { x, input 'bool' }",
+      "graft.op._SwitchN { x, input 'int32', num_outs = 2 }",
+    } do
+      local graph = testing.run(inline, build(([[
+        f = func({ "float" }, function(_) one = scalar(1.0) return one end)
+        s = %s c = call(f, s:output(1)) return Neg { c }]]):format(branch)))
+      assert.is_true(waits_for(graph:node "c/one", graph:node "s"))
+    end
   end)
 
   it("leaves a function that branches in TensorFlow 1's way, by any op", function()

@@ -2,6 +2,7 @@
 
 #include "analysis/effects.h"
 #include "graph/build.h"
+#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -158,8 +159,7 @@ bool inline_call(Graph *graph, Node *call, const bool *has_state) {
   inlining.scope = arena_format(&inlining.arena, "%.*s/", (int)scope.size, scope.data);
   inlining.arguments = ARENA_NEW(&inlining.arena, Value, call->input_count + 1);
   inlining.results = ARENA_NEW(&inlining.arena, Value, inlining.callee->results.count + 1);
-  inlining.follows_frames = graph_has_op(graph, "Switch") || graph_has_op(graph, "Enter") ||
-                            graph_has_op(graph, "RefSwitch");
+  inlining.follows_frames = graph_steers_flow(graph, FLOW_START);
   bool keeps_name = is_known_by_name(call);
   uint32_t first_new = graph->node_count;
   NodeList control_results = {0};
