@@ -74,6 +74,19 @@ describe("replace", function()
       "c = NoOp {} a = Abs { x } a:add_control_input(c) return Tanh { a }")
   end)
 
+  it("keeps a new constant in the TensorFlow 1 branch of what it replaces", function()
+    local zero = rule { match = op.Sub { "v", "v" }, replace = 0 }
+    for _, branch in ipairs {
+      "Switch { x, input 'bool' }",
+      "graft.op._SwitchN { x, input 'int32', num_outs = 2 }",
+    } do
+      local text = ("s = %s d = Sub { s, s } return Neg { d }"):format(branch)
+      local constant = testing.run(zero, INPUTS .. text):node "d"
+      assert.equal("Const", constant.op)
+      assert.equal("s", constant:control_inputs()[1]:input(1).node.name)
+    end
+  end)
+
   it("moves control outputs", function()
     local after = "c = NoOp {} i = Identity { x } c:add_control_input(i) return Tanh { i }, c"
     for _, name in ipairs { "a", "b" } do
