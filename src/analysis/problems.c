@@ -111,14 +111,12 @@ static void check_constant(Search *search, const Node *node) {
 
 // Within a function, TensorFlow itself writes the names of nodes that were left outside.
 static void check_colocation(const Search *search, const Node *node) {
-  const Str prefix = STR("loc:@");
   if (body_is_function(node->body)) return;
   Attr entry;
   for (AttrItems items = attr_items(node_own_attr(node, STR("_class")));
        attr_next(&items, &entry);) {
-    if (entry.kind != ATTR_STRING || !str_starts_with(entry.bytes, prefix)) continue;
-    Str name = str_drop(entry.bytes, prefix.size);
-    if (!body_node(node->body, name))
+    Str name = colocated_name(entry);
+    if (name.data && !body_node(node->body, name))
       tell(search, AS_ERROR, "colocation", node, "it is colocated with %s, which names no node",
            QUOTED(name));
   }

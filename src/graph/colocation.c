@@ -3,6 +3,11 @@
 
 #define LOCATION STR("loc:@")
 
+Str colocated_name(Attr item) {
+  bool is_location = attr_is(item, ATTR_STRING) && str_starts_with(item.bytes, LOCATION);
+  return is_location ? str_drop(item.bytes, LOCATION.size) : (Str){0};
+}
+
 // Edits leave old entries behind, so each is checked against the member's attribute before use.
 typedef struct Member {
   Node *node;

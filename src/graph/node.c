@@ -39,11 +39,14 @@ Attr node_own_attr(const Node *node, Str name) {
   return found ? attr_decode(value) : (Attr){0};
 }
 
+Attr node_default_attr(const Node *node, Str name) {
+  const OpAttr *declared = node->op->def ? op_def_attr(node->op->def, name) : NULL;
+  return declared && declared->has_default ? attr_decode(declared->default_value) : (Attr){0};
+}
+
 Attr node_attr(const Node *node, Str name) {
   Attr own = node_own_attr(node, name);
-  if (attr_exists(own) || !node->op->def) return own;
-  const OpAttr *declared = op_def_attr(node->op->def, name);
-  return declared && declared->has_default ? attr_decode(declared->default_value) : own;
+  return attr_exists(own) ? own : node_default_attr(node, name);
 }
 
 NamedAttr *node_attrs(Arena *arena, const Node *node, size_t *count) {

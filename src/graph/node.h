@@ -9,6 +9,8 @@ Str node_device(const Node *node);
 Attr node_own_attr(const Node *node, Str name);
 // The same, but an omitted attribute reads as its op's default.
 Attr node_attr(const Node *node, Str name);
+// Absent when its op has none.
+Attr node_default_attr(const Node *node, Str name);
 // All of its own attributes, in order of name. NULL on failure.
 NamedAttr *node_attrs(Arena *arena, const Node *node, size_t *count);
 
@@ -19,6 +21,9 @@ bool node_bool(const Node *node, const char *name);
 Str node_string(const Node *node, const char *name);
 DType node_type(const Node *node, const char *name);
 Body *node_function(const Node *node, const char *name);
+
+// The name in an item of `_class`. No data for an item that is no colocation.
+Str colocated_name(Attr item);
 
 // Appends each function of the graph that the node names, as its op or anywhere in an attribute.
 bool node_callees(const Node *node, BodyList *callees);

@@ -53,11 +53,6 @@ static bool defines_outputs(const OpDef *def, Str name) {
   return false;
 }
 
-static Attr default_attr(const Node *node, Str name) {
-  const OpAttr *declared = node->op->def ? op_def_attr(node->op->def, name) : NULL;
-  return declared && declared->has_default ? attr_decode(declared->default_value) : (Attr){0};
-}
-
 // Weights of the same shape: no op reads a shape from a matrix of floats.
 static bool swaps_weights(Context *context, Attr old, Attr value) {
   if (!attr_is(old, ATTR_TENSOR) || !attr_is(value, ATTR_TENSOR)) return false;
@@ -91,8 +86,8 @@ bool node_set_attr(Graph *graph, Node *node, Str name, Attr value) {
   if (attr_name_is_internal(name) || (node->flags & NODE_HEADER))
     return store_attr(graph, node, name, value);
 
-  Attr before = attr_exists(own) ? own : default_attr(node, name);
-  Attr after = attr_exists(value) ? value : default_attr(node, name);
+  Attr before = attr_exists(own) ? own : node_default_attr(node, name);
+  Attr after = attr_exists(value) ? value : node_default_attr(node, name);
   bool only_spells_out_default =
       attr_exists(own) != attr_exists(value) && attr_equal(context, before, after);
   if (!only_spells_out_default &&

@@ -8,9 +8,7 @@ static bool follows_producer(Attr colocation, const Node *producer) {
     return true;
   Attr item;
   for (AttrItems items = attr_items(colocation); attr_next(&items, &item);)
-    if (attr_is(item, ATTR_STRING) && str_starts_with(item.bytes, STR("loc:@")) &&
-        !str_equal(str_drop(item.bytes, sizeof "loc:@" - 1), producer->name))
-      return false;
+    if (colocated_name(item).data && !str_equal(colocated_name(item), producer->name)) return false;
   return true;
 }
 

@@ -26,12 +26,6 @@ static const OpArg *argument_at(const Inputs *inputs, size_t position) {
   return first_list == last_list ? &def->inputs[first_list] : NULL;
 }
 
-static Attr given_attr(const NodeSpec *spec, Str name) {
-  for (size_t i = 0; i < spec->attr_count; i++)
-    if (str_equal(spec->attrs[i].name, name)) return spec->attrs[i].value;
-  return (Attr){0};
-}
-
 static bool has_type_attr(const Inputs *inputs, size_t position, Str name) {
   const OpArg *arg = argument_at(inputs, position);
   return arg && str_equal(arg->type_attr, name);
@@ -60,7 +54,7 @@ static DType natural_dtype(const Inputs *inputs, Str name) {
 
 static DType dtype_of_type_attr(const Inputs *inputs, Str name) {
   const NodeSpec *spec = inputs->spec;
-  Attr attr = given_attr(spec, name);
+  Attr attr = attrs_find(spec->attrs, spec->attr_count, name);
   if (attr_is(attr, ATTR_TYPE)) return attr.type;
   for (size_t i = 0; i < spec->input_count; i++)
     if (inputs->dtypes[i] && has_type_attr(inputs, i, name)) return inputs->dtypes[i];
