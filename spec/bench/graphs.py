@@ -1,4 +1,4 @@
-"""The benchmark's graphs. Each yields about `size` nodes, and all but the pipeline lead from x to y."""
+"""The benchmark's graphs. Each yields about `size` nodes, and its output is y."""
 
 import random
 

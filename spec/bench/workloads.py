@@ -1,4 +1,4 @@
-"""Each workload gets an empty folder, and yields whether each of its goals is met, and the figures."""
+"""Each workload gets an empty folder, and yields a verdict and the figures for each goal."""
 
 import json
 from collections import Counter

@@ -48,7 +48,7 @@ static void *resize_large(void *block, size_t size) {
   return resized;
 }
 
-// Lua's collector frees small blocks in bursts that overflow malloc's own caches, so some wait here.
+// Lua's collector frees small blocks in bursts that overflow malloc's caches, so some wait here.
 typedef struct {
   void *blocks[SPARE_COUNT];
   size_t count;

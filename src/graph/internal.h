@@ -105,6 +105,8 @@ void names_insert(NameTable *table, Node *node);
 bool names_insert_all(Context *context, NameTable *table, Node *const *nodes, size_t count);
 // Finds missing nodes too.
 Node *names_find(const Graph *graph, const NameTable *table, Str name);
+// Makes a names_find that comes a little later quicker.
+void names_prefetch(const NameTable *table, Str name);
 // NULL for a header.
 NameTable *node_name_table(const Node *node);
 // `wanted`, or that with the first suffix that `is_taken` lets pass. It lasts as long as the graph.

@@ -5,6 +5,7 @@
 
 enum {
   MANY_INPUTS = 8,
+  PREFETCHED_INPUTS = 32,
   OP_DEF_ATTR = BYTES_TAG(4),
   ARG_DEF_IS_REF = VARINT_TAG(16),
 };
@@ -109,12 +110,21 @@ static Value resolve(Body *body, Recent *recent, Str text) {
   return node_output(producer, spelling.port);
 }
 
+// The inputs of a wide node cannot all be near it, so their slots in the name table are fetched
+// ahead.
+static void prefetch_inputs(const Body *body, Str fields) {
+  Str text;
+  for (int i = 0; i < PREFETCHED_INPUTS && wire_next_bytes(&fields, NODE_DEF_INPUT, &text); i++)
+    names_prefetch(&body->names, spelling_parse(text, body_is_function(body)).node);
+}
+
 static bool link_node(Node *node, Recent *recent) {
   Edge *next_data = node->inputs, *next_control = node->inputs + node->input_count;
   Str fields = node_field(node).bytes;
   WireField field;
   for (uint32_t left = node_edge_count(node); left && wire_next(&fields, &field);) {
     if (field.tag != NODE_DEF_INPUT) continue;
+    if (left % PREFETCHED_INPUTS == 0) prefetch_inputs(node->body, fields);
     Value value = resolve(node->body, recent, field.bytes);
     if (!value.node) return false;
     Edge *edge = value.port == PORT_CONTROL ? next_control++ : next_data++;

@@ -54,6 +54,10 @@ Node *names_find(const Graph *graph, const NameTable *table, Str name) {
   return table->used ? find_hashed(graph, table, name, hash_name(name)) : NULL;
 }
 
+void names_prefetch(const NameTable *table, Str name) {
+  if (table->used) __builtin_prefetch(first_slot(table, hash_name(name)));
+}
+
 static bool can_take_over(const NameSlot *slot, const Node *node) {
   const Node *holder = graph_node_by_id(node->body->graph, slot->id_plus_1 - 1);
   return holder == node || !node_is_live(holder) || hash_name(holder->name) != slot->hash;

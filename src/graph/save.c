@@ -117,7 +117,8 @@ static void write_nodes(Writer *writer, const Body *body, uint32_t tag) {
     else if (!(node->flags & NODE_ADDED) || claim_if_added(node))
       write_after_new_inputs(writer, node, tag);
   }
-  if (has_added) EACH_NODE (node, body) node->flags &= ~(uint32_t)NODE_MARKED;
+  if (!has_added) return;
+  EACH_NODE (node, body) node->flags &= ~(uint32_t)NODE_MARKED;
 }
 
 static void put_port(Buffer *out, uint32_t tag, const Node *port) {
