@@ -167,10 +167,8 @@ static void test_verifier(void) {
   CHECK(gives("a=Neg(c) c=Sub(a,gone)"));
 }
 
-#define CALLER                                                                                     \
-  PLACEHOLDER("x")                                                                                 \
-  CALL("call", "f", "x") "library {" FUNCTION("f", INNER("n", "Custom", "input: 'arg'"),           \
-                                              "n:z:0") "}"
+#define CUSTOM_FUNCTION FUNCTION("f", INNER("n", "Custom", "input: 'arg'"), "n:z:0")
+#define CALLER PLACEHOLDER("x") CALL("call", "f", "x") "library {" CUSTOM_FUNCTION "}"
 
 static void test_functions(void) {
   begin(CALLER);

@@ -6,39 +6,31 @@
 
 enum { SEEDS = 1500, ROUNDS = 6, EDITS = 8 };
 
-static const char model[] = "meta_info_def { tags: 'serve' } graph_def {" PLACEHOLDER("x")
-    PLACEHOLDER("z") NODE("s/a", "Neg", "input: 'x' " SHAPES("2"))
-        NODE("s/b", "Mul", "input: 's/a' input: 'z' " CLASS("s/a"))
-            NODE("c", "Relu", "input: 's/b' input: '^z' " SHAPES("2")) CALL(
-                "call", "f", "c") "node { name: 'done' op: 'NoOp' input: '^c' input: '^call' "
-                                  "}" NODE("y", "AddN",
-                                           "input: 'call' input: 'c' attr { key: 'N' value { i: 2 "
-                                           "} }") "library {" FUNCTION("f",
-                                                                       INNER("n", "Neg",
-                                                                             "input: 'arg'")
-                                                                           INNER(
-                                                                               "t", "Tanh",
-                                                                               "input: "
-                                                                               "'n:y:0' " CLASS(
-                                                                                   "n")) "control_"
-                                                                                         "ret { "
-                                                                                         "key: 'n' "
-                                                                                         "value: "
-                                                                                         "'n' }",
-                                                                       "t:y:0") "} }"
-                                                                                "collection_def { "
-                                                                                "key: 'train_op' "
-                                                                                "value { node_list "
-                                                                                "{ value: 'done' } "
-                                                                                "} }"
-                                                                                "signature_def { "
-                                                                                "key: 's' value { "
-                                                                                "inputs { key: 'i' "
-                                                                                "value { name: "
-                                                                                "'x:0' } }"
-                                                                                " outputs { key: "
-                                                                                "'o' value { name: "
-                                                                                "'y:0' } } } }";
+// clang-format off
+static const char model[] =
+    "meta_info_def { tags: 'serve' }"
+    "graph_def {"
+      PLACEHOLDER("x")
+      PLACEHOLDER("z")
+      NODE("s/a", "Neg", "input: 'x' " SHAPES("2"))
+      NODE("s/b", "Mul", "input: 's/a' input: 'z' " CLASS("s/a"))
+      NODE("c", "Relu", "input: 's/b' input: '^z' " SHAPES("2"))
+      CALL("call", "f", "c")
+      "node { name: 'done' op: 'NoOp' input: '^c' input: '^call' }"
+      NODE("y", "AddN", "input: 'call' input: 'c' attr { key: 'N' value { i: 2 } }")
+      "library {"
+        FUNCTION("f",
+                 INNER("n", "Neg", "input: 'arg'")
+                 INNER("t", "Tanh", "input: 'n:y:0' " CLASS("n"))
+                 "control_ret { key: 'n' value: 'n' }",
+                 "t:y:0")
+      "}"
+    "}"
+    "collection_def { key: 'train_op' value { node_list { value: 'done' } } }"
+    "signature_def { key: 's' value {"
+    "  inputs { key: 'i' value { name: 'x:0' } }"
+    "  outputs { key: 'o' value { name: 'y:0' } } } }";
+// clang-format on
 
 static uint64_t state;
 
