@@ -108,7 +108,8 @@ static void test_minifloats(void) {
 }
 
 static void test_shapes(void) {
-  Shape shapes[] = {SHAPE_UNKNOWN, SHAPE_SCALAR, {3, (int64_t[]){0, DIM_UNKNOWN, 300}}}, again;
+  Shape shapes[] = {SHAPE_UNKNOWN, SHAPE_SCALAR, {3, (int64_t[]){0, DIM_UNKNOWN, 300}}};
+  Shape again = {0};
   Buffer out = {.context = &context};
   for (size_t i = 0; i < COUNT_OF(shapes); i++) {
     Str message = shape_encode(&arena, shapes[i]);

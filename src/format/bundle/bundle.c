@@ -195,7 +195,7 @@ bool bundle_content(Bundle *bundle, const BundleEntry *entry, Str *content) {
   Context *context = bundle->arena.context;
   uint64_t count = (uint64_t)box_count(&entry->box);
   *content = count ? bundle->contents[entry->row] : STR("");
-  if (content->data) return true;
+  if (count == 0 || content->data) return true;
 
   uint64_t shard = wire_get_value(entry->message, ENTRY_SHARD);
   if (shard >= bundle->shard_count) return bundle_fail(bundle, "an entry names no real shard");
@@ -207,7 +207,7 @@ bool bundle_content(Bundle *bundle, const BundleEntry *entry, Str *content) {
   if (run.size < count || (entry->dtype != TENSORFLOW__DATA_TYPE__DT_STRING && run.size % count))
     return bundle_fail(bundle, "a tensor's size does not fit its shape");
   if (!run.path) return false;
-  Str stored = {0};
+  Str stored = STR("");
   if (!read_run(bundle, &run, &stored)) return fail_on_shard(context, run.path);
   if (!verify(bundle, entry, stored, content)) {
     fail(context, STATUS_BAD_INPUT,
