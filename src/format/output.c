@@ -88,6 +88,16 @@ bool output_open(Context *context, Output *output, const char *path) {
   return output->descriptor >= 0 || fail_on_file(context, path, "write");
 }
 
+void output_evict_target(const Output *output, const FileBytes *kept) {
+  int descriptor = output->target ? open(output->target, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+  if (descriptor < 0) return;
+  struct stat old;
+  if (fstat(descriptor, &old) == 0 && old.st_size > CHUNK_SIZE &&
+      (old.st_dev != kept->device || old.st_ino != kept->inode))
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+  close(descriptor);
+}
+
 // Lets the disk work while the rest is written, so that the final sync has little left to do.
 static void start_disk(Output *output) {
   size_t waiting = output->size - output->size_sent_to_disk;
