@@ -1,5 +1,6 @@
 // Runs every standard step and report on mutated graphs. A step that succeeds on a sound graph must
 // leave a sound one, and undoing a step must give back the very bytes that were loaded.
+// FUZZ_STEP names one step to give all the time to.
 #include "../c/standard_steps.h"
 #include "format/identify.h"
 #include "fuzz.h"
@@ -14,6 +15,7 @@ static graft_engine *engine;
 static graft_plan *plans[STANDARD_STEP_COUNT];
 static Context context; // For the verifier, which graft.h does not offer by itself.
 static OpRegistry *registry;
+static size_t sole_step = SIZE_MAX;
 
 static void require(bool holds, const char *step, const char *promise) {
   if (holds) return;
@@ -55,12 +57,22 @@ static graft_status inspect_result(void *data, graft_document *document, const c
   return graft_fail(engine, GRAFT_DECLINED, "inspected");
 }
 
+static size_t find_step(const char *name) {
+  for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
+    if (strcmp(standard_steps[i].step, name) == 0) return i;
+  fprintf(stderr, "FUZZ_STEP: there is no standard step named %s\n", name);
+  exit(2);
+}
+
 static void start(void) {
+  const char *wanted = getenv("FUZZ_STEP");
+  if (wanted && *wanted) sole_step = find_step(wanted);
   context_init(&context, NULL, NULL);
   registry = registry_new(&context);
   if (graft_engine_new(&engine, 0) != GRAFT_OK) abort();
   graft_set_memory_limit(engine, (size_t)256 << 20);
   for (size_t i = 0; i < STANDARD_STEP_COUNT; i++) {
+    if (sole_step != SIZE_MAX && sole_step != i) continue;
     graft_step step = {.name = standard_steps[i].step};
     require(!graft_plan_new(&plans[i], engine, &step, 1, standard_steps[i].params), step.name,
             "it loads");
@@ -100,6 +112,7 @@ static size_t take_choice(const uint8_t *data, size_t *size) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!engine) start();
   size_t choice = take_choice(data, &size);
+  if (sole_step != SIZE_MAX) choice = sole_step;
   graft_document *document;
   if (graft_load_borrowed(&document, engine, data, size, NULL) != GRAFT_OK) return 0;
   graft_format format = graft_document_format(document);
