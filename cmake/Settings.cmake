@@ -14,6 +14,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmiss
 # Unlike gcc, clang also objects to a table's rows that leave their last fields zero.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers>)
 
+# Pairing the halves of a Str in a vector register stalls each time they were stored one by one.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize> -fno-plt)
+
 set(GRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(GRAFT_SANITIZE)
   add_compile_options(-fsanitize=${GRAFT_SANITIZE} -fno-sanitize-recover=all -g)

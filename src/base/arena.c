@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 enum { FIRST_BLOCK_SIZE = 4096, LARGEST_BLOCK_SIZE = 8 << 20 };
+enum { HEADERS_SIZE = 64 }; // Left out of a block, so that it spills into no further page.
 
 // Under a sanitizer each request gets a block of its own, so that an overrun shows, and a test can
 // make any one of them fail.
@@ -23,7 +24,7 @@ static void *alloc_in_new_block(Arena *arena, size_t size) {
   if (arena->block_size < LARGEST_BLOCK_SIZE)
     arena->block_size = arena->block_size ? arena->block_size * 2 : FIRST_BLOCK_SIZE;
   bool stands_alone = !SHARES_BLOCKS || size > arena->block_size / 4;
-  size_t capacity = stands_alone ? size : arena->block_size;
+  size_t capacity = stands_alone ? size : arena->block_size - HEADERS_SIZE;
   ArenaBlock *block = mem_alloc(arena->context, sizeof *block + capacity);
   if (!block) return NULL;
   block->size = capacity;
@@ -39,24 +40,17 @@ static void *alloc_in_new_block(Arena *arena, size_t size) {
   return block->bytes;
 }
 
-void *arena_alloc(Arena *arena, size_t size) {
+void *arena_alloc_at_end(Arena *arena, size_t size) {
   if (size > PTRDIFF_MAX / 2) {
     fail_allocation(arena->context, size);
     return NULL;
   }
-  size = (size + 7) & ~(size_t)7;
+  size = (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
   if (size > arena->free_size || !arena->blocks) return alloc_in_new_block(arena, size);
   void *result = arena->free_start;
   arena->free_start += size;
   arena->free_size -= size;
   return result;
-}
-
-void *arena_zeroed(Arena *arena, size_t count, size_t item_size) {
-  size_t size;
-  if (__builtin_mul_overflow(count, item_size, &size)) size = SIZE_MAX;
-  void *block = arena_alloc(arena, size);
-  return block ? memset(block, 0, size) : NULL;
 }
 
 Str arena_copy(Arena *arena, Str text) {

@@ -9,13 +9,32 @@ typedef struct {
   Context *context;
   ArenaBlock *blocks;
   char *free_start;
-  size_t free_size;
+  size_t free_size; // A multiple of ARENA_ALIGNMENT.
   size_t block_size;
 } Arena;
 
-// Aligned to 8 bytes and not cleared.
-void *arena_alloc(Arena *arena, size_t size);
-void *arena_zeroed(Arena *arena, size_t count, size_t item_size);
+enum { ARENA_ALIGNMENT = 8 };
+
+// The slow path of arena_alloc.
+void *arena_alloc_at_end(Arena *arena, size_t size);
+
+// Not cleared.
+static inline void *arena_alloc(Arena *arena, size_t size) {
+  if (size >= arena->free_size) return arena_alloc_at_end(arena, size);
+  size = (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+  void *block = arena->free_start;
+  arena->free_start += size;
+  arena->free_size -= size;
+  return block;
+}
+
+static inline void *arena_zeroed(Arena *arena, size_t count, size_t item_size) {
+  size_t size;
+  if (__builtin_mul_overflow(count, item_size, &size)) size = SIZE_MAX;
+  void *block = arena_alloc(arena, size);
+  return block ? memset(block, 0, size) : NULL;
+}
+
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_zeroed(arena, count, sizeof(Type)))
 
 // Both end the copy with a NUL, and return a Str without data on failure.

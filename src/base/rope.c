@@ -1,17 +1,27 @@
 #include "base/rope.h"
 
-void rope_borrow(Rope *rope, Str bytes) {
-  if (bytes.size == 0) return;
-  Str *last = rope->pieces.count ? &vec_last(&rope->pieces) : NULL;
-  if (last && last->data && last->data + last->size == bytes.data)
-    last->size += bytes.size;
-  else if (!vec_push(rope->copies.context, &rope->pieces, bytes))
-    return;
-  rope->size += bytes.size;
+enum { LARGEST_ROOM = 1 << 16 };
+
+// Copies follow each other without padding, so that a run of them is one piece.
+char *rope_extend(Rope *rope, size_t size) {
+  if (size > rope->room_size || !rope->room) {
+    size_t usual = rope->size < LARGEST_ROOM ? rope->size : LARGEST_ROOM;
+    size_t room_size = size > usual ? size : usual;
+    char *room = arena_alloc(&rope->copies, room_size);
+    if (!room) return NULL;
+    rope->room = room;
+    rope->room_size = room_size;
+  }
+  char *start = rope->room;
+  rope->room += size;
+  rope->room_size -= size;
+  rope_borrow(rope, (Str){start, size});
+  return start;
 }
 
 void rope_copy(Rope *rope, Str bytes) {
-  rope_borrow(rope, arena_copy(&rope->copies, bytes));
+  char *copy = bytes.size ? rope_extend(rope, bytes.size) : NULL;
+  if (copy) memcpy(copy, bytes.data, bytes.size);
 }
 
 size_t rope_gap(Rope *rope) {
@@ -36,5 +46,5 @@ void rope_flatten(const Rope *rope, char *destination) {
 void rope_free(Rope *rope) {
   vec_free(rope->copies.context, &rope->pieces);
   arena_free(&rope->copies);
-  rope->size = 0;
+  *rope = rope_new(rope->copies.context);
 }

@@ -9,6 +9,8 @@ typedef struct {
   Arena copies;
   VEC(Str) pieces;
   size_t size;
+  char *room; // For the next copies.
+  size_t room_size;
 } Rope;
 
 static inline Rope rope_new(Context *context) {
@@ -16,7 +18,18 @@ static inline Rope rope_new(Context *context) {
 }
 
 // `bytes` must outlive the rope.
-void rope_borrow(Rope *rope, Str bytes);
+static inline void rope_borrow(Rope *rope, Str bytes) {
+  if (bytes.size == 0) return;
+  Str *last = rope->pieces.count ? &vec_last(&rope->pieces) : NULL;
+  if (last && last->data && last->data + last->size == bytes.data)
+    last->size += bytes.size;
+  else if (!vec_push(rope->copies.context, &rope->pieces, bytes))
+    return;
+  rope->size += bytes.size;
+}
+
+// Appends `size` bytes for the caller to write. NULL on failure.
+char *rope_extend(Rope *rope, size_t size);
 void rope_copy(Rope *rope, Str bytes);
 // Leaves a gap for bytes that are known only later, and returns its position for rope_fill.
 size_t rope_gap(Rope *rope);

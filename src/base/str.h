@@ -23,12 +23,17 @@ static inline Str str_from(const char *text) {
   return (Str){text, strlen(text)};
 }
 
+// Names mostly differ at their ends, and the commonest attribute has one letter.
 static inline bool str_equal(Str a, Str b) {
-  return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+  if (a.size != b.size) return false;
+  if (a.size == 0) return true;
+  return a.data[a.size - 1] == b.data[a.size - 1] &&
+         (a.size == 1 || memcmp(a.data, b.data, a.size) == 0);
 }
 
 static inline bool str_is(Str a, const char *text) {
-  return str_equal(a, str_from(text));
+  size_t size = strlen(text);
+  return a.size == size && (size == 0 || memcmp(a.data, text, size) == 0);
 }
 
 static inline Str str_take(Str text, size_t count) {

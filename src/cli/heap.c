@@ -8,26 +8,21 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { SMALL = 256, GRAIN = 8, SPARE_COUNT = 2048 };
 
 #ifdef GRAFT_SANITIZED
-enum { KEEPS_SPARES = false }; // They would hide a use after free.
+enum { IS_TUNED = false }; // Spares and mappings would hide faults from the sanitizer.
 #else
-enum { KEEPS_SPARES = true };
+enum { IS_TUNED = true };
 #endif
 
-enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, MAPPED_FROM = 2 * MIB };
+enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, HUGE_PAGE = 2 * MIB, MAPPED_FROM = 3 * MIB };
 
 static char *advised_end;
-
-// A large graph touches fresh memory faster than the kernel hands it out in 4 KiB pages.
-static void ask_for_huge_pages(char *start, size_t size) {
-  size_t offset = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
-  madvise(start - offset, size + offset, MADV_HUGEPAGE);
-}
 
 void heap_prepare(void) {
 #ifdef __GLIBC__
@@ -39,13 +34,33 @@ void heap_prepare(void) {
   advised_end = sbrk(0);
 }
 
-static void *resize_large(void *block, size_t size) {
+// A large graph touches fresh memory faster than the kernel hands it out in 4 KiB pages.
+static void ask_for_huge_pages(char *start, size_t size) {
+  size_t offset = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+  madvise(start - offset, size + offset, MADV_HUGEPAGE);
+}
+
+static void *resize_in_heap(void *block, size_t size) {
   char *resized = realloc(block, size);
-  if (resized && size >= MAPPED_FROM) ask_for_huge_pages(resized, malloc_usable_size(resized));
   char *end = sbrk(0);
   if (end > advised_end) ask_for_huge_pages(advised_end, (size_t)(end - advised_end));
   advised_end = end;
   return resized;
+}
+
+// A large block has pages of its own, so that it grows without leaving a copy behind. 0 for others.
+static size_t mapped_size(size_t size) {
+  return IS_TUNED && size >= MAPPED_FROM ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : 0;
+}
+
+static void *resize_mapped(void *block, size_t old_size, size_t new_size) {
+  void *mapping = block
+                      ? mremap(block, mapped_size(old_size), mapped_size(new_size), MREMAP_MAYMOVE)
+                      : mmap(NULL, mapped_size(new_size), PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return NULL;
+  ask_for_huge_pages(mapping, mapped_size(new_size));
+  return mapping;
 }
 
 // Lua's collector frees small blocks in bursts that overflow malloc's caches, so some wait here.
@@ -59,20 +74,40 @@ static Spares *spares_for(size_t size) {
   return &spares[(size - 1) / GRAIN];
 }
 
-void *heap_allocate(void *data, void *block, size_t old_size, size_t new_size) {
-  (void)data;
-  if (new_size > (KEEPS_SPARES ? SMALL : 0)) return resize_large(block, new_size);
-  if (new_size) {
-    Spares *spares = spares_for(new_size);
-    if (!block && spares->count) return spares->blocks[--spares->count];
-    return realloc(block, (new_size + GRAIN - 1) / GRAIN * GRAIN);
-  }
-  Spares *spares = KEEPS_SPARES && block && old_size <= SMALL ? spares_for(old_size) : NULL;
+static void release(void *block, size_t size) {
+  Spares *spares = IS_TUNED && size <= SMALL ? spares_for(size) : NULL;
   if (spares && spares->count < SPARE_COUNT)
     spares->blocks[spares->count++] = block;
+  else if (mapped_size(size))
+    munmap(block, mapped_size(size));
   else
     free(block);
-  return NULL;
+}
+
+__attribute__((noinline)) static void *resize(void *block, size_t old_size, size_t new_size) {
+  bool must_move = block && (mapped_size(old_size) == 0) != (mapped_size(new_size) == 0);
+  void *kept = must_move ? NULL : block, *resized;
+  if (mapped_size(new_size))
+    resized = resize_mapped(kept, old_size, new_size);
+  else if (IS_TUNED && new_size <= SMALL)
+    resized = realloc(kept, (new_size + GRAIN - 1) / GRAIN * GRAIN);
+  else
+    resized = resize_in_heap(kept, new_size);
+  if (!must_move || !resized) return resized;
+  memcpy(resized, block, old_size < new_size ? old_size : new_size);
+  release(block, old_size);
+  return resized;
+}
+
+void *heap_allocate(void *data, void *block, size_t old_size, size_t new_size) {
+  (void)data;
+  if (new_size == 0) {
+    if (block) release(block, old_size);
+    return NULL;
+  }
+  Spares *spares = !block && new_size <= SMALL ? spares_for(new_size) : NULL;
+  if (spares && spares->count) return spares->blocks[--spares->count];
+  return resize(block, old_size, new_size);
 }
 
 static void *or_exit(void *block) {

@@ -21,6 +21,8 @@ typedef struct {
 
 enum { SHORT_TAGS = 128 };
 
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
 // The moves for one type of message. Each is worked out when its tag first occurs, so a small
 // graph pays only for the fields that it has.
 struct Plan {
@@ -77,27 +79,33 @@ static const uint8_t *end_of_input(const Walker *walker) {
   return walker->frames[0].end;
 }
 
-// Reads whole words, so up to 8 bytes past the text.
-static inline bool is_ascii_with_slack(const uint8_t *text, size_t size) {
-  uint64_t seen = 0, word;
-  for (; size >= sizeof word; size -= sizeof word, text += sizeof word) {
-    memcpy(&word, text, sizeof word);
-    seen |= word;
+// Where the run of ASCII that starts at `text` ends, or a place in it that is well past `wanted`.
+// Tags and short sizes are ASCII too, so one look serves the strings that follow as well.
+static const uint8_t *end_of_ascii(const uint8_t *text, const uint8_t *wanted,
+                                   const uint8_t *last) {
+  enum { FARTHER = 512 };
+  uint64_t words[2];
+  const uint8_t *limit = last - wanted > FARTHER ? wanted + FARTHER : last;
+  for (size_t count = (size_t)(limit - text) / sizeof words; count; count--, text += sizeof words) {
+    memcpy(words, text, sizeof words);
+    uint64_t first = words[0] & HIGH_BITS, second = words[1] & HIGH_BITS;
+    if (first | second)
+      return text + (first ? __builtin_ctzll(first) : 64 + __builtin_ctzll(second)) / 8;
   }
-  memcpy(&word, text, sizeof word);
-  seen |= word & ((UINT64_C(1) << 8 * size) - 1);
-  return (seen & 0x8080808080808080U) == 0;
+  return text;
 }
 
 // The fast path: passes over sound fields whose move is planned and whose header is short, and
 // stops at the end of the input or before anything else.
-static void skim(Walker *walker) {
-  enum { SLACK = 8 };
-  const uint8_t *at = walker->at, *const last = end_of_input(walker);
+__attribute__((noinline)) static void skim(Walker *walker) {
+  enum { LONGEST_HEADER = 3 };
+  const uint8_t *at = walker->at, *ascii_end = at, *const last = end_of_input(walker);
+  if (last - at <= LONGEST_HEADER) return;
+  const uint8_t *const limit = last - LONGEST_HEADER;
   Frame *top = walker->top, frame = *top;
   size_t fields = 0;
   uint32_t repeated = 0;
-  while (last - at > SLACK) {
+  while (at < limit) {
     if (at == frame.end) {
       frame = *--top;
       continue;
@@ -106,29 +114,35 @@ static void skim(Walker *walker) {
     const Move *move = &frame.plan->moves[at[0]];
     const uint8_t *payload = at + 2;
     ptrdiff_t size = at[1];
-    if (size >= 0x80) {
+    if (__builtin_expect(size >= 0x80, false)) {
       if (at[2] >= 0x80) break;
       size += (*payload++ - 1) * 0x80L;
     }
-    if (move->action == ACTION_VARINT) size = 0;
-    if (size > frame.end - payload) break;
-
+    uint32_t seen_slots = frame.seen_slots | move->slot_bit;
+    uint32_t again = frame.seen_slots & move->slot_bit;
     if (move->action == ACTION_STRING) {
-      if (last - payload < size + SLACK || !is_ascii_with_slack(payload, (size_t)size)) break;
+      if (size > frame.end - payload) break;
+      if (size > ascii_end - payload) {
+        ascii_end = end_of_ascii(payload, payload + size, last);
+        if (size > ascii_end - payload) break;
+      }
+      at = payload + size;
     } else if (move->action == ACTION_MESSAGE) {
-      if (top == walker->frames + WIRE_MAX_DEPTH) break;
-    } else if (move->action != ACTION_VARINT && move->action != ACTION_BYTES) {
+      if (size > frame.end - payload || top == walker->frames + WIRE_MAX_DEPTH) break;
+      *top++ = (Frame){frame.end, frame.plan, seen_slots};
+      frame = (Frame){payload + size, move->inner, 0};
+      seen_slots = 0;
+      at = payload;
+    } else if (move->action == ACTION_VARINT && payload <= frame.end) {
+      at = payload;
+    } else if (move->action == ACTION_BYTES && size <= frame.end - payload) {
+      at = payload + size;
+    } else {
       break;
     }
     fields++;
-    repeated |= frame.seen_slots & move->slot_bit;
-    frame.seen_slots |= move->slot_bit;
-    at = payload + size;
-    if (move->action == ACTION_MESSAGE) {
-      *top++ = frame;
-      frame = (Frame){at, move->inner, 0};
-      at = payload;
-    }
+    repeated |= again;
+    frame.seen_slots = seen_slots;
   }
   *top = frame;
   walker->top = top;

@@ -63,7 +63,21 @@ static bool read_group(Str *rest, WireField *group) {
   return true;
 }
 
+// Most nodes of a real graph, and many of their attributes, have a size of two bytes.
+static bool take_medium_field(Str *rest, WireField *field) {
+  const uint8_t *head = (const uint8_t *)rest->data;
+  if (rest->size < 3 || head[0] < 8 || (head[0] & 0x87) != WIRE_BYTES || head[1] < 0x80 ||
+      head[2] >= 0x80)
+    return false;
+  size_t size = (size_t)head[2] << 7 | (head[1] & 0x7F);
+  if (size > rest->size - 3) return false;
+  *field = (WireField){head[0], size, {rest->data + 3, size}, {rest->data, size + 3}};
+  *rest = str_drop(*rest, size + 3);
+  return true;
+}
+
 bool wire_next_of_any_size(Str *rest, WireField *field) {
+  if (take_medium_field(rest, field)) return true;
   Str after = *rest;
   if (!read_flat_field(&after, field) || wire_type(field->tag) == WIRE_GROUP_END) return false;
   if (wire_type(field->tag) == WIRE_GROUP_START && !read_group(&after, field)) return false;
@@ -108,21 +122,6 @@ bool wire_next_number(WireNumbers *numbers, uint64_t *value) {
   return read_number(&numbers->packed, wire_type(numbers->tag), value);
 }
 
-size_t wire_varint_size(uint64_t value) {
-  return (size_t)(70 - __builtin_clzll(value | 1)) / 7;
-}
-
-size_t wire_field_size(uint32_t tag, size_t size) {
-  return wire_varint_size(tag) + wire_varint_size(size) + size;
-}
-
-size_t wire_encode_varint(char *out, uint64_t value) {
-  size_t size = 0;
-  for (; value >= 0x80; value >>= 7) out[size++] = (char)(value | 0x80);
-  out[size++] = (char)value;
-  return size;
-}
-
 void wire_put_varint(Buffer *out, uint64_t value) {
   if (buffer_reserve(out, WIRE_MAX_VARINT_SIZE))
     out->size += wire_encode_varint(out->data + out->size, value);
@@ -137,13 +136,15 @@ void wire_put_value(Buffer *out, uint32_t tag, uint64_t value) {
 }
 
 void wire_put_header(Buffer *out, uint32_t tag, size_t size) {
-  wire_put_varint(out, tag);
-  wire_put_varint(out, size);
+  if (buffer_reserve(out, WIRE_MAX_HEADER_SIZE))
+    out->size += wire_encode_header(out->data + out->size, tag, size);
 }
 
 void wire_put_bytes(Buffer *out, uint32_t tag, Str bytes) {
-  wire_put_header(out, tag, bytes.size);
-  buffer_append(out, bytes);
+  if (!buffer_reserve(out, WIRE_MAX_HEADER_SIZE + bytes.size)) return;
+  size_t start = out->size + wire_encode_header(out->data + out->size, tag, bytes.size);
+  out->size = start + bytes.size;
+  if (bytes.size) memcpy(out->data + start, bytes.data, bytes.size);
 }
 
 size_t wire_begin(Buffer *out, uint32_t tag) {
@@ -164,8 +165,7 @@ RopeField rope_begin_field(Rope *rope, uint32_t tag) {
 }
 
 void rope_end_field(Rope *rope, RopeField field) {
-  char header[2 * WIRE_MAX_VARINT_SIZE];
-  size_t size = wire_encode_varint(header, field.tag);
-  size += wire_encode_varint(header + size, rope->size - field.size_before);
+  char header[WIRE_MAX_HEADER_SIZE];
+  size_t size = wire_encode_header(header, field.tag, rope->size - field.size_before);
   rope_fill(rope, field.gap, (Str){header, size});
 }

@@ -8,6 +8,7 @@ enum {
   WIRE_MAX_DEPTH = 100,      // TensorFlow refuses deeper messages,
   WIRE_MAX_SIZE = INT32_MAX, // and larger ones.
   WIRE_MAX_VARINT_SIZE = 10,
+  WIRE_MAX_HEADER_SIZE = 2 * WIRE_MAX_VARINT_SIZE,
 };
 
 typedef enum {
@@ -46,11 +47,13 @@ bool wire_next_of_any_size(Str *rest, WireField *field);
 // Takes the next field from `rest`. False at the end, and also at a malformed field, which then
 // stays in `rest`.
 static inline bool wire_next(Str *rest, WireField *field) {
+  enum { LONG_OR_FIXED = 0x8085 }; // In a tag and the byte after it.
   if (rest->size < 2) return false;
-  uint8_t tag = (uint8_t)rest->data[0], second = (uint8_t)rest->data[1];
-  bool is_bytes = wire_type(tag) == WIRE_BYTES;
-  size_t size = 2 + (is_bytes ? (size_t)second : 0);
-  if ((tag | second) >= 0x80 || tag < 8 || (tag & 5) || size > rest->size) {
+  uint16_t head;
+  memcpy(&head, rest->data, sizeof head);
+  uint32_t tag = head & 0xFF;
+  size_t second = head >> 8, size = 2 + (head & WIRE_BYTES ? second : 0);
+  if (__builtin_expect((head & LONG_OR_FIXED) || tag < 8 || size > rest->size, false)) {
     // Copies keep the caller's variables in registers on the usual path.
     Str after = *rest;
     WireField long_field;
@@ -80,11 +83,28 @@ typedef struct {
 
 bool wire_next_number(WireNumbers *numbers, uint64_t *value);
 
-size_t wire_varint_size(uint64_t value);
+static inline size_t wire_varint_size(uint64_t value) {
+  return value < 0x80 ? 1 : (size_t)(70 - __builtin_clzll(value)) / 7;
+}
+
 // The size of a length-delimited field whose payload has `size` bytes.
-size_t wire_field_size(uint32_t tag, size_t size);
-// Returns the number of bytes written.
-size_t wire_encode_varint(char *out, uint64_t value);
+static inline size_t wire_field_size(uint32_t tag, size_t size) {
+  return wire_varint_size(tag) + wire_varint_size(size) + size;
+}
+
+// Both return the number of bytes written.
+static inline size_t wire_encode_varint(char *out, uint64_t value) {
+  size_t size = 0;
+  for (; value >= 0x80; value >>= 7) out[size++] = (char)(value | 0x80);
+  out[size++] = (char)value;
+  return size;
+}
+
+static inline size_t wire_encode_header(char *out, uint32_t tag, size_t size) {
+  size_t tag_size = wire_encode_varint(out, tag);
+  return tag_size + wire_encode_varint(out + tag_size, size);
+}
+
 void wire_put_varint(Buffer *out, uint64_t value);
 // A varint or fixed-size field, as its tag says.
 void wire_put_value(Buffer *out, uint32_t tag, uint64_t value);

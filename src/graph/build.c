@@ -31,9 +31,9 @@ bool copy_contents(Node *node, const Node *source) {
   Graph *graph = node->body->graph;
   NodeEdits *edits = node_edits(node);
   if (!edits) return false;
-  node->field = source->field;
+  edits->field = node_field(source).whole.data;
   node->first_dtype = DT_INVALID;
-  if (source->edits) {
+  if (edits_if_any(source)) {
     edits->device = source->edits->device;
     edits->tail = source->edits->tail;
     for (const AttrEdit *edit = source->edits->attrs; edit; edit = edit->next)

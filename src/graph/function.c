@@ -241,7 +241,7 @@ static Node *clone_port(Body *function, const Node *port) {
   uint32_t kept_flags = NODE_PSEUDO | NODE_CONTROL_RESULT | NODE_RETYPED | NODE_DUPLICATE;
   Node *clone = create_node(function, port->name, port->op, port->flags & kept_flags, NULL, 0);
   if (!clone || !copy_contents(clone, port)) return NULL;
-  if (port->edits) clone->edits->resource_id_plus_1 = port->edits->resource_id_plus_1;
+  if (edits_if_any(port)) clone->edits->resource_id_plus_1 = port->edits->resource_id_plus_1;
   return clone;
 }
 

@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-enum { NODES_PER_CHUNK = 64 };
-
 Graph *graph_new(Context *context, OpRegistry *registry) {
   Graph *graph = mem_alloc(context, sizeof *graph);
   if (!graph) return NULL;
@@ -36,7 +34,10 @@ void graph_free(Graph *graph) {
   if (!graph) return;
   Context *context = graph->context;
   if (graph->shape_cache.release) graph->shape_cache.release(graph->shape_cache.data);
-  if (graph->journal) journal_clear(graph);
+  if (graph->journal) {
+    journal_clear(graph);
+    vec_free(context, &graph->journal->counted);
+  }
   for (size_t i = 0; i < graph->bodies.count; i++) body_free(context, graph->bodies.items[i]);
   Map *maps[] = {&graph->ops, &graph->functions, &graph->function_counters, &graph->spellings,
                  &graph->file_ops};
@@ -85,15 +86,13 @@ Node *node_allocate(Body *body, Str name, Op *op, uint32_t flags) {
   return node;
 }
 
-Node *graph_node_by_id(const Graph *graph, uint32_t id) {
-  return &graph->node_chunks.items[id / NODES_PER_CHUNK][id % NODES_PER_CHUNK];
-}
-
 NodeEdits *node_edits(Node *node) {
-  if (node->edits) return node->edits;
-  node->edits = ARENA_NEW(&node->body->graph->arena, NodeEdits, 1);
-  if (node->edits) node->edits->edge_capacity = node_edge_count(node);
-  return node->edits;
+  if (node->flags & NODE_HAS_EDITS) return node->edits;
+  NodeEdits *edits = arena_alloc(&node->body->graph->arena, sizeof *edits);
+  if (!edits) return NULL;
+  *edits = (NodeEdits){.field = node->field, .edge_capacity = node_edge_count(node)};
+  node->flags |= NODE_HAS_EDITS;
+  return node->edits = edits;
 }
 
 NodeList *node_list(const Node *node) {
@@ -105,19 +104,8 @@ NodeList *node_list(const Node *node) {
   return node->flags & NODE_ANCHOR ? &body->graph->anchors : NULL;
 }
 
-WireField node_field(const Node *node) {
-  Str rest = {node->field, WIRE_MAX_SIZE}; // The loader has checked where it really ends.
-  WireField field;
-  return node->field && wire_next(&rest, &field) ? field : (WireField){0};
-}
-
 Str function_message(const Body *function) {
   return wire_get_bytes(function->field, LIBRARY_FUNCTION);
-}
-
-Str node_fields(const Node *node) {
-  if (node->field && node->edits && node->edits->tail.data) return node->edits->tail;
-  return node_field(node).bytes;
 }
 
 static const OpDef *find_definition(Graph *graph, Str name) {

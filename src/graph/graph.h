@@ -67,6 +67,7 @@ typedef enum {
   NODE_MARKED = 1 << 15,
   NODE_CONTROL_RESULT = 1 << 16,
   NODE_ADDED = 1 << 17, // It did not come from the file.
+  NODE_HAS_EDITS = 1 << 18,
 } NodeFlag;
 
 struct Node {
@@ -75,8 +76,10 @@ struct Node {
   Body *body;
   Edge *inputs; // The data inputs, then the control inputs.
   Edge *uses;
-  const char *field; // Its NodeDef as a field of the input, if it came from there.
-  struct NodeEdits *edits;
+  union {
+    const char *field;       // Its NodeDef as a field of the input, if it came from there.
+    struct NodeEdits *edits; // With NODE_HAS_EDITS. The field is then among them.
+  };
   uint32_t id; // Below Graph.node_count: an index for side tables. Later nodes have larger ones.
   uint32_t input_count, control_count;
   uint32_t flags : 24;
@@ -173,7 +176,6 @@ void graph_free(Graph *graph);
 
 Body *graph_next_body(const Body *body);
 Body *graph_function(const Graph *graph, Str name);
-Node *graph_node_by_id(const Graph *graph, uint32_t id);
 // NULL when no node of the graph has ever had this op.
 Op *graph_find_op(const Graph *graph, Str name);
 // Finds or adds it; NULL when out of memory.
@@ -187,6 +189,25 @@ bool graph_refresh_ops(Graph *graph);
 Node *body_node(const Body *body, Str name);
 // From "name" or "name:1", and in a function also "name:argument:0".
 Value body_value(const Body *body, Str spelling);
+
+enum { NODES_PER_CHUNK = 64 };
+
+static inline Node *graph_node_by_id(const Graph *graph, uint32_t id) {
+  return &graph->node_chunks.items[id / NODES_PER_CHUNK][id % NODES_PER_CHUNK];
+}
+
+// gcc drops a call that does nothing but prefetch, unless it has been inlined first.
+#define PREFETCHER __attribute__((always_inline)) static inline
+
+// A pass over a large body waits mostly for memory, unless it asks ahead for the node at `index`,
+// which may be out of range.
+enum { PREFETCH_DISTANCE = 16 };
+
+PREFETCHER void nodes_prefetch(const NodeList *nodes, size_t index) {
+  if (index >= nodes->count) return;
+  __builtin_prefetch(nodes->items[index]);
+  __builtin_prefetch(&nodes->items[index]->control_count);
+}
 
 static inline bool body_is_function(const Body *body) {
   return body->header != NULL;

@@ -13,6 +13,7 @@ typedef struct AttrEdit {
 
 // What only some nodes need.
 typedef struct NodeEdits {
+  const char *field;
   AttrEdit *attrs;
   Str device; // No data until it is set.
   union {
@@ -40,13 +41,37 @@ Node *node_allocate(Body *body, Str name, Op *op, uint32_t flags);
 NodeEdits *node_edits(Node *node);
 // The list that holds a node of its kind; NULL for a header or a missing node.
 NodeList *node_list(const Node *node);
-// Its NodeDef as a whole field, and the part of that message that holds device and attributes.
-WireField node_field(const Node *node);
-Str node_fields(const Node *node);
 // Its FunctionDef as it was loaded; empty for a new function.
 Str function_message(const Body *function);
 Body *body_allocate(Graph *graph, Str name);
 Edge *find_control_edge(const Node *node, const Node *producer);
+
+static inline const NodeEdits *edits_if_any(const Node *node) {
+  return node->flags & NODE_HAS_EDITS ? node->edits : NULL;
+}
+
+static inline const AttrEdit *first_attr_edit(const Node *node) {
+  return edits_if_any(node) ? node->edits->attrs : NULL;
+}
+
+// No data unless an edit has set it.
+static inline Str edited_device(const Node *node) {
+  return edits_if_any(node) ? node->edits->device : (Str){0};
+}
+
+// Its NodeDef as a whole field.
+static inline WireField node_field(const Node *node) {
+  // The loader has checked where it really ends.
+  Str rest = {edits_if_any(node) ? node->edits->field : node->field, WIRE_MAX_SIZE};
+  WireField field;
+  return rest.data && wire_next(&rest, &field) ? field : (WireField){0};
+}
+
+// The part of that message that holds device and attributes.
+static inline Str node_fields(const Node *node) {
+  const NodeEdits *edits = edits_if_any(node);
+  return edits && edits->field && edits->tail.data ? edits->tail : node_field(node).bytes;
+}
 
 // A loaded node ranks by its place in the file, and a new one just after its latest input. So most
 // rewrites of an ordered graph make no backward edge, and need no search for cycles.

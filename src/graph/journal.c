@@ -13,9 +13,9 @@ typedef struct {
   char bytes[];
 } SavedMemory;
 
-static void announce(Graph *graph, Node *node) {
+static void announce(Graph *graph, Node *node, EditKind kind) {
   graph->version++;
-  if (node) node->first_dtype = DT_INVALID;
+  if (node && (kind == EDIT_SAVE || kind == EDIT_SET_OP)) node->first_dtype = DT_INVALID;
   if (node && graph->shape_cache.on_change)
     graph->shape_cache.on_change(graph->shape_cache.data, node);
 }
@@ -25,13 +25,14 @@ static bool changes_text(const Node *node, EditKind kind) {
 }
 
 // Once this succeeds, the edit itself must not fail.
-static bool record(Graph *graph, Node *node, Edit edit) {
+static inline bool record(Graph *graph, Node *node, Edit edit) {
   if (failed(graph->context)) return false;
   edit.node_id = node ? node->id : NO_NODE;
-  edit.old_flags = (uint16_t)(node ? node->flags & JOURNALED_FLAGS : 0);
+  edit.old_flags =
+      (uint16_t)(node ? node->flags & (JOURNALED_FLAGS | NODE_PSEUDO | NODE_REMOVED) : 0);
   if (graph->journal->depth && !vec_push(graph->context, &graph->journal->edits, edit))
     return false;
-  announce(graph, node);
+  announce(graph, node, edit.kind);
   if (changes_text(node, edit.kind)) {
     node->flags |= NODE_DIRTY;
     node->body->edit_count++;
@@ -286,7 +287,7 @@ static void undo_without_node(const Edit *edit) {
 }
 
 static void undo_on_node(Node *node, const Edit *edit) {
-  node->flags = (node->flags & ~(uint32_t)JOURNALED_FLAGS) | edit->old_flags;
+  node->flags = (node->flags & ~(uint32_t)JOURNALED_FLAGS) | (edit->old_flags & JOURNALED_FLAGS);
   node->body->edit_count -= changes_text(node, edit->kind);
   switch (edit->kind) {
   case EDIT_ADD_NODE:
@@ -314,7 +315,7 @@ void journal_undo(Graph *graph, size_t count) {
   while (graph->journal->edits.count > count) {
     const Edit *edit = &vec_pop(&graph->journal->edits);
     Node *node = edit_node(graph, edit);
-    announce(graph, node);
+    announce(graph, node, edit->kind);
     if (node)
       undo_on_node(node, edit);
     else

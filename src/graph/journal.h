@@ -25,8 +25,9 @@ typedef enum {
 // What it takes to undo one edit. A large rewrite has millions, so it is kept small.
 typedef struct {
   uint32_t node_id;
-  uint16_t kind, old_flags;
-  uint32_t index; // Of an edge or a port; for a new order, how many nodes moved.
+  uint16_t kind;
+  uint16_t old_flags; // Those that an undo restores, and those that graph_changes reads.
+  uint32_t index;     // Of an edge or a port; for a new order, how many nodes moved.
   int32_t old_port;
   void *old; // A producer, an op, a function or saved memory, as the kind has it.
 } Edit;
@@ -41,6 +42,7 @@ typedef struct {
 typedef struct Journal {
   VEC(Edit) edits;
   VEC(Suspect) suspects;
+  VEC(uint64_t) counted; // A bit for each node, for graph_changes. All zero between calls.
   Arena saved;
   unsigned depth;
   uint32_t first_new_node; // Of the outermost transaction.

@@ -76,6 +76,19 @@ void names_insert(NameTable *table, Node *node) {
   insert_hashed(table, node, hash_name(node->name));
 }
 
+static void insert_unless_taken(NameTable *table, Node *node, uint32_t hash) {
+  NameSlot *slot = first_slot(table, hash);
+  while (slot->id_plus_1 && slot->hash != hash) slot = next_slot(table, slot);
+  if (!slot->id_plus_1) {
+    *slot = (NameSlot){hash, node->id + 1};
+    table->used++;
+  } else if (find_hashed(node->body->graph, table, node->name, hash)) {
+    node->flags |= NODE_DUPLICATE;
+  } else {
+    insert_hashed(table, node, hash);
+  }
+}
+
 bool names_insert_all(Context *context, NameTable *table, Node *const *nodes, size_t count) {
   enum { BATCH = 32 }; // A large table misses the cache each time, so slots are fetched ahead.
   if (!names_reserve(context, table, count)) return false;
@@ -86,13 +99,7 @@ bool names_insert_all(Context *context, NameTable *table, Node *const *nodes, si
       hashes[i] = hash_name(nodes[start + i]->name);
       __builtin_prefetch(first_slot(table, hashes[i]));
     }
-    for (size_t i = 0; i < size; i++) {
-      Node *node = nodes[start + i];
-      if (find_hashed(node->body->graph, table, node->name, hashes[i]))
-        node->flags |= NODE_DUPLICATE;
-      else
-        insert_hashed(table, node, hashes[i]);
-    }
+    for (size_t i = 0; i < size; i++) insert_unless_taken(table, nodes[start + i], hashes[i]);
   }
   return true;
 }

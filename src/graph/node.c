@@ -7,14 +7,10 @@
 #include <stdio.h>
 
 Str node_device(const Node *node) {
-  if (node->edits && node->edits->device.data) return node->edits->device;
+  if (edited_device(node).data) return edited_device(node);
   if (!node->body->graph->has_loaded_devices) return STR("");
   Str device = wire_get_bytes(node_fields(node), NODE_DEF_DEVICE);
   return device.data ? device : STR("");
-}
-
-static const AttrEdit *first_attr_edit(const Node *node) {
-  return node->edits ? node->edits->attrs : NULL;
 }
 
 // Tells most entries apart by their first two bytes.

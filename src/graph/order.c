@@ -178,6 +178,7 @@ static void fail_on_cycle(void *data, const Node *node, Fault fault, const char 
 }
 
 bool check_new_cycles(Graph *graph, size_t first_edit) {
+  if (graph->bodies.count == 1 && graph->main->backward_edges == 0) return !failed(graph->context);
   Search search = {.graph = graph, .on_knot = report_new_knot, .handler = fail_on_cycle};
   for (size_t i = first_edit; i < graph->journal->edits.count && !failed(graph->context); i++) {
     const Edit *edit = &graph->journal->edits.items[i];

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
   Context *context;
   Rope *out;
-  Buffer scratch, text;
+  Buffer scratch;
   VEC(Insertion) insertions;
   size_t inserted_size;
   VEC(Visit) path;
@@ -35,23 +35,26 @@ static void append(Writer *writer, Str bytes) {
 // Sends the scratch bytes on, as the payload of a field with this tag.
 static void flush_field(Writer *writer, uint32_t tag) {
   Str scratch = buffer_str(&writer->scratch);
-  writer->text.size = 0;
-  wire_put_header(&writer->text, tag, scratch.size + writer->inserted_size);
-  size_t done = 0;
+  size_t size = scratch.size + writer->inserted_size;
+  size_t done = writer->insertions.count ? 0 : scratch.size;
+  char *start = rope_extend(writer->out, wire_field_size(tag, size) - size + done);
+  if (start) start += wire_encode_header(start, tag, size);
+  if (start && done) memcpy(start, scratch.data, done);
   for (size_t i = 0; i < writer->insertions.count && !failed(writer->context); i++) {
     Insertion insertion = writer->insertions.items[i];
-    buffer_append(&writer->text, str_drop(str_take(scratch, insertion.offset), done));
-    rope_copy(writer->out, buffer_str(&writer->text));
+    rope_copy(writer->out, str_drop(str_take(scratch, insertion.offset), done));
     rope_borrow(writer->out, insertion.bytes);
-    writer->text.size = 0;
     done = insertion.offset;
   }
-  buffer_append(&writer->text, str_drop(scratch, done));
-  rope_copy(writer->out, buffer_str(&writer->text));
+  if (done < scratch.size) rope_copy(writer->out, str_drop(scratch, done));
   writer->scratch.size = writer->insertions.count = writer->inserted_size = 0;
 }
 
 static void put_value(Writer *writer, uint32_t tag, Value value) {
+  if (value.port == 0 && !body_is_function(value.node->body)) {
+    wire_put_bytes(&writer->scratch, tag, value.node->name);
+    return;
+  }
   size_t start = wire_begin(&writer->scratch, tag);
   value_spell(&writer->scratch, value);
   wire_end(&writer->scratch, start);
@@ -62,8 +65,9 @@ static bool is_rewritten(const Node *node, const WireField *field) {
   case NODE_DEF_NAME:
   case NODE_DEF_OP:
   case NODE_DEF_INPUT: return true;
-  case NODE_DEF_DEVICE: return node->edits && node->edits->device.data;
-  case NODE_DEF_ATTR: return node->edits && node_overrides_attr(node, map_pair(field->bytes).key);
+  case NODE_DEF_DEVICE: return edited_device(node).data;
+  case NODE_DEF_ATTR:
+    return first_attr_edit(node) && node_overrides_attr(node, map_pair(field->bytes).key);
   case NODE_DEF_FULL_TYPE: return node->flags & NODE_RETYPED;
   default: return false;
   }
@@ -75,12 +79,11 @@ static void write_node(Writer *writer, const Node *node, uint32_t tag) {
   wire_put_bytes(scratch, NODE_DEF_OP, node->op->name);
   for (uint32_t i = 0; i < node_edge_count(node); i++)
     put_value(writer, NODE_DEF_INPUT, edge_value(&node->inputs[i]));
-  if (node->edits && node->edits->device.size)
-    wire_put_bytes(scratch, NODE_DEF_DEVICE, node->edits->device);
+  if (edited_device(node).size) wire_put_bytes(scratch, NODE_DEF_DEVICE, edited_device(node));
   Str fields = node_fields(node);
   for (WireField field; wire_next(&fields, &field);)
     if (!is_rewritten(node, &field)) append(writer, field.whole);
-  for (const AttrEdit *edit = node->edits ? node->edits->attrs : NULL; edit; edit = edit->next)
+  for (const AttrEdit *edit = first_attr_edit(node); edit; edit = edit->next)
     if (attr_exists(edit->attr.value))
       append(writer, attr_encode_entry_head(scratch, NODE_DEF_ATTR, edit->attr));
   flush_field(writer, tag);
@@ -108,9 +111,20 @@ static void write_after_new_inputs(Writer *writer, Node *node, uint32_t tag) {
   }
 }
 
+PREFETCHER void prefetch_ahead(const NodeList *nodes, size_t index) {
+  nodes_prefetch(nodes, index + 2 * PREFETCH_DISTANCE);
+  if (index + PREFETCH_DISTANCE >= nodes->count) return;
+  const Node *node = nodes->items[index + PREFETCH_DISTANCE];
+  __builtin_prefetch(node->field);
+  if (!(node->flags & NODE_DIRTY) || node_edge_count(node) == 0) return;
+  __builtin_prefetch(node->inputs);
+  __builtin_prefetch(&node->inputs[node_edge_count(node) - 1].port);
+}
+
 static void write_nodes(Writer *writer, const Body *body, uint32_t tag) {
   bool has_added = false;
   EACH_NODE (node, body) {
+    prefetch_ahead(&body->nodes, node_at);
     has_added |= node->flags & NODE_ADDED;
     if (!(node->flags & NODE_DIRTY))
       rope_borrow(writer->out, node_field(node).whole);
@@ -253,14 +267,13 @@ static void write_library(Writer *writer, const Graph *graph) {
 
 void graph_encode(Graph *graph, Rope *out) {
   Context *context = graph->context;
-  Writer writer = {context, out, .scratch = {.context = context}, .text = {.context = context}};
+  Writer writer = {context, out, .scratch = {.context = context}};
   write_nodes(&writer, graph->main, GRAPH_NODE);
   write_library(&writer, graph);
   Str rest = graph->other_fields;
   for (WireField field; wire_next(&rest, &field);)
     if (field.tag != GRAPH_NODE && field.tag != GRAPH_LIBRARY) rope_borrow(out, field.whole);
   buffer_free(&writer.scratch);
-  buffer_free(&writer.text);
   vec_free(context, &writer.insertions);
   vec_free(context, &writer.path);
 }

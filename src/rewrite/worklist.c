@@ -54,8 +54,12 @@ static bool offer(Worklist *worklist, Node *node, size_t first_rule) {
 
 // The last offered is the first tried.
 static bool offer_in_order(Worklist *worklist, const NodeList *nodes) {
-  for (size_t i = nodes->count; i-- > 0;)
+  for (size_t i = nodes->count; i-- > 0;) {
+    nodes_prefetch(nodes, i - PREFETCH_DISTANCE);
+    if (i >= PREFETCH_DISTANCE / 2)
+      __builtin_prefetch(nodes->items[i - PREFETCH_DISTANCE / 2]->inputs);
     if (!offer(worklist, nodes->items[i], 0)) return false;
+  }
   return true;
 }
 
@@ -217,6 +221,18 @@ static bool take_up_refused(Worklist *worklist) {
   return false;
 }
 
+// A rewrite goes on to a node's edges, and to its neighbours, which mostly lie beside it.
+PREFETCHER void prefetch_surroundings(const NodeList *waiting) {
+  enum { FAR = 8, NEAR = 4, LINE = 64 };
+  if (waiting->count < FAR) return;
+  uintptr_t far = (uintptr_t)waiting->items[waiting->count - FAR];
+  for (uintptr_t at = far - sizeof(Node); at < far + 2 * sizeof(Node) + LINE; at += LINE)
+    __builtin_prefetch((const void *)at); // NOLINT(performance-no-int-to-ptr): it may be no object.
+  const Node *near = waiting->items[waiting->count - NEAR];
+  __builtin_prefetch(near->inputs);
+  __builtin_prefetch(near->uses);
+}
+
 Node *worklist_next(Worklist *worklist, size_t *rule) {
   while (keep_going(worklist->graph->context)) {
     if (worklist->first_busy == worklist->index.rule_count) {
@@ -228,6 +244,7 @@ Node *worklist_next(Worklist *worklist, size_t *rule) {
       worklist->first_busy++;
       continue;
     }
+    prefetch_surroundings(waiting);
     Node *node = vec_pop(waiting);
     NodeState *state = state_of(worklist, node);
     if (state->awaited_rule != worklist->first_busy + 1) continue;
