@@ -60,6 +60,33 @@ describe("the Lua API", function()
       assert.is_false(parts == sum:input(2))
     end)
 
+    it("the same object among many thousands, whichever of them are dropped", function()
+      local count, names_of = 10000, {}
+      local function handles(name)
+        local node = graph:node(name)
+        return { node, node:output(0), node:output(1), node.attr }
+      end
+      for i = 1, count do
+        local name = graph:add(op.Unpack { x, num = 2 }).name
+        for _, handle in ipairs(i % 3 > 0 and handles(name) or {}) do
+          names_of[handle] = name
+        end
+      end
+      collectgarbage()
+      local found, matched = 0, 0
+      for node in graph:nodes "Unpack" do
+        for _, handle in ipairs(handles(node.name)) do
+          found = found + (names_of[handle] == node.name and 1 or 0)
+        end
+      end
+      graph:run(graft.rule "count" {
+        match = op.Unpack { "x" },
+        report = function(m) matched = matched + (names_of[m.root] == m.root.name and 1 or 0) end,
+      })
+      assert.equal(count - count // 3, matched)
+      assert.equal(4 * matched, found)
+    end)
+
     it("edges of either kind, in either direction", function()
       assert.equal("parts parts:1", names(sum:inputs()))
       assert.equal("parts:1", sum:input("y").name)

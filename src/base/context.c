@@ -64,22 +64,10 @@ bool check_interrupts(Context *context) {
   return true;
 }
 
-static bool exceeds_limit(const Context *context, size_t growth) {
-  return context->bytes_in_use > context->byte_limit ||
-         growth > context->byte_limit - context->bytes_in_use;
-}
-
 bool fail_allocation(Context *context, size_t size) {
-  if (context->byte_limit != SIZE_MAX && exceeds_limit(context, size))
+  if (context->byte_limit != SIZE_MAX && mem_would_exceed_limit(context, size))
     return fail(context, STATUS_LIMIT, "the memory limit was reached");
   return fail(context, STATUS_NO_MEMORY, "out of memory");
-}
-
-void *mem_resize_sized(Context *context, void *block, size_t old_size, size_t new_size) {
-  if (new_size > old_size && exceeds_limit(context, new_size - old_size)) return NULL;
-  void *resized = context->allocate(context->allocator_data, block, old_size, new_size);
-  if (resized || new_size == 0) context->bytes_in_use += new_size - old_size;
-  return resized;
 }
 
 void *mem_resize(Context *context, void *block, size_t size) {

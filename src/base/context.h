@@ -82,7 +82,19 @@ void *mem_zeroed(Context *context, size_t count, size_t item_size);
 void *mem_resize(Context *context, void *block, size_t size);
 void mem_free(Context *context, void *block);
 
+static inline bool mem_would_exceed_limit(const Context *context, size_t growth) {
+  return context->bytes_in_use > context->byte_limit ||
+         growth > context->byte_limit - context->bytes_in_use;
+}
+
 // The counted and limited hook itself, for Lua: it records no error, as Lua collects and retries.
-void *mem_resize_sized(Context *context, void *block, size_t old_size, size_t new_size);
+static inline void *mem_resize_sized(Context *context, void *block, size_t old_size,
+                                     size_t new_size) {
+  if (new_size > old_size && mem_would_exceed_limit(context, new_size - old_size)) return NULL;
+  void *resized = context->allocate(context->allocator_data, block, old_size, new_size);
+  if (resized || new_size == 0) context->bytes_in_use += new_size - old_size;
+  return resized;
+}
+
 // Records that `size` more bytes were refused, by the limit or by the allocator. Returns false.
 bool fail_allocation(Context *context, size_t size);

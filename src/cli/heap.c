@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { SMALL = 256, GRAIN = 8, SPARE_COUNT = 2048 };
+enum { SMALL = 256, GRAIN = 8, SPARE_COUNT = 8191 };
 
 #ifdef GRAFT_SANITIZED
 enum { IS_TUNED = false }; // Spares and mappings would hide faults from the sanitizer.
@@ -74,14 +74,12 @@ static Spares *spares_for(size_t size) {
   return &spares[(size - 1) / GRAIN];
 }
 
-static void release(void *block, size_t size) {
-  Spares *spares = IS_TUNED && size <= SMALL ? spares_for(size) : NULL;
-  if (spares && spares->count < SPARE_COUNT)
-    spares->blocks[spares->count++] = block;
-  else if (mapped_size(size))
+__attribute__((noinline)) static void *release(void *block, size_t size) {
+  if (mapped_size(size))
     munmap(block, mapped_size(size));
   else
     free(block);
+  return NULL;
 }
 
 __attribute__((noinline)) static void *resize(void *block, size_t old_size, size_t new_size) {
@@ -102,7 +100,9 @@ __attribute__((noinline)) static void *resize(void *block, size_t old_size, size
 void *heap_allocate(void *data, void *block, size_t old_size, size_t new_size) {
   (void)data;
   if (new_size == 0) {
-    if (block) release(block, old_size);
+    Spares *spares = IS_TUNED && block && old_size <= SMALL ? spares_for(old_size) : NULL;
+    if (!spares || spares->count == SPARE_COUNT) return release(block, old_size);
+    spares->blocks[spares->count++] = block;
     return NULL;
   }
   Spares *spares = !block && new_size <= SMALL ? spares_for(new_size) : NULL;

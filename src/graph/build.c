@@ -60,12 +60,13 @@ static Str choose_name(Body *body, const NodeSpec *spec, Str op) {
   if (spec->name.size)
     return check_new_name(context, spec->name) ? body_unique_name(body, spec->name) : (Str){0};
   while (op.size > 1 && op.data[0] == '_') op = str_drop(op, 1); // Such names are reserved.
-  Buffer name = {.context = context};
-  if (spec->beside) buffer_append(&name, node_scope(spec->beside));
-  buffer_append(&name, op);
-  Str unique = failed(context) ? (Str){0} : body_unique_name(body, buffer_str(&name));
-  buffer_free(&name);
-  return unique;
+  Str scope = spec->beside ? node_scope(spec->beside) : STR("");
+  if (scope.size == 0) return body_unique_name(body, op);
+  Buffer *name = &body->graph->wanted_name;
+  name->size = 0;
+  buffer_append(name, scope);
+  buffer_append(name, op);
+  return failed(context) ? (Str){0} : body_unique_name(body, buffer_str(name));
 }
 
 static Attr first_existing(const Node *node, Str name, Str other_name) {
@@ -150,9 +151,9 @@ static bool furnish(Graph *graph, Node *node, const NodeSpec *spec) {
     if (spec->attrs[i].name.size == 0 || !utf8_is_valid(spec->attrs[i].name))
       return node_fail(node, STATUS_FAILED, "%s cannot name an attribute",
                        QUOTED(spec->attrs[i].name));
-    if (!store_attr(graph, node, spec->attrs[i].name, spec->attrs[i].value)) return false;
+    if (!store_first_attr(graph, node, spec->attrs[i].name, spec->attrs[i].value)) return false;
   }
-  return infer_attrs(node, spec->attrs, spec->attr_count, store_attr) &&
+  return infer_attrs(node, spec->attrs, spec->attr_count, store_first_attr) &&
          inherit_dataset_structure(graph, node);
 }
 

@@ -35,7 +35,7 @@ static bool cover_nodes(Graph *graph) {
   return true;
 }
 
-Changes graph_changes(Graph *graph, Transaction transaction) {
+static Changes count_changes(Graph *graph, Transaction transaction) {
   Changes changes = {0};
   const Edit *edits = graph->journal->edits.items;
   size_t first = transaction.edit_count, end = graph->journal->edits.count;
@@ -56,6 +56,19 @@ Changes graph_changes(Graph *graph, Transaction transaction) {
   else
     for (size_t i = first; i < end; i++)
       if (edits[i].node_id != NO_NODE) counted[edits[i].node_id / 64] = 0;
+  return changes;
+}
+
+// A step that only runs another asks the same question again.
+Changes graph_changes(Graph *graph, Transaction transaction) {
+  Tally *last = &graph->journal->last_tally;
+  if (last->version == graph->version && last->first_edit == transaction.edit_count &&
+      last->first_node == transaction.node_count &&
+      transaction.edit_count < graph_edit_count(graph))
+    return last->changes;
+  Changes changes = count_changes(graph, transaction);
+  if (!failed(graph->context))
+    *last = (Tally){graph->version, transaction.edit_count, transaction.node_count, changes};
   return changes;
 }
 

@@ -10,6 +10,7 @@ Graph *graph_new(Context *context, OpRegistry *registry) {
   *graph = (Graph){.context = context,
                    .registry = registry,
                    .arena = {.context = context},
+                   .wanted_name = {.context = context},
                    .registry_version = registry_version(registry)};
   graph->journal = ARENA_NEW(&graph->arena, Journal, 1);
   if (graph->journal) {
@@ -46,6 +47,7 @@ void graph_free(Graph *graph) {
   vec_free(context, &graph->node_chunks);
   vec_free(context, &graph->anchors);
   vec_free(context, &graph->search_ranks);
+  buffer_free(&graph->wanted_name);
   mem_free(context, graph->anchor_names.slots);
   arena_free(&graph->arena);
   mem_free(context, graph);

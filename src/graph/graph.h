@@ -155,6 +155,7 @@ struct Graph {
   NameTable anchor_names;
   struct Journal *journal;
   VEC(uint32_t) search_ranks;
+  Buffer wanted_name;     // Scratch space for naming a new node.
   Str long_type_lists[4]; // The latest that were found to have one byte a type.
 };
 
@@ -187,6 +188,8 @@ bool graph_refresh_ops(Graph *graph);
 
 // A live node or an argument; NULL when there is none.
 Node *body_node(const Body *body, Str name);
+// Call a little before another node takes this one's name.
+void node_prefetch_name(const Node *node);
 // From "name" or "name:1", and in a function also "name:argument:0".
 Value body_value(const Body *body, Str spelling);
 

@@ -207,6 +207,8 @@ bool give_name(Node *node, Str name);
 // set_attr.c
 // Stores an attribute that may point anywhere, and indexes it. It checks nothing.
 bool store_attr(Graph *graph, Node *node, Str name, Attr value);
+// The same while the node is being added. It needs no record, since undoing removes the node.
+bool store_first_attr(Graph *graph, Node *node, Str name, Attr value);
 bool index_attr(Node *node, NamedAttr attr);
 // Drops those that the node's op does not declare.
 bool drop_foreign_attrs(Node *node);

@@ -1,7 +1,7 @@
 // The record of the open transactions' edits.
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/transaction.h"
 
 typedef enum {
   EDIT_ADD_NODE,
@@ -39,10 +39,17 @@ typedef struct {
   const char *place;
 } Suspect;
 
+typedef struct {
+  size_t version, first_edit;
+  uint32_t first_node;
+  Changes changes;
+} Tally;
+
 typedef struct Journal {
   VEC(Edit) edits;
   VEC(Suspect) suspects;
   VEC(uint64_t) counted; // A bit for each node, for graph_changes. All zero between calls.
+  Tally last_tally;
   Arena saved;
   unsigned depth;
   uint32_t first_new_node; // Of the outermost transaction.

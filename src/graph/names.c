@@ -58,6 +58,10 @@ void names_prefetch(const NameTable *table, Str name) {
   if (table->used) __builtin_prefetch(first_slot(table, hash_name(name)));
 }
 
+void node_prefetch_name(const Node *node) {
+  names_prefetch(&node->body->names, node->name);
+}
+
 static bool can_take_over(const NameSlot *slot, const Node *node) {
   const Node *holder = graph_node_by_id(node->body->graph, slot->id_plus_1 - 1);
   return holder == node || !node_is_live(holder) || hash_name(holder->name) != slot->hash;

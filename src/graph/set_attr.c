@@ -27,10 +27,27 @@ bool index_attr(Node *node, NamedAttr attr) {
   return !str_equal(attr.name, CLASS_ATTR) || colocation_index(node, attr.value);
 }
 
+static NamedAttr lasting_attr(Node *node, Str name, Attr value) {
+  if (attr_holds_bytes(value)) value.bytes = lasting(node->body->graph, value.bytes);
+  return (NamedAttr){lasting_name(node, name), value};
+}
+
 bool store_attr(Graph *graph, Node *node, Str name, Attr value) {
-  if (attr_holds_bytes(value)) value.bytes = lasting(graph, value.bytes);
-  NamedAttr attr = {lasting_name(node, name), value};
+  NamedAttr attr = lasting_attr(node, name, value);
   return !failed(graph->context) && raw_set_attr(node, attr) && index_attr(node, attr);
+}
+
+bool store_first_attr(Graph *graph, Node *node, Str name, Attr value) {
+  NamedAttr attr = lasting_attr(node, name, value);
+  if (failed(graph->context) || !node_edits(node)) return false;
+  AttrEdit **link = attr_edit_link(node->edits, name);
+  bool has_edit = *link && str_equal((*link)->attr.name, name);
+  AttrEdit *edit = has_edit ? *link : arena_alloc(&graph->arena, sizeof *edit);
+  if (!edit) return false;
+  *edit = (AttrEdit){attr, has_edit ? edit->next : *link};
+  *link = edit;
+  node->first_dtype = DT_INVALID;
+  return index_attr(node, attr);
 }
 
 // Call before an edit that may change the number, types or names of the node's outputs.

@@ -157,6 +157,7 @@ static bool edit(Firing *firing, const Template *template) {
   if (!has_ties && only_names_values(template) && template->result_count == 1) {
     has_fired = build_and_edit(firing, template, false);
   } else {
+    node_prefetch_name(firing->match->nodes[0].node);
     Transaction attempt = graph_begin(graph);
     has_fired = build_and_edit(firing, template, has_ties);
     if (has_fired)

@@ -72,7 +72,7 @@ static void push_new_metatable(lua_State *L, const LuaClass *class) {
   lua_rawsetp(L, LUA_REGISTRYINDEX, class);
 }
 
-static void push_metatable(lua_State *L, const LuaClass *class) {
+void push_metatable(lua_State *L, const LuaClass *class) {
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, class)) return;
   lua_pop(L, 1);
   luaL_checkstack(L, 8, NULL);
@@ -122,12 +122,20 @@ void add_absent_member(lua_State *L, const LuaClass *class, const char *name) {
 }
 
 // An object ends in its class's address, which is several times quicker to test than its metatable.
-void *push_object(lua_State *L, const LuaClass *class, size_t size, int user_value_count) {
-  char *object = memset(lua_newuserdatauv(L, size + sizeof(uintptr_t), user_value_count), 0, size);
+void *push_object_with(lua_State *L, const LuaClass *class, size_t size, int user_value_count,
+                       int metatable) {
+  char *object = lua_newuserdatauv(L, size + sizeof(uintptr_t), user_value_count);
   memcpy(object + size, &(uintptr_t){(uintptr_t) class}, sizeof(uintptr_t));
-  push_metatable(L, class);
+  if (metatable)
+    lua_pushvalue(L, metatable);
+  else
+    push_metatable(L, class);
   lua_setmetatable(L, -2);
   return object;
+}
+
+void *push_object(lua_State *L, const LuaClass *class, size_t size, int user_value_count) {
+  return memset(push_object_with(L, class, size, user_value_count, 0), 0, size);
 }
 
 size_t object_size(lua_State *L, int index) {

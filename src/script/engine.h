@@ -87,6 +87,10 @@ Str *sorted_keys(lua_State *L, int index, Arena *arena, size_t *count);
 int push_pairs_of(lua_State *L, int object, const Str *names, size_t count);
 // Offers the table's keys, with a result that does not depend on their order.
 void suggest_key(lua_State *L, int index, Suggestion *suggestion);
+void push_metatable(lua_State *L, const LuaClass *class);
+// push_object without zeroing, and with the class's metatable at this index, or 0 to look it up.
+void *push_object_with(lua_State *L, const LuaClass *class, size_t size, int user_value_count,
+                       int metatable);
 // Makes `name` read as nil, where an unknown member would raise.
 void add_absent_member(lua_State *L, const LuaClass *class, const char *name);
 // Pushes a table whose keys are the class's members.
@@ -103,6 +107,12 @@ int push_owned_graphs(lua_State *L);
 void pin_graph(lua_State *L, int index, bool is_pinned);
 // Makes the handles to the host's graphs stale. It does not raise.
 void expire_graphs(lua_State *L);
+// A quicker push_value, for a C closure whose first upvalues are the HANDLE_UPVALUES that
+// push_handle_upvalues pushes. A negative port gives the node.
+enum { HANDLE_UPVALUES = 4 };
+typedef struct GraphHandle GraphHandle;
+GraphHandle *push_handle_upvalues(lua_State *L, Graph *graph);
+void push_value_from_upvalues(lua_State *L, GraphHandle *graph, Value value);
 // node.attr or body.attr.
 extern const LuaClass attributes_class;
 void push_attributes(lua_State *L, Node *node);

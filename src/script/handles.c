@@ -3,22 +3,27 @@
 // A graph's handle holds a weak table of the handles to its parts, and each of those holds the
 // graph's handle. A part's memory lasts as long as its graph, so it is enough to ask the graph's
 // handle whether the graph is still there.
+//
+// Most handles are dropped at once, and a hash table is slow to fill and empty all the time. So a
+// part's handle takes its place in a weak array, and goes to the table only if that is occupied.
 #include "script/engine.h"
 
 const LuaClass graph_class = {"graph"}, body_class = {"body"}, node_class = {"node"},
                value_class = {"value"}, attributes_class = {"attribute table"};
 
-typedef struct GraphHandle {
+struct GraphHandle {
   Graph *graph;              // NULL once it is stale.
   struct GraphHandle *owner; // Of its document, unless that is the host's.
   Document *document;        // In the owner.
-  bool is_pinned;
-} GraphHandle;
+  bool is_pinned, has_displaced_parts;
+  uint32_t window; // The array has places for this many nodes, a power of two.
+};
 
-enum { PARTS = 1, OWNER };
+enum { PLACED_PARTS = 1, DISPLACED_PARTS, OWNER };
+enum { SMALLEST_WINDOW = 16, LARGEST_WINDOW = 4096, PLACES_PER_NODE = 3 };
 
 typedef struct {
-  const GraphHandle *graph;
+  GraphHandle *graph;
   union {
     Body *body;
     Node *node;
@@ -48,23 +53,31 @@ static int collect_graph(lua_State *L) {
 }
 
 static GraphHandle *push_empty_handle(lua_State *L) {
-  GraphHandle *handle = push_object(L, &graph_class, sizeof *handle, 2);
-  lua_newtable(L);
+  return push_object(L, &graph_class, sizeof(GraphHandle), OWNER);
+}
+
+// For the handle on top of the stack.
+static void add_weak_table(lua_State *L, int user_value, uint32_t array_size) {
+  lua_createtable(L, (int)array_size, 0);
   push_table(L, TABLE_GRAPHS);
   lua_getmetatable(L, -1); // The same weakness.
   lua_setmetatable(L, -3);
   lua_pop(L, 1);
-  lua_setiuservalue(L, -2, PARTS);
-  return handle;
+  lua_setiuservalue(L, -2, user_value);
 }
 
 // For the handle on top of the stack.
 static void attach_graph(lua_State *L, Graph *graph) {
+  GraphHandle *handle = lua_touserdata(L, -1);
+  handle->window = SMALLEST_WINDOW;
+  while (handle->window < LARGEST_WINDOW && handle->window < graph->node_count) handle->window *= 2;
+  add_weak_table(L, PLACED_PARTS, handle->window * PLACES_PER_NODE);
+  add_weak_table(L, DISPLACED_PARTS, 0);
   push_table(L, TABLE_GRAPHS);
   lua_pushvalue(L, -2);
   lua_rawsetp(L, -2, graph);
   lua_pop(L, 1);
-  ((GraphHandle *)lua_touserdata(L, -1))->graph = graph;
+  handle->graph = graph;
 }
 
 Document **push_document_owner(lua_State *L) {
@@ -107,11 +120,8 @@ void expire_graphs(lua_State *L) {
   lua_pop(L, 1);
 }
 
-void push_graph(lua_State *L, Graph *graph) {
-  if (!graph) {
-    lua_pushnil(L);
-    return;
-  }
+// Pushes the table of graphs too, beneath the handle.
+static GraphHandle *push_table_and_graph(lua_State *L, Graph *graph) {
   push_table(L, TABLE_GRAPHS);
   if (!lua_rawgetp(L, -1, graph)) {
     if (script_of(L)->call_depth == 0) raise_error(L, "this graph is being collected");
@@ -119,25 +129,92 @@ void push_graph(lua_State *L, Graph *graph) {
     push_empty_handle(L);
     attach_graph(L, graph);
   }
+  return lua_touserdata(L, -1);
+}
+
+void push_graph(lua_State *L, Graph *graph) {
+  if (!graph) {
+    lua_pushnil(L);
+    return;
+  }
+  push_table_and_graph(L, graph);
   lua_replace(L, -2);
 }
 
-static void push_part(lua_State *L, const LuaClass *class, Graph *graph, PartHandle part) {
-  lua_Integer key = (lua_Integer)((uint64_t)(uint32_t)(part.port - KEY_BODY) << 32 | part.id);
-  luaL_checkstack(L, 8, NULL);
-  push_graph(L, graph);
-  lua_getiuservalue(L, -1, PARTS);
-  if (!lua_rawgeti(L, -1, key)) {
-    lua_pop(L, 1);
-    part.graph = lua_touserdata(L, -2);
-    *(PartHandle *)push_object(L, class, sizeof part, 1) = part;
-    lua_pushvalue(L, -3);
-    lua_setiuservalue(L, -2, 1);
-    lua_pushvalue(L, -1);
-    lua_rawseti(L, -3, key);
+static lua_Integer place_of_part(const GraphHandle *graph, PartHandle part) {
+  uint32_t kind = part.port == KEY_NODE ? 0 : part.port == 0 ? 1 : 2;
+  return (lua_Integer)(part.id & (graph->window - 1)) * PLACES_PER_NODE + kind + 1;
+}
+
+static lua_Integer key_of_part(PartHandle part) {
+  return (lua_Integer)((uint64_t)(uint32_t)(part.port - KEY_BODY) << 32 | part.id);
+}
+
+// Pushes it only if there is one.
+static bool find_displaced_part(lua_State *L, int graph, PartHandle part) {
+  lua_getiuservalue(L, graph, DISPLACED_PARTS);
+  bool is_found = lua_rawgeti(L, -1, key_of_part(part));
+  lua_replace(L, -2);
+  if (!is_found) lua_pop(L, 1);
+  return is_found;
+}
+
+// The stack indices of what a new handle is made from.
+typedef struct {
+  int graph, placed_parts, metatable;
+} Makings;
+
+static void push_part_from(lua_State *L, const LuaClass *class, Makings makings, PartHandle part) {
+  lua_Integer place = place_of_part(part.graph, part);
+  const PartHandle *occupant =
+      lua_rawgeti(L, makings.placed_parts, place) ? lua_touserdata(L, -1) : NULL;
+  if (occupant && occupant->id == part.id && occupant->port == part.port) return;
+  lua_pop(L, 1);
+  if (part.graph->has_displaced_parts && find_displaced_part(L, makings.graph, part)) return;
+
+  *(PartHandle *)push_object_with(L, class, sizeof part, 1, makings.metatable) = part;
+  lua_pushvalue(L, makings.graph);
+  lua_setiuservalue(L, -2, 1);
+  // The collector may have run just now, and a finalizer with it.
+  if (!lua_rawgeti(L, makings.placed_parts, place)) {
+    lua_copy(L, -2, -1);
+    lua_rawseti(L, makings.placed_parts, place);
+    return;
   }
-  lua_copy(L, -1, -3);
+  part.graph->has_displaced_parts = true;
+  lua_getiuservalue(L, makings.graph, DISPLACED_PARTS);
+  lua_pushvalue(L, -3);
+  lua_rawseti(L, -2, key_of_part(part));
   lua_pop(L, 2);
+}
+
+static void push_part(lua_State *L, const LuaClass *class, Graph *graph, PartHandle part) {
+  int result = lua_gettop(L) + 1;
+  luaL_checkstack(L, 12, NULL);
+  part.graph = push_table_and_graph(L, graph);
+  lua_getiuservalue(L, -1, PLACED_PARTS);
+  push_part_from(L, class, (Makings){result + 1, result + 2, 0}, part);
+  lua_copy(L, -1, result);
+  lua_settop(L, result);
+}
+
+enum { UP_GRAPH = 1, UP_PLACED_PARTS, UP_NODE_METATABLE, UP_VALUE_METATABLE };
+
+GraphHandle *push_handle_upvalues(lua_State *L, Graph *graph) {
+  push_graph(L, graph);
+  GraphHandle *handle = lua_touserdata(L, -1);
+  lua_getiuservalue(L, -1, PLACED_PARTS);
+  push_metatable(L, &node_class);
+  push_metatable(L, &value_class);
+  return handle;
+}
+
+void push_value_from_upvalues(lua_State *L, GraphHandle *graph, Value value) {
+  bool is_node = value.port < 0;
+  Makings makings = {lua_upvalueindex(UP_GRAPH), lua_upvalueindex(UP_PLACED_PARTS),
+                     lua_upvalueindex(is_node ? UP_NODE_METATABLE : UP_VALUE_METATABLE)};
+  PartHandle part = {graph, .node = value.node, value.node->id, is_node ? KEY_NODE : value.port};
+  push_part_from(L, is_node ? &node_class : &value_class, makings, part);
 }
 
 static void push_node_part(lua_State *L, const LuaClass *class, Node *node, int32_t port) {

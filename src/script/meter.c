@@ -44,8 +44,7 @@ static void note_refusal(Script *script, size_t size, size_t growth) {
   const Context *context = script->context;
   script->meter.refused_size = size;
   script->meter.refused_by_limit =
-      context->byte_limit != SIZE_MAX && (context->bytes_in_use > context->byte_limit ||
-                                          growth > context->byte_limit - context->bytes_in_use);
+      context->byte_limit != SIZE_MAX && mem_would_exceed_limit(context, growth);
   if (script->L) set_interval(script->L, 1);
 }
 
@@ -62,17 +61,22 @@ static bool is_too_late(const Script *script, size_t old_size, size_t new_size) 
          script->context->deadline > 0 && clock_seconds() > script->context->deadline;
 }
 
-void *meter_allocate(void *data, void *block, size_t old_size, size_t new_size) {
-  Script *script = data;
-  if (!block && new_size == 0) return NULL;
-  if (!block) old_size = 0; // Lua passes the object's type.
+static void *release(Script *script, void *block, size_t size) {
+  Context *context = script->context;
+  script->meter.heap_size -= size;
+  context->bytes_in_use -= size;
+  return context->allocate(context->allocator_data, block, size, 0);
+}
+
+__attribute__((noinline)) static void *resize(Script *script, void *block, size_t old_size,
+                                              size_t new_size) {
   if (is_too_late(script, old_size, new_size)) {
     halt(script, STATUS_LIMIT, "the time limit was reached");
     set_interval(script->L, 1);
     return NULL;
   }
   void *resized = mem_resize_sized(script->context, block, old_size, new_size);
-  if (!resized && new_size) {
+  if (!resized) {
     note_refusal(script, new_size, new_size > old_size ? new_size - old_size : 0);
     return NULL;
   }
@@ -80,6 +84,12 @@ void *meter_allocate(void *data, void *block, size_t old_size, size_t new_size) 
   if (new_size == script->meter.refused_size) script->meter.refused_size = 0;
   if (new_size >= LARGE_BLOCK) note_large_block(script, new_size);
   return resized;
+}
+
+void *meter_allocate(void *data, void *block, size_t old_size, size_t new_size) {
+  if (new_size == 0) return block ? release(data, block, old_size) : NULL;
+  // Without a block, Lua passes the object's type as the old size.
+  return resize(data, block, block ? old_size : 0, new_size);
 }
 
 void meter_start(Script *script) {

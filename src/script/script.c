@@ -8,6 +8,8 @@
 static const char script_key = 0, table_keys[TABLE_COUNT] = {0};
 
 Script *script_of(lua_State *L) {
+  void *allocator_data;
+  if (lua_getallocf(L, &allocator_data) == meter_allocate) return allocator_data;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &script_key);
   Script *script = lua_touserdata(L, -1);
   lua_pop(L, 1);

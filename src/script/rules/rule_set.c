@@ -7,14 +7,23 @@ typedef struct {
   lua_State *L;
   Graph *graph;
   const Matcher **current_match;
-  int kits;           // The stack index of the list of kits.
+  int askers;         // The stack index of the list of the closures of `ask`.
   lua_Integer number; // Its own place in that.
   bool has_where, has_action;
-  const Body *body; // The one whose handle is in the kit.
+  GraphHandle *graph_handle;
+  const Body *body; // The one whose handle is in UP_BODY.
 } Callbacks;
 
-// A kit is a list of what a rule's functions are called with, ending in the captures' names.
-enum { KIT_WHERE = 1, KIT_ACTION, KIT_PARAMS, KIT_BODY, KIT_METATABLE, KIT_ROOT, KIT_CAPTURES };
+// The upvalues of `ask`: what a rule's functions are called with.
+enum {
+  UP_WHERE = HANDLE_UPVALUES + 1,
+  UP_ACTION,
+  UP_PARAMS,
+  UP_BODY,
+  UP_ROOT,
+  UP_NAMES,
+  UP_METATABLE
+};
 
 typedef struct {
   const Rule *rule;
@@ -34,12 +43,17 @@ static int index_missing_capture(lua_State *L) {
   raise_error(L, "the pattern has no capture %s%s", QUOTED(suggestion.wanted), HINT(&suggestion));
 }
 
-static void push_rest(lua_State *L, const Matcher *match, const Binding *rest) {
+static void push_matched(lua_State *L, const Question *question, Value value) {
+  const Callbacks *callbacks = question->rule->data;
+  push_value_from_upvalues(L, callbacks->graph_handle, value);
+}
+
+static void push_rest(lua_State *L, const Question *question, const Binding *rest) {
   lua_newtable(L);
   lua_Integer count = 0;
   size_t position = 0;
-  for (Value value; (value = match_next_of_rest(match, rest, &position)).node;) {
-    push_value(L, value);
+  for (Value value; (value = match_next_of_rest(question->match, rest, &position)).node;) {
+    push_matched(L, question, value);
     lua_rawseti(L, -2, ++count);
   }
 }
@@ -47,29 +61,29 @@ static void push_rest(lua_State *L, const Matcher *match, const Binding *rest) {
 static void push_capture(lua_State *L, const Question *question, size_t capture) {
   const Binding *binding = &question->match->bindings[capture];
   switch (question->rule->query.captures[capture].kind) {
-  case CAPTURE_VALUE: push_value(L, binding->value); break;
-  case CAPTURE_NODE: push_node(L, binding->value.node); break;
-  case CAPTURE_REST: push_rest(L, question->match, binding); break;
+  case CAPTURE_VALUE: push_matched(L, question, binding->value); break;
+  case CAPTURE_NODE: push_matched(L, question, node_output(binding->value.node, -1)); break;
+  case CAPTURE_REST: push_rest(L, question, binding); break;
   case CAPTURE_ATTR: push_attr(L, question->reply->arena, binding->attr); break;
   }
 }
 
 // The stack of ask.
-enum { QUESTION = 1, KIT, CAPTURES };
+enum { QUESTION = 1, CAPTURES };
 
 static void push_captures(lua_State *L, const Question *question) {
   size_t count = question->rule->query.capture_count;
   lua_createtable(L, 0, (int)count + 1);
-  lua_rawgeti(L, KIT, KIT_ROOT);
-  push_value(L, question->match->roots[0]); // Without a port, that is a node.
+  lua_pushvalue(L, lua_upvalueindex(UP_ROOT));
+  push_matched(L, question, question->match->roots[0]); // Without a port, that is a node.
   lua_rawset(L, -3);
   for (size_t i = 0; i < count; i++) {
     if (!question->match->bindings[i].is_bound) continue;
-    lua_rawgeti(L, KIT, KIT_CAPTURES + (lua_Integer)i);
+    lua_rawgeti(L, lua_upvalueindex(UP_NAMES), (lua_Integer)i + 1);
     push_capture(L, question, i);
     lua_rawset(L, -3);
   }
-  lua_rawgeti(L, KIT, KIT_METATABLE);
+  lua_pushvalue(L, lua_upvalueindex(UP_METATABLE));
   lua_setmetatable(L, -2);
 }
 
@@ -86,9 +100,9 @@ static bool has_accepted(lua_State *L, Reply *reply, const char *usual_reason) {
 }
 
 static bool ask_where(lua_State *L, const Question *question) {
-  lua_rawgeti(L, KIT, KIT_WHERE);
+  lua_pushvalue(L, lua_upvalueindex(UP_WHERE));
   lua_pushvalue(L, CAPTURES);
-  lua_rawgeti(L, KIT, KIT_PARAMS);
+  lua_pushvalue(L, lua_upvalueindex(UP_PARAMS));
   lua_call(L, 2, 2);
   return has_accepted(L, question->reply, "`where` refused it");
 }
@@ -96,20 +110,20 @@ static bool ask_where(lua_State *L, const Question *question) {
 static void push_cached_body(lua_State *L, Callbacks *callbacks, Body *body) {
   if (callbacks->body != body) {
     push_body(L, body);
-    lua_rawseti(L, KIT, KIT_BODY);
+    lua_replace(L, lua_upvalueindex(UP_BODY));
     callbacks->body = body;
   }
-  lua_rawgeti(L, KIT, KIT_BODY);
+  lua_pushvalue(L, lua_upvalueindex(UP_BODY));
 }
 
 static bool ask_action(lua_State *L, const Question *question) {
   const Rule *rule = question->rule;
   Reply *reply = question->reply;
   Body *body = question->match->nodes[0].node->body;
-  lua_rawgeti(L, KIT, KIT_ACTION);
+  lua_pushvalue(L, lua_upvalueindex(UP_ACTION));
   lua_pushvalue(L, CAPTURES);
   push_cached_body(L, rule->data, body);
-  lua_rawgeti(L, KIT, KIT_PARAMS);
+  lua_pushvalue(L, lua_upvalueindex(UP_PARAMS));
   lua_call(L, 3, 2);
   if (!has_accepted(L, reply, "the rule's function returned nothing")) return false;
   if (rule->action != ACTION_REPORT) {
@@ -140,10 +154,9 @@ static bool consult(const Rule *rule, const Matcher *match, Reply *reply) {
   Question question = {rule, match, reply, false};
   const Matcher *outer = *callbacks->current_match;
   *callbacks->current_match = match;
-  lua_pushcfunction(L, ask);
+  lua_rawgeti(L, callbacks->askers, callbacks->number);
   lua_pushlightuserdata(L, &question);
-  lua_rawgeti(L, callbacks->kits, callbacks->number);
-  bool has_answered = call_protected(L, 2, 0);
+  bool has_answered = call_protected(L, 1, 0);
   *callbacks->current_match = outer;
   return has_answered && question.goes_on;
 }
@@ -159,23 +172,23 @@ typedef struct {
 // The stack of compile.
 enum { COMPILATION = 1, DEFINITION, PARAMS, PREDICATES, WHERE, ACTION };
 
-static void push_kit(lua_State *L, const Query *query) {
-  lua_createtable(L, KIT_CAPTURES + (int)query->capture_count, 0);
-  int kit = lua_gettop(L);
-  const int items[] = {[KIT_WHERE] = WHERE, [KIT_ACTION] = ACTION, [KIT_PARAMS] = PARAMS};
-  for (int i = KIT_WHERE; i <= KIT_PARAMS; i++) {
-    lua_pushvalue(L, items[i]);
-    lua_rawseti(L, kit, i);
-  }
+static void push_asker(lua_State *L, Callbacks *callbacks, const Query *query) {
+  luaL_checkstack(L, UP_METATABLE + LUA_MINSTACK, NULL);
+  callbacks->graph_handle = push_handle_upvalues(L, callbacks->graph);
+  lua_pushvalue(L, WHERE);
+  lua_pushvalue(L, ACTION);
+  lua_pushvalue(L, PARAMS);
+  lua_pushnil(L);
   lua_pushliteral(L, "root");
-  lua_rawseti(L, kit, KIT_ROOT);
+  lua_createtable(L, (int)query->capture_count, 0);
+  int names = lua_gettop(L);
 
   lua_createtable(L, 0, 2);
   lua_createtable(L, 0, (int)query->capture_count);
   for (size_t i = 0; i < query->capture_count; i++) {
     push_str(L, query->captures[i].name);
     lua_pushvalue(L, -1);
-    lua_rawseti(L, kit, KIT_CAPTURES + (lua_Integer)i);
+    lua_rawseti(L, names, (lua_Integer)i + 1);
     lua_pushboolean(L, true);
     lua_rawset(L, -3);
   }
@@ -183,7 +196,7 @@ static void push_kit(lua_State *L, const Query *query) {
   lua_setfield(L, -2, "__index");
   lua_pushliteral(L, "match");
   lua_setfield(L, -2, "__metatable");
-  lua_rawseti(L, kit, KIT_METATABLE);
+  lua_pushcclosure(L, ask, UP_METATABLE);
 }
 
 // The definition keeps the text alive.
@@ -194,7 +207,7 @@ static Str definition_text(lua_State *L, int slot) {
   return text;
 }
 
-// Returns the rule's kit, if it has functions.
+// Returns the rule's closure of `ask`, if it has functions.
 static int compile(lua_State *L) {
   Compilation *compilation = lua_touserdata(L, COMPILATION);
   const RuleDefinition *definition = lua_touserdata(L, DEFINITION);
@@ -219,8 +232,8 @@ static int compile(lua_State *L) {
   rule->consult = consult;
   rule->data = arena_alloc(compilation->arena, sizeof *callbacks);
   check_context(L);
+  push_asker(L, callbacks, &rule->query);
   *(Callbacks *)rule->data = *callbacks;
-  push_kit(L, &rule->query);
   return 1;
 }
 
@@ -237,7 +250,7 @@ static bool compile_rules(const RuleSetCall *call, Compilation compilation,
     if (!call_protected(L, 4, 1))
       return compilation.rule->name.data &&
              rule_blame(call->graph->context, compilation.rule, NULL);
-    lua_rawseti(L, compilation.callbacks.kits, number);
+    lua_rawseti(L, compilation.callbacks.askers, number);
     compilation.rule->query.tests = predicate_tests(predicates);
   }
   return true;
@@ -251,7 +264,7 @@ void run_rule_set(lua_State *L, const RuleSetCall *call) {
   lua_newtable(L);
   Predicates predicates = {L, lua_gettop(L)};
   lua_createtable(L, (int)call->count, 0);
-  Callbacks callbacks = {L, call->graph, current_match(L), .kits = lua_gettop(L)};
+  Callbacks callbacks = {L, call->graph, current_match(L), .askers = lua_gettop(L)};
 
   if (compile_rules(call, (Compilation){rules, arena, callbacks}, &predicates))
     rules_run(call->graph, rules, call->count, call->explains ? call->arena : NULL, outcomes);
