@@ -122,7 +122,6 @@ static void write_pieces(Output *output, const Rope *rope, const ContainerStorag
   if (source >= 0) {
     output->source = input->file.bytes;
     output->source_descriptor = source;
-    output_evict_target(output, &input->file);
   }
   for (size_t i = 0; i < rope->pieces.count; i++)
     if (!output_write(output, rope->pieces.items[i])) break;

@@ -15,6 +15,7 @@
 enum {
   GATHERED_SIZE = 1 << 18, // Smaller pieces are gathered up to this size, which fits in the cache.
   CHUNK_SIZE = 1 << 22,    // Larger ones go out in chunks, with a look for interrupts after each.
+  CACHED_SIZE = 1 << 26,   // So much of a file's end stays in the page cache.
   NEW_FILE_MODE = 0666,
 };
 
@@ -88,16 +89,6 @@ bool output_open(Context *context, Output *output, const char *path) {
   return output->descriptor >= 0 || fail_on_file(context, path, "write");
 }
 
-void output_evict_target(const Output *output, const FileBytes *kept) {
-  int descriptor = output->target ? open(output->target, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-  if (descriptor < 0) return;
-  struct stat old;
-  if (fstat(descriptor, &old) == 0 && old.st_size > CHUNK_SIZE &&
-      (old.st_dev != kept->device || old.st_ino != kept->inode))
-    posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
-  close(descriptor);
-}
-
 // Lets the disk work while the rest is written, so that the final sync has little left to do.
 static void start_disk(Output *output) {
   size_t waiting = output->size - output->size_sent_to_disk;
@@ -105,6 +96,24 @@ static void start_disk(Output *output) {
   sync_file_range(output->descriptor, (off_t)output->size_sent_to_disk, (off_t)waiting,
                   SYNC_FILE_RANGE_WRITE);
   output->size_sent_to_disk = output->size;
+}
+
+static bool is_unsupported(int error) {
+  return error == ENOSYS || error == EINVAL || error == ESPIPE || error == EOPNOTSUPP ||
+         error == EPERM;
+}
+
+// Gives back the cache of what the disk has long had, so that a huge file goes through the same few
+// pages. Fresh ones can cost more than the copy, and would crowd out the input.
+static void recycle_cache(Output *output) {
+  if (!output->target || output->size < output->size_uncached + CACHED_SIZE + CHUNK_SIZE) return;
+  size_t end = (output->size - CACHED_SIZE) / CHUNK_SIZE * CHUNK_SIZE;
+  off_t start = (off_t)output->size_uncached, size = (off_t)(end - output->size_uncached);
+  if (sync_file_range(output->descriptor, start, size, SYNC_FILE_RANGE_WAIT_BEFORE) == 0)
+    posix_fadvise(output->descriptor, start, size, POSIX_FADV_DONTNEED);
+  else if (!is_unsupported(errno)) // The final sync would not hear of it again.
+    fail_on_file(output->context, output->name, "write");
+  output->size_uncached = end;
 }
 
 static ssize_t write_chunk(Output *output, Str bytes) {
@@ -128,6 +137,7 @@ static bool write_now(Output *output, Str bytes) {
       bytes = str_drop(bytes, (size_t)count);
       output->size += (size_t)count;
       start_disk(output);
+      recycle_cache(output);
     } else if (errno == EAGAIN) {
       poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
     } else if (errno != EINTR) {

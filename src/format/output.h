@@ -6,7 +6,6 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "format/file.h"
 #include "format/signals.h"
 
 typedef struct {
@@ -18,7 +17,7 @@ typedef struct {
   int descriptor;
   bool owns_descriptor;
   Buffer pending;
-  size_t size, size_sent_to_disk;
+  size_t size, size_sent_to_disk, size_uncached;
   size_t limit; // A caller may set this to protobuf's limit; passing it is then an error.
   // A caller may name a mapped file. Large runs of its bytes then go from file to file in the
   // kernel, which is quicker than through the mapping and keeps them out of this process.
@@ -31,9 +30,6 @@ bool is_standard_output(const char *path);
 
 // Whatever this returns, end with output_finish.
 bool output_open(Context *context, Output *output, const char *path);
-// Drops a large file that is about to be replaced from the page cache, so that its memory serves
-// the new one. `kept` is a file that is still being read.
-void output_evict_target(const Output *output, const FileBytes *kept);
 // Does nothing after an error.
 bool output_write(Output *output, Str bytes);
 // Waits until the bytes are on disk. output_finish does so too; this is for a caller that has
