@@ -29,5 +29,7 @@ static inline Str buffer_str(const Buffer *buffer) {
   return (Str){buffer->data, buffer->size};
 }
 
+// In decimal, and several times quicker than buffer_format.
+void buffer_append_int(Buffer *buffer, int64_t number);
 PRINTF_LIKE(2) void buffer_format(Buffer *buffer, const char *format, ...);
 void buffer_free(Buffer *buffer);

@@ -1,6 +1,5 @@
 #include "base/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static size_t count_plain_bytes(Str text) {
@@ -20,7 +19,7 @@ static void append_string(Buffer *out, Str text) {
     if (size == 0)
       buffer_append(out, STR("\\ufffd"));
     else if (first == '"' || first == '\\')
-      buffer_format(out, "\\%c", first);
+      buffer_append(out, first == '"' ? STR("\\\"") : STR("\\\\"));
     else if (first == '\n')
       buffer_append(out, STR("\\n"));
     else if (first < ' ' || first == 0x7F)
@@ -79,7 +78,7 @@ void json_string(Json *json, const char *key, Str value) {
 
 void json_int(Json *json, const char *key, int64_t value) {
   begin_value(json, key);
-  buffer_format(json->out, "%" PRId64, value);
+  buffer_append_int(json->out, value);
 }
 
 void json_number(Json *json, const char *key, double value) {

@@ -54,5 +54,11 @@ Quoted quote(Str text) {
 
 void buffer_append_printable(Buffer *buffer, Str text) {
   char escape[LONGEST_ESCAPE + 1];
-  while (text.size) buffer_append(buffer, show_next(&text, escape));
+  while (text.size) {
+    size_t plain = 0;
+    while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] <= '~') plain++;
+    buffer_append(buffer, str_take(text, plain));
+    text = str_drop(text, plain);
+    if (text.size) buffer_append(buffer, show_next(&text, escape));
+  }
 }

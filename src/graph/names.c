@@ -4,8 +4,6 @@
 #include "graph/edit.h"
 #include "graph/internal.h"
 
-#include <inttypes.h>
-
 typedef struct NameSlot {
   uint32_t hash;
   uint32_t id_plus_1; // 0 marks a slot that was never used.
@@ -142,7 +140,8 @@ Str unique_name(Graph *graph, Map *counters, Str wanted, bool (*is_taken)(const 
   buffer_append(&name, wanted);
   do {
     name.size = failed(graph->context) ? 0 : wanted.size;
-    buffer_format(&name, "_%" PRId64, ++counter->number);
+    buffer_push(&name, '_');
+    buffer_append_int(&name, ++counter->number);
   } while (!failed(graph->context) && is_taken(owner, buffer_str(&name)));
   Str unique = failed(graph->context) ? (Str){0} : arena_copy(&graph->arena, buffer_str(&name));
   buffer_free(&name);

@@ -105,12 +105,8 @@ bool value_can_be_spelled(Value value) {
 }
 
 static void append_index(Buffer *out, int64_t index) {
-  if (index > 9) {
-    buffer_format(out, ":%d", (int)index);
-  } else {
-    buffer_push(out, ':');
-    buffer_push(out, (char)('0' + index));
-  }
+  buffer_push(out, ':');
+  buffer_append_int(out, index);
 }
 
 void value_spell(Buffer *out, Value value) {

@@ -72,6 +72,18 @@ static int compare_links(const void *a, const void *b) {
   return memcmp(a, b, sizeof(Link));
 }
 
+static void sort_links(Link *links, size_t count) {
+  enum { FEW = 8 }; // For these, calling qsort would take longer than sorting.
+  if (count > FEW) qsort(links, count, sizeof *links, compare_links);
+  for (size_t i = 1; count <= FEW && i < count; i++) {
+    Link link = links[i];
+    size_t place = i;
+    for (; place && compare_links(&link, &links[place - 1]) < 0; place--)
+      links[place] = links[place - 1];
+    links[place] = link;
+  }
+}
+
 static Str spell(const Search *search, const Ranks *ranks) {
   const Subgraph *graph = &search->graph;
   size_t size = graph->node_count * sizeof(uint32_t) + graph->link_count * sizeof(Link);
@@ -83,7 +95,7 @@ static Str spell(const Search *search, const Ranks *ranks) {
     Link link = graph->links[i];
     links[i] = (Link){ranks->of[link.from], ranks->of[link.to], link.output, link.input};
   }
-  qsort(links, graph->link_count, sizeof *links, compare_links);
+  sort_links(links, graph->link_count);
   search->census->work += STEPS_PER_SPELLING * (graph->link_count + 1);
   return (Str){(const char *)ops, size};
 }

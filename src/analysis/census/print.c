@@ -43,6 +43,17 @@ static void finish(Printer *printer) {
   arena_free(&printer->arena);
 }
 
+static Str numbered(Printer *printer, Str stem, size_t number) {
+  Buffer *out = printer->out; // Its end serves as scratch space.
+  size_t start = out->size;
+  buffer_append(out, stem);
+  buffer_append_int(out, (int64_t)number);
+  Str text = failed(out->context) ? (Str){0}
+                                  : arena_copy(&printer->arena, str_drop(buffer_str(out), start));
+  out->size = start;
+  return text;
+}
+
 // One more than the position of the last of the first `count` inputs that comes from a member.
 static uint32_t inner_extent(Printer *printer, const Node *node, uint32_t count) {
   while (count && !member_for(printer, node->inputs[count - 1].producer)) count--;
@@ -81,7 +92,7 @@ static void describe(Printer *printer, Value value, bool is_top) {
   if (value.port == PORT_CONTROL) buffer_push(out, '^');
   if (is_first) buffer_append_printable(out, node->op->name);
   if (is_first && member->uses + is_top > 1)
-    member->label = arena_format(&printer->arena, "#%zu", ++printer->label_count);
+    member->label = numbered(printer, STR("#"), ++printer->label_count);
   buffer_append(out, member->label);
   if (is_first && inner_extent(printer, node, node_edge_count(node)))
     describe_inputs(printer, node);
@@ -139,7 +150,7 @@ static bool is_lua_name(Str text) {
 static Str new_capture(Printer *printer, Str wanted) {
   Str name = wanted;
   for (size_t number = 2; name.data && map_find(&printer->captures, name); number++)
-    name = arena_format(&printer->arena, "%.*s%zu", (int)wanted.size, wanted.data, number);
+    name = numbered(printer, wanted, number);
   if (name.data) map_entry(printer->out->context, &printer->captures, name);
   return name;
 }
