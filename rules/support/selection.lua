@@ -20,16 +20,16 @@ function selection.params(params)
   return params
 end
 
----@param list? string[] Without one, anything is accepted.
+---@param list string[]
 ---@param accepts fun(item: string): boolean
 ---@return boolean
 local function any(list, accepts)
-  for _, item in ipairs(list or {}) do
+  for _, item in ipairs(list) do
     if accepts(item) then
       return true
     end
   end
-  return list == nil
+  return false
 end
 
 ---The chosen nodes, in every body. It declines when a parameter was given and nothing matches,
@@ -38,7 +38,7 @@ end
 ---@param params graft.Selection
 ---@return graft.Node[]
 function selection.nodes(graph, params)
-  local chosen = {}
+  local chosen, ops, globs = {}, params.op, params.nodes
   local node ---@type graft.Node
   local function has_op(op)
     return node.op == op
@@ -48,14 +48,14 @@ function selection.nodes(graph, params)
   end
   for candidate in graph:nodes() do
     node = candidate
-    if any(params.op, has_op) and any(params.nodes, is_in_scope) then
+    if (not ops or any(ops, has_op)) and (not globs or any(globs, is_in_scope)) then
       chosen[#chosen + 1] = node
     end
   end
-  if #chosen == 0 and (params.op or params.nodes) then
-    local ops = params.op and " with the op " .. table.concat(params.op, " or ") or ""
-    local names = params.nodes and " named " .. table.concat(params.nodes, " or ") or ""
-    graft.decline("there is no node" .. ops .. names)
+  if #chosen == 0 and (ops or globs) then
+    local with_op = ops and " with the op " .. table.concat(ops, " or ") or ""
+    local named = globs and " named " .. table.concat(globs, " or ") or ""
+    graft.decline("there is no node" .. with_op .. named)
   end
   return chosen
 end

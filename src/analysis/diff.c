@@ -2,6 +2,7 @@
 #include "analysis/diff.h"
 
 #include "analysis/diff/comparison.h"
+#include "graph/node.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,7 @@ typedef struct {
   Comparison comparison;
   VEC(NodeDiff) nodes; // Of the pair of bodies in hand.
   NamedList unpaired[2];
+  bool *is_twin; // By the id of a node of the later graph.
 } Pairing;
 
 static void *keep_copy(Comparison *comparison, const void *items, size_t size) {
@@ -66,6 +68,33 @@ static void compare_lists(Pairing *pairing, const NodeList *before, const NodeLi
     pair_by_name(context, lists, on_node_pair, pairing);
 }
 
+static Node *namesake(const Body *body, const Node *node, size_t likely_index) {
+  Node *likely = likely_index < body->nodes.count ? body->nodes.items[likely_index] : NULL;
+  if (node->flags & NODE_DUPLICATE) return NULL;
+  if (likely && !(likely->flags & (NODE_DUPLICATE | NODE_REMOVED)) &&
+      str_equal(likely->name, node->name))
+    return likely;
+  return body_node(body, node->name);
+}
+
+// Most nodes are untouched. Leaving them out spares sorting them and decoding their attributes.
+static void compare_node_lists(Pairing *pairing, const Body *before, const Body *after) {
+  Context *context = pairing->comparison.context;
+  NodeList others[2] = {0};
+  EACH_NODE (node, before) {
+    const Node *twin = namesake(after, node, node_at);
+    if (twin && nodes_are_written_alike(node, twin))
+      pairing->is_twin[twin->id] = true;
+    else if (!vec_push(context, &others[0], node))
+      break;
+  }
+  EACH_NODE (node, after)
+    if (!pairing->is_twin[node->id] && !vec_push(context, &others[1], node)) break;
+  compare_lists(pairing, &others[0], &others[1], false);
+  vec_free(context, &others[0]);
+  vec_free(context, &others[1]);
+}
+
 static void compare_bodies(void *data, void *old_body, void *new_body) {
   Pairing *pairing = data;
   Comparison *comparison = &pairing->comparison;
@@ -74,7 +103,7 @@ static void compare_bodies(void *data, void *old_body, void *new_body) {
   if (before && after) {
     if (body_is_function(before)) on_node_pair(pairing, before->header, after->header);
     compare_lists(pairing, &before->arguments, &after->arguments, true);
-    compare_lists(pairing, &before->nodes, &after->nodes, false);
+    compare_node_lists(pairing, before, after);
     compare_lists(pairing, &before->results, &after->results, true);
     compare_lists(pairing, &before->control_results, &after->control_results, false);
     if (pairing->nodes.count == 0 && str_equal(before->name, after->name)) return;
@@ -124,13 +153,16 @@ static void compare_functions(Pairing *pairing, const Graph *before, const Graph
 
 bool graph_diff(GraphDiff *diff, Graph *before, Graph *after) {
   *diff = (GraphDiff){.arena.context = before->context};
-  Pairing pairing = {.comparison = comparison_start(diff)};
+  Pairing pairing = {.comparison = comparison_start(diff),
+                     .is_twin = mem_zeroed(before->context, after->node_count, sizeof(bool))};
+  if (!pairing.is_twin) return false;
   compare_bodies(&pairing, before->main, after->main);
   compare_functions(&pairing, before, after);
   if (diff->bodies.count > 1)
     qsort(diff->bodies.items, diff->bodies.count, sizeof(BodyDiff), compare_body_diffs);
   compare_surroundings(&pairing.comparison, before, after);
   vec_free(before->context, &pairing.nodes);
+  mem_free(before->context, pairing.is_twin);
   return comparison_finish(&pairing.comparison);
 }
 

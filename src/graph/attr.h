@@ -30,6 +30,8 @@ static inline bool attr_exists(Attr attr) {
 
 // Whether `bytes` is the member in use.
 bool attr_holds_bytes(Attr attr);
+// For one that does: their size, with that of the content.
+size_t attr_payload_size(Attr attr);
 
 // TensorFlow lets any node have an attribute whose name starts with an underscore.
 static inline bool attr_name_is_internal(Str name) {
@@ -39,6 +41,11 @@ static inline bool attr_name_is_internal(Str name) {
 // Whether it is one value of this kind.
 static inline bool attr_is(Attr attr, AttrKind kind) {
   return attr.kind == kind && !attr.is_list;
+}
+
+// DT_INVALID unless it is one type.
+static inline DType attr_dtype(Attr attr) {
+  return attr_is(attr, ATTR_TYPE) ? attr.type : DT_INVALID;
 }
 
 static inline Attr attr_int(int64_t value) {

@@ -2,8 +2,6 @@
 #include "graph/internal.h"
 #include "graph/journal.h"
 
-#include <stdio.h>
-
 Graph *graph_new(Context *context, OpRegistry *registry) {
   Graph *graph = mem_alloc(context, sizeof *graph);
   if (!graph) return NULL;
@@ -206,26 +204,4 @@ bool node_has_control_uses(const Node *node) {
 Str node_scope(const Node *node) {
   size_t slash = str_find_last(node->name, '/');
   return str_take(node->name, slash < node->name.size ? slash + 1 : 0);
-}
-
-NodeLabel node_label(const Node *node) {
-  NodeLabel label;
-  size_t size = sizeof label.text;
-  Quoted name = quote(node->name), op = quote(node->op->name);
-  int used;
-  if (node->flags & NODE_HEADER)
-    used = snprintf(label.text, size, "the attributes");
-  else if (node->flags & NODE_ANCHOR)
-    used = snprintf(label.text, size, "the kept name %s", name.text);
-  else if (node->flags & (NODE_ARGUMENT | NODE_RESULT))
-    used = snprintf(label.text, size, "%s %s", node->flags & NODE_RESULT ? "result" : "argument",
-                    name.text);
-  else if (node->flags & NODE_MISSING)
-    used = snprintf(label.text, size, "the missing node %s", name.text);
-  else
-    used = snprintf(label.text, size, "node %s (%.*s)", name.text, (int)strlen(op.text) - 2,
-                    op.text + 1);
-  if (body_is_function(node->body))
-    snprintf(label.text + used, size - (size_t)used, " in function %s", QUOTED(node->body->name));
-  return label;
 }

@@ -112,6 +112,8 @@ typedef struct {
 bool node_overrides_attr(const Node *node, Str name);
 AttrCursor attr_cursor(const Node *node);
 bool attr_cursor_next(AttrCursor *cursor, NamedAttr *attr);
+
+// node_calls.c
 // Each visits every name that may be a function's, whether the graph has that function or not.
 typedef void (*FunctionVisitor)(void *data, Str name);
 void attr_visit_functions(Attr attr, FunctionVisitor visit, void *data);

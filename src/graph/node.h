@@ -4,6 +4,8 @@
 #include "graph/graph.h"
 
 Str node_device(const Node *node);
+// Whether both are as they were loaded, from the same bytes. They may be of different graphs.
+bool nodes_are_written_alike(const Node *a, const Node *b);
 
 // The attribute as the node itself has it; absent when the node omits it.
 Attr node_own_attr(const Node *node, Str name);

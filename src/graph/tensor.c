@@ -40,10 +40,6 @@ const void *tensor_element(const Tensor *tensor, int64_t index) {
   return (const char *)tensor->data + (size_t)index * element_size(tensor->dtype);
 }
 
-static bool holds_floats(DType dtype) {
-  return dtype_class(dtype) == DTYPE_FLOATING || dtype_class(dtype) == DTYPE_COMPLEX;
-}
-
 // A complex number reads as its real part.
 static double load_float(const void *at, DType dtype) {
   if (dtype == DT_FLOAT || dtype == DT_COMPLEX64) return LOAD(float, at);
@@ -75,15 +71,15 @@ static int64_t truncate_to_int(double value) {
 
 double tensor_double(const Tensor *tensor, int64_t index) {
   const void *at = tensor_element(tensor, index);
-  if (holds_floats(tensor->dtype)) return load_float(at, tensor->dtype);
+  if (dtype_has_fractions(tensor->dtype)) return load_float(at, tensor->dtype);
   if (tensor->dtype == DT_UINT64) return (double)LOAD(uint64_t, at);
   return (double)load_int(at, tensor->dtype);
 }
 
 int64_t tensor_int(const Tensor *tensor, int64_t index) {
   const void *at = tensor_element(tensor, index);
-  return holds_floats(tensor->dtype) ? truncate_to_int(load_float(at, tensor->dtype))
-                                     : load_int(at, tensor->dtype);
+  return dtype_has_fractions(tensor->dtype) ? truncate_to_int(load_float(at, tensor->dtype))
+                                            : load_int(at, tensor->dtype);
 }
 
 Str tensor_string(const Tensor *tensor, int64_t index) {
@@ -105,7 +101,7 @@ static void store_float(char *at, DType dtype, double value) {
 }
 
 void element_set_double(void *data, DType dtype, int64_t index, double value) {
-  if (holds_floats(dtype))
+  if (dtype_has_fractions(dtype))
     store_float((char *)data + (size_t)index * dtype_size(dtype), dtype, value);
   else if (dtype == DT_BOOL)
     element_set_int(data, dtype, index, value != 0);
@@ -117,7 +113,7 @@ void element_set_double(void *data, DType dtype, int64_t index, double value) {
 
 void element_set_int(void *data, DType dtype, int64_t index, int64_t value) {
   char *at = (char *)data + (size_t)index * dtype_size(dtype);
-  if (holds_floats(dtype)) {
+  if (dtype_has_fractions(dtype)) {
     // Going through double would round a large integer twice.
     bool is_double = dtype == DT_DOUBLE || dtype == DT_COMPLEX128;
     store_float(at, dtype, is_double ? (double)value : (double)(float)value);

@@ -67,6 +67,10 @@ DTypeClass dtype_class(DType type);
 size_t dtype_size(DType type);
 
 // Quantized types count too.
+static inline bool dtype_has_fractions(DType type) {
+  return dtype_class(type) == DTYPE_FLOATING || dtype_class(type) == DTYPE_COMPLEX;
+}
+
 static inline bool dtype_is_integer(DType type) {
   return dtype_class(type) == DTYPE_SIGNED || dtype_class(type) == DTYPE_UNSIGNED;
 }

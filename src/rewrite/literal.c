@@ -6,10 +6,6 @@
 
 enum { PRINTED_ITEMS = 6 };
 
-static bool has_fractions(DType dtype) {
-  return dtype_class(dtype) == DTYPE_FLOATING || dtype_class(dtype) == DTYPE_COMPLEX;
-}
-
 static double item_number(LiteralItem item) {
   return item.kind == LITERAL_REAL ? item.real : (double)item.integer;
 }
@@ -29,7 +25,7 @@ static bool store_item(void *data, DType dtype, int64_t index, LiteralItem item)
   else
     element_set_int(data, dtype, index, item.integer);
   Tensor stored = {.dtype = dtype, .count = index + 1, .stored = index + 1, .data = data};
-  if (has_fractions(dtype))
+  if (dtype_has_fractions(dtype))
     return isfinite(tensor_double(&stored, index)) || !isfinite(item_number(item));
   return tensor_double(&stored, index) == item_number(item);
 }
@@ -57,7 +53,8 @@ static bool element_matches(const Tensor *tensor, int64_t index, LiteralItem ite
   if (!store_item(&element, tensor->dtype, 0, item)) return false;
   if (item.kind == LITERAL_TEXT) return str_equal(tensor_string(tensor, index), item.text);
   Tensor wanted = {.dtype = tensor->dtype, .count = 1, .stored = 1, .data = &element};
-  if (!has_fractions(tensor->dtype)) return tensor_int(tensor, index) == tensor_int(&wanted, 0);
+  if (!dtype_has_fractions(tensor->dtype))
+    return tensor_int(tensor, index) == tensor_int(&wanted, 0);
   double a = tensor_double(tensor, index), b = tensor_double(&wanted, 0);
   return a == b || (isnan(a) && isnan(b));
 }

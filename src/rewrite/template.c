@@ -27,11 +27,6 @@ static const Binding *bound_capture(const Builder *builder, size_t capture) {
   return NULL;
 }
 
-static bool is_rest(const Builder *builder, Operand operand) {
-  return operand.kind == OPERAND_CAPTURE &&
-         builder->site.match->query->captures[operand.index].kind == CAPTURE_REST;
-}
-
 // No value for a literal, for a part that is not built yet, and after an error.
 static Value operand_value(const Builder *builder, Operand operand) {
   Value value = {0};
@@ -54,14 +49,14 @@ static Value operand_value(const Builder *builder, Operand operand) {
 
 // What has no value yet leaves a gap.
 static bool push_operand(Builder *builder, Operand operand) {
-  if (!is_rest(builder, operand)) {
+  const Matcher *match = builder->site.match;
+  if (!match || !operand_is_rest(operand, match->query)) {
     Value value = operand_value(builder, operand);
     return !failed(builder->context) && vec_push(builder->context, builder->values, value);
   }
   const Binding *rest = bound_capture(builder, operand.index);
   size_t position = 0;
-  for (Value value;
-       rest && (value = match_next_of_rest(builder->site.match, rest, &position)).node;)
+  for (Value value; rest && (value = match_next_of_rest(match, rest, &position)).node;)
     vec_push(builder->context, builder->values, value);
   return !failed(builder->context);
 }

@@ -23,6 +23,10 @@ typedef struct {
   };
 } Operand;
 
+static inline bool operand_is_rest(Operand operand, const Query *query) {
+  return operand.kind == OPERAND_CAPTURE && query->captures[operand.index].kind == CAPTURE_REST;
+}
+
 typedef struct {
   NamedAttr attr;
   int capture; // Gives the value, unless it is NO_CAPTURE.

@@ -139,11 +139,6 @@ static void compare_attr(Comparison *comparison, Str name, Attr before, Attr aft
   comparison_add(comparison, difference);
 }
 
-static Attr default_of(const Node *node, Str name) {
-  const OpAttr *declared = node->op->def ? op_def_attr(node->op->def, name) : NULL;
-  return declared && declared->has_default ? attr_decode(declared->default_value) : (Attr){0};
-}
-
 static void compare_attrs(Comparison *comparison, const Node *before, const Node *after) {
   size_t old_count, new_count;
   const NamedAttr *old_attrs = node_attrs(&comparison->scratch, before, &old_count);
@@ -153,8 +148,8 @@ static void compare_attrs(Comparison *comparison, const Node *before, const Node
                 : j == new_count ? -1
                                  : str_compare(old_attrs[i].name, new_attrs[j].name);
     Str name = order <= 0 ? old_attrs[i].name : new_attrs[j].name;
-    Attr was = order <= 0 ? old_attrs[i++].value : default_of(before, name);
-    Attr is = order >= 0 ? new_attrs[j++].value : default_of(after, name);
+    Attr was = order <= 0 ? old_attrs[i++].value : node_default_attr(before, name);
+    Attr is = order >= 0 ? new_attrs[j++].value : node_default_attr(after, name);
     compare_attr(comparison, name, was, is);
   }
 }

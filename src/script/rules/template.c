@@ -85,11 +85,6 @@ static Operand read_reference(const Reader *reader, int index) {
   return (Operand){OPERAND_CAPTURE, PORT_UNSPECIFIED, .index = (size_t)capture};
 }
 
-static bool is_rest(const Reader *reader, Operand operand) {
-  return operand.kind == OPERAND_CAPTURE &&
-         reader->query->captures[operand.index].kind == CAPTURE_REST;
-}
-
 // What the methods on a term say. The last call of each wins.
 typedef struct {
   int32_t port;
@@ -147,7 +142,7 @@ static Operand read_captured(const Reader *reader, const Term *term, Placement p
     raise_error(L, "only a new node can take :named or :on");
   if (!lua_getiuservalue(L, -1, TERM_SUBJECT)) raise_error(L, "graft.rest needs a name here");
   Operand operand = read_reference(reader, -1);
-  if (is_rest(reader, operand) != (term->kind == TERM_REST))
+  if (operand_is_rest(operand, reader->query) != (term->kind == TERM_REST))
     raise_error(L, "the pattern does not capture %s with %s", QUOTED(check_str(L, -1)),
                 term_name(term));
   lua_pop(L, 1);
@@ -250,7 +245,8 @@ static void read_fields(const Reader *reader, TemplateNode *node, const Term *te
 
 static void check_input_count(const Reader *reader, const TemplateNode *node) {
   size_t count = 0;
-  for (size_t i = 0; i < node->input_count; i++) count += !is_rest(reader, node->inputs[i]);
+  for (size_t i = 0; i < node->input_count; i++)
+    count += !operand_is_rest(node->inputs[i], reader->query);
   if (!node->op || op_may_take_inputs(node->op, count, count < node->input_count)) return;
   uint32_t wanted = node->op->def->input_count;
   raise_error(reader->L, "%s takes %u input%s, but is given %zu%s", node->op->name.data, wanted,
@@ -267,7 +263,8 @@ static void add_node(Reader *reader, const Term *term, Slot *slot) {
     node->op = read_op(L, -1, reader->graph);
   else
     node->like = read_reference(reader, -1);
-  if (is_rest(reader, node->like)) raise_error(L, "graft.like needs a node, not a list of inputs");
+  if (operand_is_rest(node->like, reader->query))
+    raise_error(L, "graft.like needs a node, not a list of inputs");
   node->has_inputs_of_like = !node->op && term->input_count == 0;
   lua_getiuservalue(L, -2, TERM_DETAIL);
   if (term->is_called) read_fields(reader, node, term, lua_gettop(L));

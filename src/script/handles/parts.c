@@ -1,26 +1,11 @@
-// Graphs, bodies, nodes and values as Lua objects.
-//
-// A graph's handle holds a weak table of the handles to its parts, and each of those holds the
-// graph's handle. A part's memory lasts as long as its graph, so it is enough to ask the graph's
-// handle whether the graph is still there.
+// Bodies, nodes and values as Lua objects, one for each.
 //
 // Most handles are dropped at once, and a hash table is slow to fill and empty all the time. So a
-// part's handle takes its place in a weak array, and goes to the table only if that is occupied.
-#include "script/engine.h"
+// handle takes its place in an array, and is displaced to a table only if that place is occupied.
+#include "script/handles/graphs.h"
 
-const LuaClass graph_class = {"graph"}, body_class = {"body"}, node_class = {"node"},
-               value_class = {"value"}, attributes_class = {"attribute table"};
-
-struct GraphHandle {
-  Graph *graph;              // NULL once it is stale.
-  struct GraphHandle *owner; // Of its document, unless that is the host's.
-  Document *document;        // In the owner.
-  bool is_pinned, has_displaced_parts;
-  uint32_t window; // The array has places for this many nodes, a power of two.
-};
-
-enum { PLACED_PARTS = 1, DISPLACED_PARTS, OWNER };
-enum { SMALLEST_WINDOW = 16, LARGEST_WINDOW = 4096, PLACES_PER_NODE = 3 };
+const LuaClass body_class = {"body"}, node_class = {"node"}, value_class = {"value"},
+               attributes_class = {"attribute table"};
 
 typedef struct {
   GraphHandle *graph;
@@ -35,119 +20,14 @@ typedef struct {
 // Stand in for a port in the key of a part that is not a value.
 enum { KEY_NODE = -2, KEY_ATTRIBUTES = -3, KEY_BODY = -4 };
 
-static bool is_stale(const GraphHandle *handle) {
-  return !handle->graph || (handle->owner && !handle->owner->document);
-}
-
-static void check_not_stale(lua_State *L, const GraphHandle *handle) {
-  if (is_stale(handle))
-    raise_error(L, "this graph is no longer open: its handles last only until the run ends");
-}
-
-static int collect_graph(lua_State *L) {
-  GraphHandle *handle = check_object(L, 1, &graph_class);
-  if (handle->document) document_free(handle->document);
-  handle->document = NULL;
-  handle->graph = NULL;
-  return 0;
-}
-
-static GraphHandle *push_empty_handle(lua_State *L) {
-  return push_object(L, &graph_class, sizeof(GraphHandle), OWNER);
-}
-
-// For the handle on top of the stack.
-static void add_weak_table(lua_State *L, int user_value, uint32_t array_size) {
-  lua_createtable(L, (int)array_size, 0);
-  push_table(L, TABLE_GRAPHS);
-  lua_getmetatable(L, -1); // The same weakness.
-  lua_setmetatable(L, -3);
-  lua_pop(L, 1);
-  lua_setiuservalue(L, -2, user_value);
-}
-
-// For the handle on top of the stack.
-static void attach_graph(lua_State *L, Graph *graph) {
-  GraphHandle *handle = lua_touserdata(L, -1);
-  handle->window = SMALLEST_WINDOW;
-  while (handle->window < LARGEST_WINDOW && handle->window < graph->node_count) handle->window *= 2;
-  add_weak_table(L, PLACED_PARTS, handle->window * PLACES_PER_NODE);
-  add_weak_table(L, DISPLACED_PARTS, 0);
-  push_table(L, TABLE_GRAPHS);
-  lua_pushvalue(L, -2);
-  lua_rawsetp(L, -2, graph);
-  lua_pop(L, 1);
-  handle->graph = graph;
-}
-
-Document **push_document_owner(lua_State *L) {
-  static const luaL_Reg methods[] = {{"__gc", collect_graph}, {NULL, NULL}};
-  add_methods(L, &graph_class, methods);
-  GraphHandle *handle = push_empty_handle(L);
-  handle->owner = handle;
-  return &handle->document;
-}
-
-int push_owned_graphs(lua_State *L) {
-  int owner_index = lua_gettop(L);
-  GraphHandle *owner = lua_touserdata(L, owner_index);
-  const Document *document = owner->document;
-  for (size_t i = 0; i < document->graphs.count; i++) {
-    luaL_checkstack(L, LUA_MINSTACK, "too many graphs");
-    if (i > 0) {
-      push_empty_handle(L)->owner = owner;
-      lua_pushvalue(L, owner_index);
-      lua_setiuservalue(L, -2, OWNER);
-    }
-    attach_graph(L, document->graphs.items[i]);
-  }
-  return (int)document->graphs.count;
-}
-
-void pin_graph(lua_State *L, int index, bool is_pinned) {
-  ((GraphHandle *)lua_touserdata(L, index))->is_pinned = is_pinned;
-}
-
-void expire_graphs(lua_State *L) {
-  push_table(L, TABLE_GRAPHS);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    GraphHandle *handle = lua_touserdata(L, -1);
-    if (handle->owner || handle->is_pinned) continue;
-    lua_pushnil(L);
-    lua_rawsetp(L, -4, handle->graph);
-    handle->graph = NULL;
-  }
-  lua_pop(L, 1);
-}
-
-// Pushes the table of graphs too, beneath the handle.
-static GraphHandle *push_table_and_graph(lua_State *L, Graph *graph) {
-  push_table(L, TABLE_GRAPHS);
-  if (!lua_rawgetp(L, -1, graph)) {
-    if (script_of(L)->call_depth == 0) raise_error(L, "this graph is being collected");
-    lua_pop(L, 1);
-    push_empty_handle(L);
-    attach_graph(L, graph);
-  }
-  return lua_touserdata(L, -1);
-}
-
-void push_graph(lua_State *L, Graph *graph) {
-  if (!graph) {
-    lua_pushnil(L);
-    return;
-  }
-  push_table_and_graph(L, graph);
-  lua_replace(L, -2);
-}
-
 static lua_Integer place_of_part(const GraphHandle *graph, PartHandle part) {
   uint32_t kind = part.port == KEY_NODE ? 0 : part.port == 0 ? 1 : 2;
   return (lua_Integer)(part.id & (graph->window - 1)) * PLACES_PER_NODE + kind + 1;
 }
 
+// Nodes count from 1, so that Lua keeps them in an array when a rule holds on to most of them.
 static lua_Integer key_of_part(PartHandle part) {
-  return (lua_Integer)((uint64_t)(uint32_t)(part.port - KEY_BODY) << 32 | part.id);
+  return (lua_Integer)((uint64_t)((uint32_t)part.port - (uint32_t)KEY_NODE) << 32 | (part.id + 1));
 }
 
 // Pushes it only if there is one.
@@ -249,12 +129,6 @@ void push_attributes(lua_State *L, Node *node) {
   push_node_part(L, &attributes_class, node, KEY_ATTRIBUTES);
 }
 
-Graph *check_graph(lua_State *L, int index) {
-  const GraphHandle *handle = check_object(L, index, &graph_class);
-  check_not_stale(L, handle);
-  return handle->graph;
-}
-
 Body *check_body(lua_State *L, int index) {
   const PartHandle *part = test_object(L, index, &body_class);
   if (!part && !test_object(L, index, &graph_class)) raise_expected(L, index, "graph or body");
@@ -334,25 +208,4 @@ Node *check_member(lua_State *L, int index) {
   Node *node = check_node(L, index);
   check_belongs(L, node, graph, body);
   return node;
-}
-
-static void locate_edit(void *data, char *place, size_t capacity) {
-  locate_caller(data, place, capacity);
-}
-
-Transaction edit_begin(lua_State *L, Graph *graph) {
-  Script *script = script_of(L);
-  script->outer_locate = graph->locate;
-  script->outer_locate_data = graph->locate_data;
-  graph->locate = locate_edit;
-  graph->locate_data = L;
-  return graph_begin(graph);
-}
-
-void edit_end(lua_State *L, Graph *graph, Transaction edit) {
-  Script *script = script_of(L);
-  graph->locate = script->outer_locate;
-  graph->locate_data = script->outer_locate_data;
-  if (!graph_merge(graph, edit)) raise_pending(L);
-  deliver_guest_diagnostics(L);
 }
