@@ -142,6 +142,19 @@ describe("the sandbox", function()
     run(0, [[for i = 1, 200 do local _ = ("x"):rep(1 << 20) .. i end]], "--memory-limit 8")
   end)
 
+  it("keeps a table whole while it grows to many megabytes and shrinks again", function()
+    run(0, [[
+      local items = {}
+      for i = 1, 1 << 20 do items[i] = i end
+      for i = 1, 1 << 20 do assert(items[i] == i) end
+      for _, size in ipairs { 1 << 18, 1 << 10 } do
+        for i = #items, size + 1, -1 do items[i] = nil end
+        for i = 1, 100 do items[size .. " " .. i] = true end -- New keys make Lua resize it.
+        for i = 1, size do assert(items[i] == i) end
+      end
+      assert(collectgarbage() and collectgarbage "count" < 4096)]])
+  end)
+
   it("repeats an empty string at once", function()
     run(0, [[assert((""):rep(1 << 50) == "")]])
   end)

@@ -259,6 +259,20 @@ static void test_safety(void) {
   CHECK(in_child(be_interrupted, SIGKILL) == -SIGKILL && file_holds(target, OLD));
 }
 
+// Its start leaves the page cache while its end is being written.
+static void test_huge_file(void) {
+  enum { SIZE = 90 << 20, PIECE = 100003 };
+  char *bytes = mem_alloc(&context, SIZE);
+  for (size_t i = 0; i < SIZE; i++) bytes[i] = (char)(i % 251);
+  Output output;
+  output_open(&context, &output, "huge");
+  for (size_t at = 0; at < SIZE; at += PIECE)
+    output_write(&output, (Str){bytes + at, SIZE - at < PIECE ? SIZE - at : PIECE});
+  CHECK(output.size_uncached > 0);
+  CHECK(output_finish(&output) && file_holds("huge", (Str){bytes, SIZE}));
+  mem_free(&context, bytes);
+}
+
 int main(void) {
   umask(022);
   enter_scratch();
@@ -268,5 +282,6 @@ int main(void) {
   test_new_folders();
   test_replaced_folders();
   test_safety();
+  test_huge_file();
   return leave_scratch();
 }
