@@ -2,11 +2,11 @@
 #include "cli/heap.h"
 
 #include "cli/command.h"
+#include "cli/huge_pages.h"
 #include "cli/terminal.h"
 
 #include <malloc.h>
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,9 +20,9 @@ enum { IS_TUNED = false }; // Spares and mappings would hide faults from the san
 enum { IS_TUNED = true };
 #endif
 
-enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, HUGE_PAGE = 2 * MIB, MAPPED_FROM = 3 * MIB };
+enum { MIB = 1 << 20, HEAP_STEP = 64 * MIB, LARGE = MIB / 2, MAPPED_FROM = 3 * MIB };
 
-static char *advised_end;
+static char *heap_start, *advised_end;
 
 void heap_prepare(void) {
 #ifdef __GLIBC__
@@ -31,35 +31,33 @@ void heap_prepare(void) {
   mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
   mallopt(M_MMAP_THRESHOLD, MAPPED_FROM);
 #endif
-  advised_end = sbrk(0);
+  heap_start = advised_end = sbrk(0);
 }
 
-// A large graph touches fresh memory faster than the kernel hands it out in 4 KiB pages.
-static void ask_for_huge_pages(char *start, size_t size) {
-  size_t offset = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
-  madvise(start - offset, size + offset, MADV_HUGEPAGE);
-}
-
+// A small job does without huge pages, as it would not fill one.
 static void *resize_in_heap(void *block, size_t size) {
   char *resized = realloc(block, size);
   char *end = sbrk(0);
-  if (end > advised_end) ask_for_huge_pages(advised_end, (size_t)(end - advised_end));
+  if (!resized || end <= advised_end) return resized;
+  bool has_outgrown_a_step = end - heap_start > HEAP_STEP + 2 * MAPPED_FROM;
+  if (size < LARGE && !has_outgrown_a_step) return resized;
+  char *start = resized > advised_end && resized < end ? resized : advised_end;
+  huge_pages_ask(start, (size_t)(end - start), has_outgrown_a_step ? HEAP_STEP : size);
   advised_end = end;
   return resized;
 }
 
-// A large block has pages of its own, so that it grows without leaving a copy behind. 0 for others.
-static size_t mapped_size(size_t size) {
-  return IS_TUNED && size >= MAPPED_FROM ? (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE : 0;
+// A very large block has pages of its own, so that it grows without leaving a copy behind.
+static bool is_mapped(size_t size) {
+  return IS_TUNED && size >= MAPPED_FROM;
 }
 
 static void *resize_mapped(void *block, size_t old_size, size_t new_size) {
-  void *mapping = block
-                      ? mremap(block, mapped_size(old_size), mapped_size(new_size), MREMAP_MAYMOVE)
-                      : mmap(NULL, mapped_size(new_size), PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *mapping =
+      block ? mremap(block, old_size, new_size, MREMAP_MAYMOVE)
+            : mmap(NULL, new_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return NULL;
-  ask_for_huge_pages(mapping, mapped_size(new_size));
+  if (new_size > old_size) huge_pages_ask(mapping, new_size, new_size - old_size);
   return mapping;
 }
 
@@ -75,17 +73,17 @@ static Spares *spares_for(size_t size) {
 }
 
 __attribute__((noinline)) static void *release(void *block, size_t size) {
-  if (mapped_size(size))
-    munmap(block, mapped_size(size));
+  if (is_mapped(size))
+    munmap(block, size);
   else
     free(block);
   return NULL;
 }
 
 __attribute__((noinline)) static void *resize(void *block, size_t old_size, size_t new_size) {
-  bool must_move = block && (mapped_size(old_size) == 0) != (mapped_size(new_size) == 0);
+  bool must_move = block && is_mapped(old_size) != is_mapped(new_size);
   void *kept = must_move ? NULL : block, *resized;
-  if (mapped_size(new_size))
+  if (is_mapped(new_size))
     resized = resize_mapped(kept, old_size, new_size);
   else if (IS_TUNED && new_size <= SMALL)
     resized = realloc(kept, (new_size + GRAIN - 1) / GRAIN * GRAIN);
