@@ -13,7 +13,9 @@ endfunction()
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(graft_command ${command_sources})
-target_link_libraries(graft_command PRIVATE graft_core PkgConfig::GRAFT_LUA ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+target_link_libraries(graft_command PRIVATE graft_core PkgConfig::GRAFT_LUA Threads::Threads
+                      ${CMAKE_DL_LIBS})
 set_target_properties(graft_command PROPERTIES OUTPUT_NAME graft EXPORT_NAME command)
 
 add_library(graft_shared SHARED)

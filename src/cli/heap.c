@@ -1,4 +1,4 @@
-// The allocator of the command, which has one thread and may tune the whole process.
+// The allocator of the command, which calls it from one thread and may tune the whole process.
 #include "cli/heap.h"
 
 #include "cli/command.h"
@@ -42,7 +42,7 @@ static void *resize_in_heap(void *block, size_t size) {
   bool has_outgrown_a_step = end - heap_start > HEAP_STEP + 2 * MAPPED_FROM;
   if (size < LARGE && !has_outgrown_a_step) return resized;
   char *start = resized > advised_end && resized < end ? resized : advised_end;
-  huge_pages_ask(start, (size_t)(end - start), has_outgrown_a_step ? HEAP_STEP : size);
+  huge_pages_ask(start, (size_t)(end - start), has_outgrown_a_step ? 0 : size + MAPPED_FROM);
   advised_end = end;
   return resized;
 }
@@ -57,7 +57,7 @@ static void *resize_mapped(void *block, size_t old_size, size_t new_size) {
       block ? mremap(block, old_size, new_size, MREMAP_MAYMOVE)
             : mmap(NULL, new_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return NULL;
-  if (new_size > old_size) huge_pages_ask(mapping, new_size, new_size - old_size);
+  huge_pages_ask(mapping, new_size, old_size ? 0 : new_size);
   return mapping;
 }
 

@@ -3,6 +3,6 @@
 
 #include <stddef.h>
 
-// Asks for huge pages for the `size` bytes at `start`, of which `expected_use` will be touched
-// soon.
+// Asks for huge pages for the `size` bytes at `start`. The first `expected_use` bytes will be
+// touched soon, and a second thread may fetch them ahead.
 void huge_pages_ask(char *start, size_t size, size_t expected_use);

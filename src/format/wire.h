@@ -67,6 +67,17 @@ static inline bool wire_next(Str *rest, WireField *field) {
   return true;
 }
 
+// Quicker still, for a reader that can guess what comes next: takes a length-delimited field only
+// if it has this one-byte tag and is short.
+static inline bool wire_take_expected(Str *rest, uint8_t tag, Str *bytes) {
+  if (rest->size < 2 || (uint8_t)rest->data[0] != tag) return false;
+  size_t size = (uint8_t)rest->data[1];
+  if (size >= 0x80 || size + 2 > rest->size) return false;
+  *bytes = (Str){rest->data + 2, size};
+  *rest = (Str){rest->data + size + 2, rest->size - size - 2};
+  return true;
+}
+
 // Takes fields from `rest` up to the next length-delimited one with this tag.
 bool wire_next_bytes(Str *rest, uint32_t tag, Str *bytes);
 // The last field with this tag, which is the one that counts. No data, or 0, when there is none.

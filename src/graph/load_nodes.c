@@ -43,8 +43,8 @@ static RecentOp find_op(Graph *graph, NodeLoader *loader, Str name) {
 
 typedef struct {
   Str name, op;
-  const char *first_other; // The first field that is no name, op or input.
-  uint8_t t;               // The type in the attribute T; 0 unless that is plain to see.
+  const char *after_inputs; // The first field that is no name, op or input, or else the end.
+  uint8_t t;                // The type in the attribute T; 0 unless that is plain to see.
   bool has_internal_attrs;
 } NodeOutline;
 
@@ -56,7 +56,7 @@ static bool may_be_internal(Str entry) {
   return !has_short_key_first(entry) || entry.data[2] == '_';
 }
 
-static void outline_attr(NodeOutline *outline, Str entry) {
+static inline void outline_attr(NodeOutline *outline, Str entry) {
   static const char plain_t[] = {MAP_KEY, 1, 'T', MAP_VALUE, 2, ATTR_VALUE_TYPE};
   if (entry.size == sizeof plain_t + 1 && memcmp(entry.data, plain_t, sizeof plain_t) == 0) {
     outline->t = (uint8_t)entry.data[sizeof plain_t];
@@ -70,6 +70,16 @@ static void outline_attr(NodeOutline *outline, Str entry) {
 static void outline_node(NodeOutline *outline, Graph *graph, NodeLoader *loader, Str message) {
   outline->name = outline->op = STR("");
   loader->inputs.count = 0;
+  // Writers keep this order, though they need not.
+  Str bytes;
+  wire_take_expected(&message, NODE_DEF_NAME, &outline->name);
+  wire_take_expected(&message, NODE_DEF_OP, &outline->op);
+  while (wire_take_expected(&message, NODE_DEF_INPUT, &bytes))
+    (void)vec_push(graph->context, &loader->inputs, bytes);
+  outline->after_inputs = message.data;
+  while (wire_take_expected(&message, NODE_DEF_ATTR, &bytes)) outline_attr(outline, bytes);
+  bool has_others = message.data != outline->after_inputs;
+
   for (WireField field; wire_next(&message, &field);) {
     if (field.tag == NODE_DEF_INPUT) {
       (void)vec_push(graph->context, &loader->inputs, field.bytes);
@@ -78,10 +88,11 @@ static void outline_node(NodeOutline *outline, Graph *graph, NodeLoader *loader,
     } else if (field.tag == NODE_DEF_OP) {
       outline->op = field.bytes;
     } else {
-      if (!outline->first_other) outline->first_other = field.whole.data;
+      has_others = true;
       if (field.tag == NODE_DEF_ATTR) outline_attr(outline, field.bytes);
       if (field.tag == NODE_DEF_DEVICE) graph->has_loaded_devices = true;
     }
+    if (!has_others) outline->after_inputs = message.data;
   }
 }
 
@@ -126,9 +137,8 @@ static bool load_node(Body *body, NodeLoader *loader, const WireField *field) {
   if (!add_pending_edges(node, loader->inputs.items, loader->inputs.count)) return false;
   if (loader->inputs.count > MANY_INPUTS) {
     const char *end = field->bytes.data + field->bytes.size;
-    const char *start = outline.first_other ? outline.first_other : end;
     if (!node_edits(node)) return false;
-    node->edits->tail = (Str){start, (size_t)(end - start)};
+    node->edits->tail = (Str){outline.after_inputs, (size_t)(end - outline.after_inputs)};
   }
   return !outline.has_internal_attrs || index_attrs(node);
 }
