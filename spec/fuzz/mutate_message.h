@@ -97,11 +97,11 @@ static inline size_t mutate_message(const MessageSchema *schema, uint8_t *data, 
   Str message = {(const char *)data, size};
   Sites sites = {0};
   list_fields(&context, &sites, schema, message, SIZE_MAX);
-  if (sites.count == 0) return LLVMFuzzerMutate(data, size, capacity);
   for (size_t i = 0; i < sites.count; i++)
     if (field_is_message(sites.items[i].schema))
       list_fields(&context, &sites, sites.items[i].schema->descriptor, sites.items[i].wire.bytes,
                   i);
+  if (sites.count == 0) return LLVMFuzzerMutate(data, size, capacity);
 
   Buffer bytes = {.context = &context};
   const Site *site = &sites.items[next_random(&random) % sites.count];
