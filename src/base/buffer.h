@@ -17,6 +17,7 @@ static inline bool buffer_reserve(Buffer *buffer, size_t extra) {
 
 static inline void buffer_append(Buffer *buffer, Str bytes) {
   if (bytes.size == 0 || !buffer_reserve(buffer, bytes.size)) return;
+  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a buffer with room has data.
   memcpy(buffer->data + buffer->size, bytes.data, bytes.size);
   buffer->size += bytes.size;
 }

@@ -137,7 +137,7 @@ bool infer_attrs(Node *node, const NamedAttr *given, size_t given_count, AttrSet
   const OpDef *def = node->op->def;
   if (node_is(node, "Const")) infer_constant_dtype(&(Inference){node, given, given_count, setter});
   if (!def || def->input_count == 0) return !failed(context);
-  size_t few[16];
+  size_t few[16] = {0};
   size_t *starts = def->input_count < COUNT_OF(few)
                        ? few
                        : mem_zeroed(context, def->input_count + 1, sizeof *starts);
