@@ -17,6 +17,13 @@ add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers>)
 # Pairing the halves of a Str in a vector register stalls each time they were stored one by one.
 add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize> -fno-plt)
 
+# Intel's Skylake family does not cache the decoding of a jump that crosses a 32-byte boundary.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries GRAFT_CAN_ALIGN_JUMPS)
+if(GRAFT_CAN_ALIGN_JUMPS)
+  add_compile_options(-Wa,-mbranches-within-32B-boundaries)
+endif()
+
 set(GRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(GRAFT_SANITIZE)
   add_compile_options(-fsanitize=${GRAFT_SANITIZE} -fno-sanitize-recover=all -g)
