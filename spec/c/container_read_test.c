@@ -1,5 +1,6 @@
 #include "format/container.h"
 #include "format/message.h"
+#include "format/survey.h"
 #include "proto/checkpoint.pb-c.h"
 #include "proto/saved_model.pb-c.h"
 #include "scratch.h"
@@ -156,6 +157,20 @@ static void test_fields_fit_in_a_word(void) {
   }
 }
 
+// The counts decide what kind of file it is, so no shortcut may leave a field out.
+static void test_small_repeats_are_counted(void) {
+  const size_t repeats = 50;
+  Str typed = STR("\x0A\x09\x2A\7\x0A\1T\x12\2\x30\1");
+  Str with_unknown_field = STR("\x0A\x09\x2A\7\x0A\1T\x12\2\x68\1");
+  Buffer graph = {.context = &context};
+  for (size_t i = 0; i < repeats; i++) buffer_append(&graph, typed);
+  for (size_t i = 0; i < repeats; i++) buffer_append(&graph, with_unknown_field);
+  Survey survey;
+  CHECK(survey_message(&context, &survey, &tensorflow__graph_def__descriptor, buffer_str(&graph)));
+  CHECK(!survey.damage && survey.known_fields == 9 * repeats && survey.unknown_fields == repeats);
+  buffer_free(&graph);
+}
+
 static bool read_joined_file(Context *starved) {
   Container container;
   bool is_read = container_read(starved, &container, "joined.meta", false);
@@ -171,6 +186,7 @@ int main(void) {
   test_normal_form();
   test_depth_limit();
   test_fields_fit_in_a_word();
+  test_small_repeats_are_counted();
   put_file("joined.meta", STR(META_GRAPH META_GRAPH));
   check_each_allocation(read_joined_file);
   return leave_scratch();

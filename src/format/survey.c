@@ -17,7 +17,6 @@ typedef struct {
   Action action;
   uint32_t slot_bit; // 0 for a repeated field.
   Plan *inner;
-  uint64_t last_tiny; // The latest message of under eight bytes, as tiny_message gives it.
 } Move;
 
 enum { SHORT_TAGS = 128 };
@@ -96,28 +95,13 @@ static const uint8_t *end_of_ascii(const uint8_t *text, const uint8_t *wanted,
   return text;
 }
 
-// Its bytes and its size in one word. There must be a word's worth of input at `payload`.
-static uint64_t tiny_message(const uint8_t *payload, ptrdiff_t size) {
-  uint64_t word;
-  memcpy(&word, payload, sizeof word);
-  return (word & ((UINT64_C(1) << 8 * size) - 1)) | UINT64_C(1) << 8 * size;
-}
-
-// Whether a message is the same as the last of its field, as `T: float` mostly is. That one was
-// sound, or the walk would have ended.
-static bool repeats_tiny_message(Move *move, const uint8_t *payload, ptrdiff_t size) {
-  uint64_t last = move->last_tiny;
-  move->last_tiny = tiny_message(payload, size);
-  return move->last_tiny == last;
-}
-
 // The fast path: passes over sound fields whose move is planned and whose header is short, and
 // stops at the end of the input or before anything else.
 __attribute__((noinline)) static void skim(Walker *walker) {
-  enum { SLACK = 3 + sizeof(uint64_t), TINY_DEPTH = 4 }; // A header and a tiny message.
+  enum { LONGEST_HEADER = 3 };
   const uint8_t *at = walker->at, *ascii_end = at, *const last = end_of_input(walker);
-  if (last - at <= SLACK) return;
-  const uint8_t *const limit = last - SLACK;
+  if (last - at <= LONGEST_HEADER) return;
+  const uint8_t *const limit = last - LONGEST_HEADER;
   Frame *top = walker->top, frame = *top;
   size_t fields = 0;
   uint32_t repeated = 0;
@@ -127,7 +111,7 @@ __attribute__((noinline)) static void skim(Walker *walker) {
       continue;
     }
     if (at[0] >= SHORT_TAGS) break;
-    Move *move = &frame.plan->moves[at[0]];
+    const Move *move = &frame.plan->moves[at[0]];
     const uint8_t *payload = at + 2;
     ptrdiff_t size = at[1];
     if (__builtin_expect(size >= 0x80, false)) {
@@ -144,14 +128,11 @@ __attribute__((noinline)) static void skim(Walker *walker) {
       }
       at = payload + size;
     } else if (move->action == ACTION_MESSAGE) {
-      if (size > frame.end - payload || top >= walker->frames + WIRE_MAX_DEPTH - TINY_DEPTH) break;
-      at = payload + size;
-      if (size >= (ptrdiff_t)sizeof(uint64_t) || !repeats_tiny_message(move, payload, size)) {
-        *top++ = (Frame){frame.end, frame.plan, seen_slots};
-        frame = (Frame){at, move->inner, 0};
-        seen_slots = 0;
-        at = payload;
-      }
+      if (size > frame.end - payload || top == walker->frames + WIRE_MAX_DEPTH) break;
+      *top++ = (Frame){frame.end, frame.plan, seen_slots};
+      frame = (Frame){payload + size, move->inner, 0};
+      seen_slots = 0;
+      at = payload;
     } else if (move->action == ACTION_VARINT && payload <= frame.end) {
       at = payload;
     } else if (move->action == ACTION_BYTES && size <= frame.end - payload) {

@@ -21,7 +21,7 @@ typedef struct {
   Damage damage;
   size_t damage_offset;  // Where the faulty field starts.
   uint64_t missing_size; // What a message that is cut short lacks at least; 0 when unknown.
-  size_t known_fields;   // Both cover every level as far as the fault, but not all tiny repeats.
+  size_t known_fields;   // Both cover every level, as far as the fault.
   size_t unknown_fields;
   bool repeats_singular_field; // If so, the message is not in normal form.
 } Survey;
