@@ -1,6 +1,6 @@
 // Runs every standard step and report on mutated graphs. A step that succeeds on a sound graph must
 // leave a sound one, and undoing a step must give back the very bytes that were loaded.
-// FUZZ_STEP names one step to give all the time to.
+// FUZZ_STEP names one step to give all the time to, or is `reports`.
 #include "../c/standard_steps.h"
 #include "format/identify.h"
 #include "fuzz.h"
@@ -15,7 +15,11 @@ static graft_engine *engine;
 static graft_plan *plans[STANDARD_STEP_COUNT];
 static Context context; // For the verifier, which graft.h does not offer by itself.
 static OpRegistry *registry;
-static size_t sole_step = SIZE_MAX;
+static graft_document *fixtures[REPORT_COUNT]; // What a report on two graphs compares with.
+
+// An input may end in a field that chooses one step or report. A seed has none, and gets them all.
+enum { CHOICE_TAG = VARINT_TAG(15), CHOICE_SIZE = 2, CHOICES = STANDARD_STEP_COUNT + REPORT_COUNT };
+static size_t first_choice = 0, choice_count = CHOICES;
 
 static void require(bool holds, const char *step, const char *promise) {
   if (holds) return;
@@ -57,26 +61,45 @@ static graft_status inspect_result(void *data, graft_document *document, const c
   return graft_fail(engine, GRAFT_DECLINED, "inspected");
 }
 
-static size_t find_step(const char *name) {
-  for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
-    if (strcmp(standard_steps[i].step, name) == 0) return i;
+static void narrow_choices(const char *name) {
+  if (strcmp(name, "reports") == 0) {
+    first_choice = STANDARD_STEP_COUNT;
+    choice_count = REPORT_COUNT;
+    return;
+  }
+  choice_count = 1;
+  for (first_choice = 0; first_choice < STANDARD_STEP_COUNT; first_choice++)
+    if (strcmp(standard_steps[first_choice].step, name) == 0) return;
   fprintf(stderr, "FUZZ_STEP: there is no standard step named %s\n", name);
   exit(2);
 }
 
+static void prepare_step(size_t index) {
+  graft_step step = {.name = standard_steps[index].step};
+  require(!graft_plan_new(&plans[index], engine, &step, 1, standard_steps[index].params), step.name,
+          "it loads");
+  graft_plan_on_step(plans[index], inspect_result, NULL);
+}
+
+static void prepare_report(size_t index) {
+  char path[MESSAGE_CAPACITY];
+  snprintf(path, sizeof path, "spec/fixtures/graphs/%s", reports[index].fixture);
+  if (report_input_count(&reports[index]) == 2)
+    require(!graft_load(&fixtures[index], engine, path), path, "it loads");
+}
+
 static void start(void) {
   const char *wanted = getenv("FUZZ_STEP");
-  if (wanted && *wanted) sole_step = find_step(wanted);
+  if (wanted && *wanted) narrow_choices(wanted);
   context_init(&context, NULL, NULL);
   registry = registry_new(&context);
   if (graft_engine_new(&engine, 0) != GRAFT_OK) abort();
   graft_set_memory_limit(engine, (size_t)256 << 20);
-  for (size_t i = 0; i < STANDARD_STEP_COUNT; i++) {
-    if (sole_step != SIZE_MAX && sole_step != i) continue;
-    graft_step step = {.name = standard_steps[i].step};
-    require(!graft_plan_new(&plans[i], engine, &step, 1, standard_steps[i].params), step.name,
-            "it loads");
-    graft_plan_on_step(plans[i], inspect_result, NULL);
+  for (size_t i = first_choice; i < first_choice + choice_count; i++) {
+    if (i < STANDARD_STEP_COUNT)
+      prepare_step(i);
+    else
+      prepare_report(i - STANDARD_STEP_COUNT);
   }
 }
 
@@ -92,39 +115,40 @@ static void run_step(graft_document *document, size_t index, Str input) {
   graft_buffer_free(engine, &left);
 }
 
-static void run_report(graft_document *document, const StandardStep *report) {
+static void ask(const StandardStep *report, graft_document *const documents[2], unsigned flags) {
   graft_buffer answer;
-  graft_document *documents[] = {document, document};
-  graft_report(&answer, NULL, engine, report->step, documents, report_input_count(report),
-               report->params, 0);
+  graft_status status = graft_report(&answer, NULL, engine, report->step, documents,
+                                     report_input_count(report), report->params, flags);
+  require(status != GRAFT_NO_MEMORY, report->step, "it has memory");
   graft_buffer_free(engine, &answer);
 }
 
-// An input may end in a field that chooses one step or report. A seed has none, and gets them all.
-enum { CHOICE_TAG = VARINT_TAG(15), CHOICE_SIZE = 2, CHOICES = STANDARD_STEP_COUNT + REPORT_COUNT };
+static void run_report(graft_document *document, size_t index) {
+  ask(&reports[index], (graft_document *[]){document, document}, 0);
+  ask(&reports[index], (graft_document *[]){document, fixtures[index]}, GRAFT_JSON);
+}
 
 static size_t take_choice(const uint8_t *data, size_t *size) {
   if (*size < CHOICE_SIZE || data[*size - CHOICE_SIZE] != CHOICE_TAG) return CHOICES;
   *size -= CHOICE_SIZE;
-  return data[*size + 1] % CHOICES;
+  return first_choice + data[*size + 1] % choice_count;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!engine) start();
   size_t choice = take_choice(data, &size);
-  if (sole_step != SIZE_MAX) choice = sole_step;
   graft_document *document;
   if (graft_load_borrowed(&document, engine, data, size, NULL) != GRAFT_OK) return 0;
   graft_format format = graft_document_format(document);
   bool is_binary =
       format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL;
   graft_keep(document, "y");
-  for (size_t i = 0; is_binary && i < CHOICES; i++) {
+  for (size_t i = first_choice; is_binary && i < first_choice + choice_count; i++) {
     if (choice != i && choice != CHOICES) continue;
     if (i < STANDARD_STEP_COUNT)
       run_step(document, i, (Str){(const char *)data, size});
     else
-      run_report(document, &reports[i - STANDARD_STEP_COUNT]);
+      run_report(document, i - STANDARD_STEP_COUNT);
   }
   graft_document_free(document);
   return 0;
@@ -134,13 +158,14 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
   if (capacity <= CHOICE_SIZE) return size;
   uint64_t random = seed;
   size_t choice = take_choice(data, &size);
-  if (choice == CHOICES || next_random(&random) % 16 == 0) choice = next_random(&random) % CHOICES;
+  if (choice == CHOICES || next_random(&random) % 16 == 0)
+    choice = first_choice + next_random(&random) % choice_count;
   bool is_saved_model = size && data[0] == VARINT_TAG(1);
   ContainerKind kind = is_saved_model ? CONTAINER_SAVED_MODEL : CONTAINER_GRAPH_DEF;
   capacity -= CHOICE_SIZE;
   size = mutate_message(container_schema(kind), data, size < capacity ? size : capacity, capacity,
                         random);
   data[size] = CHOICE_TAG;
-  data[size + 1] = (uint8_t)choice;
+  data[size + 1] = (uint8_t)(choice - first_choice);
   return size + CHOICE_SIZE;
 }
