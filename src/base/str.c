@@ -17,6 +17,18 @@ bool str_contains(Str text, Str part) {
   return part.size == 0 || (text.size && memmem(text.data, text.size, part.data, part.size));
 }
 
+bool str_has_word(Str words, Str word) {
+  if (word.size == 0 || str_find(word, ' ') < word.size) return false;
+  for (Str rest = words; rest.size >= word.size;) {
+    const char *found = memmem(rest.data, rest.size, word.data, word.size);
+    if (!found) return false;
+    rest = str_drop(rest, (size_t)(found - rest.data) + word.size);
+    if ((found == words.data || found[-1] == ' ') && (!rest.size || rest.data[0] == ' '))
+      return true;
+  }
+  return false;
+}
+
 size_t str_find(Str text, char byte) {
   const char *found = text.size ? memchr(text.data, byte, text.size) : NULL;
   return found ? (size_t)(found - text.data) : text.size;

@@ -63,6 +63,8 @@ int str_compare(Str a, Str b);
 // The same for qsort and bsearch, on an array of Str.
 int str_compare_items(const void *a, const void *b);
 bool str_contains(Str text, Str part);
+// Whether `word` is one of `words`, which have a space between them.
+bool str_has_word(Str words, Str word);
 // The position of the first or last `byte`, or text.size when there is none.
 size_t str_find(Str text, char byte);
 size_t str_find_last(Str text, char byte);

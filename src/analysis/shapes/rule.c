@@ -4,12 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static bool lists_op(const char *ops, Str name) {
-  for (const char *at = ops; (at = strstr(at, name.data)); at += name.size)
-    if ((at == ops || at[-1] == ' ') && (at[name.size] == ' ' || !at[name.size])) return true;
-  return false;
-}
-
 static bool makes_dataset(const OpDef *def) {
   return def->output_count == 1 && def->outputs[0].type == DT_VARIANT &&
          str_is(def->outputs[0].name, "handle") && str_contains(def->name, STR("Dataset"));
@@ -24,7 +18,7 @@ RuleFunction rule_for_op(const OpDef *def) {
   if (def->shape_function.infer) return infer_declared;
   for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
     for (const ShapeRule *rule = FAMILIES[i]; rule->infer; rule++)
-      if (lists_op(rule->ops, def->name)) return rule->infer;
+      if (str_has_word(str_from(rule->ops), def->name)) return rule->infer;
   return makes_dataset(def) ? infer_scalars : NULL;
 }
 
