@@ -136,21 +136,6 @@ describe("graft check", function()
     assert.matches("output 'y' of signature 'serve' is 'gone:0'", printed, 1, true)
   end)
 
-  for _, name in ipairs { "", "Abs Acos", "Abs\0" } do
-    it(("gives no built-in op's shape to a file's own op named %q"):format(name), function()
-      local ports = 'input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT }'
-      local nodes = text.graph {
-        placeholder("a", { 2, 3 }),
-        node("b", name, { "a" }, {}),
-        node("product", "MatMul", { "b", "a" }),
-      }
-      local list = ("stripped_op_list { op { name: %q %s } }"):format(name, ports)
-      space:write("m.meta.pbtxt", ("meta_info_def { %s } graph_def { %s }"):format(list, nodes))
-      local printed = space:expect(0, "graft check m.meta.pbtxt").stdout
-      assert.equal("m.meta.pbtxt: 0 errors, 0 warnings\n", printed)
-    end)
-  end
-
   it("shows a name's control characters as escapes", function()
     local printed = check(1, { 'node { name: "a\\033[2J" op: "NoOp" }' })
     assert.matches("'a\\x1b[2J'", printed, 1, true)

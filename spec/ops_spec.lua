@@ -344,4 +344,43 @@ describe("ops", function()
       end)
     end
   end)
+
+  describe("in a MetaGraph's own list", function()
+    local function write_model(name, more)
+      local ports = 'input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT }'
+      local list = ("stripped_op_list { op { name: %q %s %s } }"):format(name, ports, more or "")
+      local nodes = text.graph { placeholder("a", { 2, 3 }), node("b", name, { "a" }, {}) }
+      space:write("m.meta.pbtxt", ("meta_info_def { %s } graph_def { %s }"):format(list, nodes))
+    end
+
+    it("are known", function()
+      write_model("Own", 'attr { name: "level" type: "int" default_value { i: 7 } }')
+      local result = space:expect(0, "graft run add_default_attributes m.meta.pbtxt -o out.pbtxt")
+      assert.is_nil(result.stderr:find "warning")
+      assert.matches('key: "level"%s+value {%s+i: 7', space:read "out.pbtxt")
+    end)
+
+    for _, case in ipairs {
+      { "", nil, "a name starts with a letter" },
+      { "Abs Acos", nil, "a name starts with a letter" },
+      { "Abs\0", nil, "a name starts with a letter" },
+      {
+        "Own",
+        'attr { name: "level" type: "int" default_value { s: "high" } }',
+        "attribute 'level': the default",
+      },
+      { "Own", 'output_arg { name: "z" type_attr: "T" }', "attribute 'T' is not declared" },
+    } do
+      local name, more, cause = table.unpack(case, 1, 3)
+      it(("are unknown when wrong, as %q is: %s"):format(name, cause), function()
+        write_model(name, more)
+        local checked = space:expect(name == "" and 1 or 0, "graft check m.meta.pbtxt")
+        assert.matches("the op '[^\n]*' is unknown", checked.stdout)
+        assert.matches("the file's definition of it is wrong", checked.stderr, 1, true)
+        assert.matches(cause, checked.stderr, 1, true)
+        space:expect(0, "graft run add_default_attributes m.meta.pbtxt -o out.pbtxt")
+        assert.is_nil(space:read("out.pbtxt"):find "level")
+      end)
+    end
+  end)
 end)

@@ -108,14 +108,24 @@ Str function_message(const Body *function) {
   return wire_get_bytes(function->field, LIBRARY_FUNCTION);
 }
 
+// All that reads a definition assumes that it agrees with itself.
+static const OpDef *read_file_definition(Graph *graph, Str name, Str message) {
+  Context *context = graph->context;
+  const OpDef *def = op_def_decode(&graph->arena, message);
+  if (def && op_def_validate(context, def, STATUS_BAD_INPUT)) return def;
+  char fault[MESSAGE_CAPACITY];
+  memcpy(fault, context->message, sizeof fault);
+  if (forgive_bad_data(context))
+    graph_warn(graph, NULL, "op %s counts as unknown, as the file's definition of it is wrong: %s",
+               QUOTED(name), fault);
+  return NULL;
+}
+
 static const OpDef *find_definition(Graph *graph, Str name) {
   const OpDef *def = registry_find(graph->registry, name);
   if (def || graph_function(graph, name)) return def;
   const Str *message = map_get(&graph->file_ops, name);
-  if (!message || failed(graph->context)) return NULL;
-  def = op_def_decode(&graph->arena, *message);
-  forgive_bad_data(graph->context);
-  return def;
+  return message && !failed(graph->context) ? read_file_definition(graph, name, *message) : NULL;
 }
 
 Op *graph_find_op(const Graph *graph, Str name) {
