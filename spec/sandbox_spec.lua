@@ -183,14 +183,20 @@ describe("the sandbox", function()
     assert.matches("compiled Lua", here:expect(1, "graft run compiled.lua in.pbtxt").stderr)
   end)
 
+  -- Shuffled, because keys that are chained in the order of their addresses may be collected fast.
   local CHAIN = [[
-    local key = {}
-    local first = key
-    for _ = 1, 3e5 do
-      weak[key] = {}
-      key = weak[key]
+    local keys = {}
+    for i = 1, 3e5 do
+      local place = math.random(i)
+      keys[i] = keys[place]
+      keys[place] = {}
     end
-    meta.__mode, key = "k", nil
+    for i = 2, #keys do
+      local key = keys[i - 1]
+      weak[key] = keys[i]
+    end
+    local first = keys[1]
+    meta.__mode, keys = "k", nil
     collectgarbage()]]
 
   it("collects a chain of weak keys at once", function()
