@@ -130,8 +130,7 @@ class OnWorkers(unittest.TestCase):
 class Mirrored(unittest.TestCase):
     def test_a_strategy_raises_no_false_alarm(self):
         with tempfile.TemporaryDirectory() as folder:
-            with workers.start("mirrored", folder) as process:
-                self.assertEqual(process.wait(), 0)
+            workers.run_pair("mirrored_worker.py", folder)
             paths = sorted(Path(folder).iterdir())
             whole, alone = check_files(paths), check_files(paths[:1])
         self.assertGreater(whole["collectives"], 20)

@@ -1,4 +1,4 @@
-"""One worker of test_multi_worker.py. Usage: training_worker.py PIPELINE RESULT"""
+"""One worker of test_multi_worker.py. Usage: training_worker.py FOLDER INDEX"""
 
 import json
 import sys
@@ -7,9 +7,9 @@ from pathlib import Path
 from sharding import restore, tf
 
 
-def main(pipeline_path, result_path):
+def main(folder, index):
     strategy = tf.distribute.MultiWorkerMirroredStrategy()
-    graph = Path(pipeline_path).read_bytes()
+    graph = Path(folder, f"{index}.pb").read_bytes()
     batches = strategy.distribute_datasets_from_function(
         lambda _: restore(graph, tf.TensorSpec([None], tf.int64))
     )
@@ -27,7 +27,8 @@ def main(pipeline_path, result_path):
     for batch in batches:
         strategy.run(train, (batch,))
         seen += strategy.experimental_local_results(batch)[0].numpy().tolist()
-    Path(result_path).write_text(json.dumps({"weight": float(weight.numpy()), "records": seen}))
+    result = {"weight": float(weight.numpy()), "records": seen}
+    Path(folder, f"{index}.json").write_text(json.dumps(result))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Real TensorFlow workers for the tests of collectives.
+"""Real TensorFlow workers for the tests of collectives and of training on shards.
 
 TensorFlow's servers listen on every interface, whatever address they are given. So this file runs
 as a program in a network namespace of its own, which has only a loopback interface.
@@ -29,18 +29,28 @@ ISOLATED = [
 PORTS = itertools.count(20000)
 
 
-def start(*arguments):
+def isolated(*arguments):
+    """The command that runs this file in a new namespace."""
     if subprocess.run([*ISOLATED, "true"], capture_output=True, check=False).returncode:
         raise unittest.SkipTest("needs `unshare --net` and `ip`")
-    command = [*ISOLATED, sys.executable, __file__, *map(str, arguments)]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    return [*ISOLATED, sys.executable, __file__, *map(str, arguments)]
+
+
+def run_pair(program, folder):
+    """Runs `program FOLDER INDEX` as both workers of a MultiWorkerMirroredStrategy."""
+    command = isolated("pair", Path(__file__).with_name(program), folder)
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise AssertionError(f"{program} failed:\n{result.stderr}")
 
 
 class Cluster:
     """Runs one graph on each of as many new servers."""
 
     def __init__(self):
-        self.process = start("serve")
+        self.process = subprocess.Popen(
+            isolated("serve"), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
 
     def run(self, graphs, fetches, seconds=60):
         """Each worker's values, or its error's text, or None if it hangs."""
@@ -88,47 +98,22 @@ def serve():
         sys.stdout.flush()
 
 
-def trace_mirrored(folder, index):
-    """Trains as one of two workers of a MultiWorkerMirroredStrategy, and saves its graph."""
-    cluster = {"worker": ["127.0.0.1:20000", "127.0.0.1:20001"]}
-    task = {"type": "worker", "index": index}
-    os.environ["TF_CONFIG"] = json.dumps({"cluster": cluster, "task": task})
-    import tensorflow as tf
+def launch_pair(program, folder):
+    cluster = {"worker": [f"127.0.0.1:{next(PORTS)}" for _ in range(2)]}
 
-    strategy = tf.distribute.MultiWorkerMirroredStrategy()
-    with strategy.scope():
-        weights, table = tf.Variable(tf.ones([3, 2])), tf.Variable(tf.ones([5, 3]))
+    def launch(index):
+        config = {"cluster": cluster, "task": {"type": "worker", "index": index}}
+        # A worker whose peer has failed waits for it without end.
+        command = ["timeout", "--verbose", "300", sys.executable, program, folder, str(index)]
+        return subprocess.Popen(command, env={**os.environ, "TF_CONFIG": json.dumps(config)})
 
-    def replica_step(x):
-        with tf.GradientTape() as tape:
-            loss = tf.reduce_sum(tf.matmul(x + tf.gather(table, [1]), weights))
-        context = tf.distribute.get_replica_context()
-        dense, sparse = context.all_reduce("SUM", tape.gradient(loss, [weights, table]))
-        return sum(map(tf.reduce_sum, [dense, sparse.values, context.all_gather(x * 2, 0)]))
-
-    def step(x):
-        return strategy.reduce("MEAN", strategy.run(replica_step, (x,)), None)
-
-    nested_step = tf.function(step)
-
-    @tf.function
-    def train(x):
-        total = nested_step(x) + nested_step(x)
-        for _ in tf.range(3):
-            total += nested_step(x)
-        return total + step(x) if total > 0 else total
-
-    function = train.get_concrete_function(tf.TensorSpec([None, 3]))
-    function(tf.ones([2, 3]))
-    Path(folder, f"{index}.pb").write_bytes(function.graph.as_graph_def().SerializeToString())
+    peers = [launch(0), launch(1)]
+    return any([peer.wait() for peer in peers])
 
 
 if __name__ == "__main__":
     if sys.argv[1] == "serve":
         serve()
         os._exit(0)  # A hung collective would keep the process alive.
-    elif sys.argv[1] == "mirrored":
-        peers = [subprocess.Popen([sys.executable, __file__, i, sys.argv[2]]) for i in "01"]
-        sys.exit(any([peer.wait() for peer in peers]))
     else:
-        trace_mirrored(sys.argv[2], int(sys.argv[1]))
+        sys.exit(launch_pair(*sys.argv[2:]))
