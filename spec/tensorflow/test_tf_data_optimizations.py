@@ -286,6 +286,16 @@ class Threads(Case):
         self.assertEqual(result.elements(), elements(dataset))
 
 
+def in_order(rewritten):
+    """The pipeline with every stage told to keep its order, without the pass under test."""
+    graph = rewritten.definition()
+    for nodes in [graph.node, *(body.node_def for body in graph.library.function)]:
+        for node in nodes:
+            if "deterministic" in node.attr:
+                node.attr["deterministic"].s = b"true"
+    return restore(graph.SerializeToString(), rewritten.element_spec)
+
+
 class RandomPipelines(unittest.TestCase):
     def test_tf_data_and_make_deterministic_keep_the_elements(self):
         with tempfile.TemporaryDirectory() as folder:
@@ -293,14 +303,14 @@ class RandomPipelines(unittest.TestCase):
             for seed in SEEDS:
                 pipeline = Generator(seed, files, 2).pipeline()
                 with self.subTest(seed=seed, steps=pipeline.steps):
-                    # This pins the seeds and the order, so that there is one right answer.
+                    # This pins the seeds, but the order only of what comes before the shard.
                     pinned = rewrite(
                         pipeline.dataset, "shard_by_data", "-Dnum_workers=2", "-Dindex=0"
                     )
                     result = rewrite(
                         pipeline.dataset, "tf_data", "make_deterministic", graph=pinned.graph
                     )
-                    self.assertEqual(result.elements(), pinned.elements())
+                    self.assertEqual(result.elements(), elements(in_order(pinned)))
 
 
 if __name__ == "__main__":
