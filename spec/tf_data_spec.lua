@@ -22,6 +22,14 @@ local CASES = {
       "Range ShuffleAndRepeat",
     },
     { "range():shuffle():repeats(0)", "Range Shuffle Repeat" },
+    { "range():shuffle(7):repeats(2)", "Range ShuffleAndRepeat" },
+    { "range():shuffle():repeats(2):repeats(3)", "Range ShuffleAndRepeat Repeat" },
+    { "range():shuffle(7):repeats(2):repeats(3)", "Range Shuffle Repeat Repeat" },
+    { "range():map(stateful):shuffle():repeats(2)", "Range Map Shuffle Repeat" },
+    {
+      "range():map(noisy):shuffle():repeats(-1):take(3):repeats(2)",
+      "Range Map Shuffle Repeat Take Repeat",
+    },
   },
   map_fusion = {
     { "range():map(negate):map(noisy):map(square)", "Range Map" },
@@ -56,6 +64,18 @@ local CASES = {
     { "range():map(noisy):map(negate)", "Range Map ParallelMap" },
     { "range():map(negate):map(stateful):map(negate)", "Range ParallelMap Map Map" },
     { "range():map(noisy):map(negate):take(3):repeats(2)", "Range Map Map Take Repeat" },
+    {
+      "range():shuffle(7):map(negate):take(3):repeats(2)",
+      "Range Shuffle ParallelMap Take Repeat",
+    },
+    {
+      "range():shuffle(7):repeats(-1):map(negate):take(3):repeats(2)",
+      "Range Shuffle Repeat Map Take Repeat",
+    },
+    {
+      "(function(d) return d:map(negate):zip(d):map(square) end)(range():map(noisy):named 'd')",
+      "Range Map Map Zip ParallelMap",
+    },
   },
   batch_parallelization = {
     { "range():batch(2):add('BatchDataset', { 2 })", "Range ParallelBatch ParallelBatch" },

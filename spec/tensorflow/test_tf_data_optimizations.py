@@ -3,6 +3,7 @@
 PIPELINE_SEEDS=FIRST:END in the environment picks other random pipelines.
 """
 
+import gc
 import os
 import tempfile
 import unittest
@@ -284,6 +285,63 @@ class Threads(Case):
         periods = [n.attr["slack_period"].i for n in result.definition().node if "Prefetch" in n.op]
         self.assertCountEqual(periods, [0, 0, 4, 4])
         self.assertEqual(result.elements(), elements(dataset))
+
+
+def shuffled(dataset=None):
+    return (numbers(8) if dataset is None else dataset).shuffle(8, seed=3)
+
+
+def slowly(x):
+    """Gives a background thread the time to get ahead."""
+    return x + tf.reduce_min(tf.range(tf.reduce_max(x) % 2 + 300_000))
+
+
+def shared_by_two(source):
+    return Dataset.zip(source.repeat(20).map(tf.negative), source.repeat(20))
+
+
+class SeededOrder(unittest.TestCase):
+    """Each start of a seeded shuffle takes the next seed, so none may be added or come early."""
+
+    def check(self, make, serialized=lambda make: serialize(make())):
+        # The dataset itself must be gone, or both sides would draw from its seed generator.
+        graph, spec = serialized(make), make().element_spec
+        gc.collect()
+        result = rewrite(numbers(), "tf_data", graph=graph)
+        self.assertEqual(elements(restore(result.graph, spec)), elements(restore(graph, spec)))
+
+    def test_repeats_that_end_and_start_again(self):
+        self.check(lambda: shuffled().repeat(2).repeat(3))
+
+    def test_reading_ahead_into_an_epoch_that_is_not_used(self):
+        self.check(lambda: shuffled().shuffle(8, 1, False).repeat().take(7).repeat(3))
+        self.check(
+            lambda: numbers(8).map(lambda _: draw()).shuffle(8, 1, False).repeat().take(7).repeat(3)
+        )
+
+    def test_a_thread_that_would_start_an_epoch_that_is_not_used(self):
+        self.check(lambda: shuffled().repeat().map(tf.negative).take(8).map(slowly).repeat(9))
+        self.check(lambda: shuffled().repeat().batch(8).take(1).map(slowly).repeat(9))
+
+    def test_a_thread_that_would_start_a_later_part(self):
+        def make():
+            sometimes = numbers(4).filter(lambda _: draw() % 2 == 0)
+            return sometimes.concatenate(shuffled()).map(tf.negative).take(2).map(slowly).repeat(9)
+
+        self.check(make)
+
+    def test_make_deterministic_removes_such_a_thread(self):
+        def make(ahead):
+            return ahead(shuffled().repeat()).take(8).map(slowly).repeat(9)
+
+        serial, racing = (serialize(make(f)) for f in (lambda d: d, lambda d: d.prefetch(9)))
+        gc.collect()
+        result = rewrite(numbers(), "make_deterministic", graph=racing)
+        self.assertEqual(result.elements(), elements(restore(serial, result.element_spec)))
+
+    def test_a_thread_beside_another_consumer(self):
+        self.check(lambda: shared_by_two(shuffled()), graph_mode)
+        self.check(lambda: shared_by_two(numbers(8).map(lambda _: draw())), graph_mode)
 
 
 def in_order(rewritten):

@@ -180,6 +180,20 @@ bool dataset_is_seeded(const Node *node) {
          may_be_nonzero(node_named_input(node, "seed2"));
 }
 
+bool dataset_reseeds(const Node *node) {
+  if (!dataset_op_has(dataset_op_of(node), DATASET_RANDOM)) return false;
+  if (node_is(node, "ShuffleDatasetV2")) return true; // Its seeds are hidden in its generator.
+  return dataset_is_seeded(node) && (node_bool(node, "reshuffle_each_iteration") ||
+                                     node_bool(node, "rerandomize_each_iteration"));
+}
+
+bool graph_has_reseeding_stage(const Graph *graph) {
+  EACH_BODY (body, graph)
+    EACH_NODE (node, body)
+      if (dataset_reseeds(node)) return true;
+  return false;
+}
+
 bool dataset_uses_files(const Node *node) {
   Arena arena = {.context = node_context(node)};
   Value input = node_input(node, 1);

@@ -97,5 +97,8 @@ extern const char *const dataset_fact_names[DATASET_FACT_COUNT + 1];
 
 // For a DATASET_RANDOM node: whether it has seeds, and they are not both the constant 0.
 bool dataset_is_seeded(const Node *node);
+// Whether each iterator of this node takes the next seeds of a sequence that may be fixed.
+bool dataset_reseeds(const Node *node);
+bool graph_has_reseeding_stage(const Graph *graph);
 // For a DATASET_STORES node: false when its path is empty, which means memory.
 bool dataset_uses_files(const Node *node);

@@ -9,11 +9,13 @@ enum {
   RESTARTS = 1 << 0,   // One may follow another.
   UNFINISHED = 1 << 1, // Other stages may run before one has ended.
   RIVALLED = 1 << 2,   // Another of them may run before one has ended.
+  SHARES = 1 << 3,     // Something random upstream has another consumer, which runs beside it.
 };
 
 typedef struct {
   Graph *graph;
-  RunAhead *nodes; // A function's flags are at its header. Until the end, `race` is any random op.
+  // A function's flags are at its header. Until the end, `race` and `shuffle` ignore the flags.
+  RunAhead *nodes;
   NodeList pending;
   BodyList callees;
 } Search;
@@ -22,12 +24,13 @@ static void inherit(Search *search, Node *node, RunAhead gain) {
   if (!node) return;
   RunAhead *own = &search->nodes[node->id];
   if ((gain.flags & ~own->flags) || (gain.race && !own->race) || (gain.state && !own->state) ||
-      (gain.ignorer && !own->ignorer))
+      (gain.ignorer && !own->ignorer) || (gain.shuffle && !own->shuffle))
     vec_push(search->graph->context, &search->pending, node);
   own->flags |= gain.flags;
   if (!own->race) own->race = gain.race;
   if (!own->state) own->state = gain.state;
   if (!own->ignorer) own->ignorer = gain.ignorer;
+  if (!own->shuffle) own->shuffle = gain.shuffle;
 }
 
 static unsigned left_unfinished(unsigned flags) {
@@ -92,11 +95,31 @@ static void flow_upstream(Search *search, Node *node) {
     inherit(search, search->callees.items[i]->header, gain);
 }
 
+// Whether the consumer may start this input on the way to an element other than its first.
+static bool starts_late(const Node *consumer, const Node *input) {
+  DatasetOp op = dataset_op_of(consumer);
+  switch (op.kind) {
+  case STAGE_NONE:
+  case STAGE_DIRECTED_INTERLEAVE:
+  case STAGE_ZIP: return false;
+  case STAGE_CONCATENATE:
+  case STAGE_REPEAT:
+  case STAGE_SHUFFLE_AND_REPEAT: return true;
+  default: return dataset_op_has(op, DATASET_SOURCE) || node_input(consumer, 0).node != input;
+  }
+}
+
 static void flow_downstream(Search *search, Node *node) {
   const RunAhead *own = &search->nodes[node->id];
-  RunAhead gain = {.race = own->race, .state = own->state};
-  EACH_USE (use, node)
-    if (use->port != PORT_CONTROL) inherit(search, use->consumer, gain);
+  RunAhead gain = {.state = own->state, .shuffle = own->shuffle, .flags = own->flags & SHARES};
+  if ((own->race || own->shuffle) && (own->flags & RIVALLED) && has_two_consumers(node))
+    gain.flags |= SHARES;
+  EACH_USE (use, node) {
+    if (use->port == PORT_CONTROL) continue;
+    gain.race = own->race;
+    if (!gain.race && own->shuffle && starts_late(use->consumer, node)) gain.race = own->shuffle;
+    inherit(search, use->consumer, gain);
+  }
 }
 
 // A serialized pipeline gives each stage a nameless copy of a variable: one node fills it, and an
@@ -126,8 +149,17 @@ static bool has_only_private_copies(const Node *stage) {
 
 static RunAhead own_effects(Effects *effects, const Node *stage) {
   unsigned state = CHANGING_STATE & ~(has_only_private_copies(stage) ? EFFECT_READS_STATE : 0);
-  return (RunAhead){.race = callee_effect(effects, stage, EFFECT_RANDOM),
-                    .state = callee_effect(effects, stage, state)};
+  const Node *shuffle = dataset_reseeds(stage) ? stage : NULL;
+  bool has_epochs = dataset_op_of(stage).kind == STAGE_SHUFFLE_AND_REPEAT;
+  return (RunAhead){.race = has_epochs ? shuffle : callee_effect(effects, stage, EFFECT_RANDOM),
+                    .state = callee_effect(effects, stage, state),
+                    .shuffle = shuffle};
+}
+
+static void drop_harmless_causes(RunAhead *own) {
+  bool has_rival = (own->flags & RIVALLED) || ((own->flags & SHARES) && (own->flags & UNFINISHED));
+  if (!has_rival) own->race = NULL;
+  if (!(own->flags & RESTARTS)) own->shuffle = NULL;
 }
 
 // A node gains each flag once, so it is visited only a few times.
@@ -151,7 +183,7 @@ const RunAhead *run_ahead_study(Arena *arena, Effects *effects) {
     inherit(&search, stages.items[i], own_effects(effects, stages.items[i]));
   settle(&search, flow_downstream);
   for (uint32_t id = 0; id < graph->node_count && !failed(context); id++)
-    if (!(search.nodes[id].flags & RIVALLED)) search.nodes[id].race = NULL;
+    drop_harmless_causes(&search.nodes[id]);
 
   vec_free(context, &stages);
   vec_free(context, &search.pending);

@@ -128,9 +128,9 @@ static void make_deterministic(Job *job) {
     remove_asynchrony(job, state);
     return;
   }
-  if (!some_function_has_effect(&job->effects, EFFECT_RANDOM)) return;
-  remove_races(job);
-  draw_in_order(job);
+  bool draws = some_function_has_effect(&job->effects, EFFECT_RANDOM);
+  if (draws || graph_has_reseeding_stage(job->graph)) remove_races(job);
+  if (draws) draw_in_order(job);
 }
 
 static bool run(Graph *graph, const Param *params) {
