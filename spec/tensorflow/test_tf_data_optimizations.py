@@ -360,6 +360,8 @@ class RandomPipelines(unittest.TestCase):
             files = Files(folder)
             for seed in SEEDS:
                 pipeline = Generator(seed, files, 2).pipeline()
+                if len(elements(pipeline.dataset.take(2))) < 2:
+                    continue  # Too short for two workers.
                 with self.subTest(seed=seed, steps=pipeline.steps):
                     # This pins the seeds, but the order only of what comes before the shard.
                     pinned = rewrite(
