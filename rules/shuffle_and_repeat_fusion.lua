@@ -6,28 +6,21 @@ local FOREVER = -1
 local reshuffles = graft.capture "reshuffles"
 
 ---@param hazards graft.DatasetHazards
----@param m graft.Match
----@return boolean, string?
-local function keeps_the_order(hazards, m)
-  local constant = m.count.constant
-  local count = constant and constant.size == 1 and constant:item()
-  if not count or (count <= 0 and count ~= FOREVER) then
-    return false, "the fused op needs a count that is positive, or -1"
-  end
-  local cause = hazards.running_ahead[m.root]
-  if cause then
-    return false, ("%s would run in another order"):format(cause)
-  end
-  local starts_again = hazards.restarted_shuffles[m.root] == m.root:input(1).node
-  return count == FOREVER or not starts_again,
-    "the fused op skips a seed when it ends, so its next start would give another order"
-end
-
----@param hazards graft.DatasetHazards
 local function fusions(hazards)
   ---@param m graft.Match
-  local function is_safe(m)
-    return keeps_the_order(hazards, m)
+  local function keeps_the_order(m)
+    local constant = m.count.constant
+    local count = constant and constant.size == 1 and constant:item()
+    if not count or (count <= 0 and count ~= FOREVER) then
+      return false, "the fused op needs a count that is positive, or -1"
+    end
+    local cause = hazards.running_ahead[m.root]
+    if cause then
+      return false, ("%s would run in another order"):format(cause)
+    end
+    local starts_again = hazards.restarted_shuffles[m.root] == m.root:input(1).node
+    return count == FOREVER or not starts_again,
+      "the fused op skips a seed when it ends, so its next start would give another order"
   end
 
   return {
@@ -40,7 +33,7 @@ local function fusions(hazards)
         },
         "count",
       },
-      where = is_safe,
+      where = keeps_the_order,
       replace = op.ShuffleAndRepeatDataset {
         "dataset", "size", "seed", "seed2", "count",
         reshuffle_each_iteration = reshuffles,
@@ -58,7 +51,7 @@ local function fusions(hazards)
         },
         "count",
       },
-      where = is_safe,
+      where = keeps_the_order,
       replace = op.ShuffleAndRepeatDatasetV2 {
         "dataset", "size", "seed", "seed2", "count", "generator",
         reshuffle_each_iteration = reshuffles,
@@ -71,7 +64,7 @@ local function fusions(hazards)
     -- The same for the shuffle of TensorFlow 2.1, which has only the generator.
     rule "without_seeds" {
       match = op.RepeatDataset { op.ShuffleDatasetV2 { "dataset", "size", "generator" }, "count" },
-      where = is_safe,
+      where = keeps_the_order,
       replace = op.ShuffleAndRepeatDatasetV2 { "dataset", "size", 0, 0, "count", "generator" },
       exclusive = true,
       absorbs_effects = true,

@@ -287,8 +287,8 @@ class Threads(Case):
         self.assertEqual(result.elements(), elements(dataset))
 
 
-def shuffled(dataset=None):
-    return (numbers(8) if dataset is None else dataset).shuffle(8, seed=3)
+def shuffled():
+    return numbers(8).shuffle(8, seed=3)
 
 
 def slowly(x):
@@ -325,8 +325,8 @@ class SeededOrder(unittest.TestCase):
 
     def test_a_thread_that_would_start_a_later_part(self):
         def make():
-            sometimes = numbers(4).filter(lambda _: draw() % 2 == 0)
-            return sometimes.concatenate(shuffled()).map(tf.negative).take(2).map(slowly).repeat(9)
+            both = numbers(2).concatenate(shuffled()).map(tf.negative)
+            return both.take_while(lambda x: slowly(x + draw()) % 3 > 0).repeat(40)
 
         self.check(make)
 

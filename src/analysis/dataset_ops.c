@@ -146,12 +146,19 @@ DatasetOp dataset_op_find(const OpRegistry *registry, Str op) {
   return (DatasetOp){facts ? STAGE_OTHER : STAGE_NONE, facts};
 }
 
-bool graph_has_stage(const Graph *graph, StageKind kind) {
+// Looks at the graph's few ops, not at its nodes, for one of this kind or with any of these facts.
+static bool graph_has_op_like(const Graph *graph, DatasetOp wanted) {
   for (size_t i = 0; i < graph->ops.entries.count; i++) {
     const Op *op = graph->ops.entries.items[i].pointer;
-    if (op->node_count && dataset_op_find(graph->registry, op->name).kind == kind) return true;
+    if (!op->node_count) continue;
+    DatasetOp found = dataset_op_find(graph->registry, op->name);
+    if (wanted.facts ? dataset_op_has(found, wanted.facts) : found.kind == wanted.kind) return true;
   }
   return false;
+}
+
+bool graph_has_stage(const Graph *graph, StageKind kind) {
+  return graph_has_op_like(graph, (DatasetOp){.kind = kind});
 }
 
 bool dataset_op_declare(Context *context, OpRegistry *registry, Str op, unsigned facts) {
@@ -188,6 +195,7 @@ bool dataset_reseeds(const Node *node) {
 }
 
 bool graph_has_reseeding_stage(const Graph *graph) {
+  if (!graph_has_op_like(graph, (DatasetOp){.facts = DATASET_RANDOM})) return false;
   EACH_BODY (body, graph)
     EACH_NODE (node, body)
       if (dataset_reseeds(node)) return true;
