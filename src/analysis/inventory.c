@@ -12,10 +12,6 @@ bool node_is_stage(const Node *node) {
          (!node->op->def && str_ends_with(node->op->name, STR("Dataset")));
 }
 
-bool node_is_variable(const Node *node) {
-  return node_is(node, "VarHandleOp") || op_is_version_of(node->op->name, STR("Variable"));
-}
-
 static uint64_t bounded_sum(uint64_t a, uint64_t b) {
   return b > INT64_MAX - a ? INT64_MAX : a + b;
 }

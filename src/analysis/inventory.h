@@ -48,5 +48,3 @@ void inventory_free(Inventory *inventory);
 
 // Whether it is a tf.data op, TensorFlow's or, to judge by its name, a custom one.
 bool node_is_stage(const Node *node);
-// Whether it stands for a variable.
-bool node_is_variable(const Node *node);

@@ -1,6 +1,5 @@
 #include "format/file.h"
 
-#include "format/wire.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,7 +72,7 @@ static bool read_to_end(Buffer *buffer, int descriptor, const char *name) {
     if (count == 0) return true;
     if (count < 0 && errno != EINTR) return fail_on_file(buffer->context, name, "read");
     if (count > 0) buffer->size += (size_t)count;
-    if (buffer->size > WIRE_MAX_SIZE) return fail_too_large(buffer->context, name);
+    if (buffer->size > FILE_MAX_SIZE) return fail_too_large(buffer->context, name);
   }
   return false;
 }
@@ -83,7 +82,7 @@ static bool read_open_file(Context *context, FileBytes *file, int descriptor, co
   struct stat status;
   if (fstat(descriptor, &status) != 0) return fail_on_file(context, name, "read");
   size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-  if (size > WIRE_MAX_SIZE) return fail_too_large(context, name);
+  if (size > FILE_MAX_SIZE) return fail_too_large(context, name);
   if (map && size >= SMALLEST_MAPPED_SIZE && lseek(descriptor, 0, SEEK_CUR) == 0 &&
       file_map(file, descriptor, &status))
     return true;

@@ -6,6 +6,9 @@
 
 #include <sys/stat.h>
 
+// As large as a protobuf message can be.
+enum { FILE_MAX_SIZE = INT32_MAX };
+
 typedef struct {
   Str bytes;
   bool is_mapped;

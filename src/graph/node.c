@@ -148,6 +148,10 @@ bool node_has_effects(const Node *node) {
   return node_is_stateful(node) || (def && (def->flags & (OP_COMMUNICATES | OP_DO_NOT_OPTIMIZE)));
 }
 
+bool node_is_variable(const Node *node) {
+  return node_is(node, "VarHandleOp") || op_is_version_of(node->op->name, STR("Variable"));
+}
+
 bool node_is_placeholder(const Node *node) {
   return str_starts_with(node->op->name, STR("Placeholder"));
 }

@@ -56,6 +56,7 @@ bool value_constant_int(Value value, int64_t *result);
 bool node_is_stateful(const Node *node);
 // Stateful, communicating or marked do-not-optimize: never to be folded, merged or dropped unasked.
 bool node_has_effects(const Node *node);
+bool node_is_variable(const Node *node);
 bool node_is_placeholder(const Node *node);
 bool node_is_commutative(const Node *node);
 

@@ -1,5 +1,4 @@
 // Replaces a model's variables with constants that hold the values in its checkpoint.
-#include "analysis/inventory.h"
 #include "graph/build.h"
 #include "graph/document.h"
 #include "graph/keep.h"

@@ -1,7 +1,6 @@
 #include "passes/model/handles.h"
 
 #include "analysis/call_graph.h"
-#include "analysis/inventory.h"
 #include "graph/build.h"
 #include "graph/flow.h"
 #include "graph/keep.h"

@@ -1,6 +1,5 @@
 #include "passes/model/restore.h"
 
-#include "analysis/inventory.h"
 #include "format/path.h"
 #include "graph/edit.h"
 #include "graph/keep.h"
