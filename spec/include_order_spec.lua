@@ -1,7 +1,8 @@
 local shell = require "spec.support.shell"
 
 local LAYERS = {
-  "base", "format", "ops", "graph", "analysis", "rewrite", "passes", "script", "reports", "api",
+  "base", "io", "format", "ops", "graph", "shapes", "eval", "rewrite", "model", "data",
+  "collectives", "tpu", "script", "reports", "api",
 }
 local OUTSIDERS = { cli = true, hosts = true }
 

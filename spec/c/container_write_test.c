@@ -1,7 +1,7 @@
 #include "format/container.h"
 #include "format/model_folder.h"
-#include "format/path.h"
 #include "format/wire.h"
+#include "io/path.h"
 #include "scratch.h"
 
 #include <fcntl.h>

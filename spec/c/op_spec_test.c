@@ -1,9 +1,9 @@
 // The grammar of spec strings, declarations, and the collective ops that are declared with them.
-#include "analysis/shapes.h"
 #include "check.h"
 #include "format/message.h"
 #include "op_text.h"
 #include "proto/op.pb-c.h"
+#include "shapes/shapes.h"
 
 static Context context;
 static OpRegistry *registry;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "check.h"
-#include "format/file.h"
-#include "format/folder.h"
+#include "io/file.h"
+#include "io/folder.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // Inferred shapes stay right under edits and failures, at a cost that follows the edits.
 // Work is measured by counting the calls of a declared op's shape function.
-#include "analysis/shapes.h"
 #include "graph_fixture.h"
+#include "shapes/shapes.h"
 
 enum { LONG = 100000 };
 

@@ -5,9 +5,9 @@
 #include "format/bundle/snappy.h"
 #include "format/bundle/table.h"
 #include "format/checkpoint.h"
-#include "format/folder.h"
 #include "format/wire.h"
 #include "fuzz.h"
+#include "io/folder.h"
 
 #define SEPARATOR "\n--\n"
 

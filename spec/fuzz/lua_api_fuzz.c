@@ -1,7 +1,7 @@
 // The input picks a sequence of Lua API calls and their arguments: see lua_api.lua. Whatever they
 // are, the step either fails and leaves the graph as it was, or leaves a graph that loads again.
-#include "format/file.h"
 #include "fuzz.h"
+#include "io/file.h"
 #include "script/script.h"
 
 enum { MEMORY_LIMIT = 64 << 20 };

@@ -1,6 +1,6 @@
 #include "api/engine.h"
 
-#include "analysis/shapes.h"
+#include "shapes/shapes.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "api/engine.h"
-#include "format/output.h"
+#include "io/output.h"
 
 graft_status graft_write_file(graft_engine *engine, const char *path, const void *data,
                               size_t size) {

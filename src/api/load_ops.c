@@ -1,6 +1,6 @@
 #include "api/engine.h"
 #include "format/message.h"
-#include "format/path.h"
+#include "io/path.h"
 #include "proto/op.pb-c.h"
 
 static void load_op_list(graft_engine *engine, const char *path) {

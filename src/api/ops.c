@@ -1,7 +1,7 @@
 // The host's own ops, and shapes.
-#include "analysis/shapes.h"
 #include "api/attr.h"
 #include "graph/node.h"
+#include "shapes/shapes.h"
 
 _Static_assert((int)GRAFT_OP_STATEFUL == (int)OP_STATEFUL &&
                    (int)GRAFT_OP_COMMUTATIVE == (int)OP_COMMUTATIVE &&

@@ -3,9 +3,9 @@
 #include "format/identify.h"
 #include "format/message.h"
 #include "format/model_folder.h"
-#include "format/path.h"
 #include "format/text/encoding.h"
 #include "format/text/text.h"
+#include "io/path.h"
 
 static bool start_container(Context *context, Container *container, const char *name) {
   *container = (Container){.storage = mem_alloc(context, sizeof(ContainerStorage))};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/container.h"
-#include "format/file.h"
+#include "io/file.h"
 
 struct ContainerStorage {
   Arena paths;

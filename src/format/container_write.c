@@ -3,8 +3,8 @@
 #include "format/identify.h"
 #include "format/message.h"
 #include "format/model_folder.h"
-#include "format/path.h"
 #include "format/text/text.h"
+#include "io/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 // An error gives the place and the cause; only message_read adds the file's name.
 #pragma once
 
-#include "format/file.h"
 #include "format/survey.h"
+#include "io/file.h"
 
 // Checks a binary message as TensorFlow would. After this, protobuf-c can safely unpack it.
 // `normal` is its normal form: `message` itself, or a merged copy in `storage`, an empty buffer.

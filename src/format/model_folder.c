@@ -1,10 +1,10 @@
 #include "format/model_folder.h"
 
 #include "base/quote.h"
-#include "format/file.h"
-#include "format/folder.h"
-#include "format/path.h"
-#include "format/staging.h"
+#include "io/file.h"
+#include "io/folder.h"
+#include "io/path.h"
+#include "io/staging.h"
 
 #include <errno.h>
 #include <unistd.h>

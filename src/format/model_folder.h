@@ -1,7 +1,7 @@
 // A SavedModel's folder: finding the graph in it, and writing it with a new graph.
 #pragma once
 
-#include "format/output.h"
+#include "io/output.h"
 
 // Whether the last part of `path` is saved_model.pb or saved_model.pbtxt.
 bool is_model_file_name(const char *path);

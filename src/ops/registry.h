@@ -27,7 +27,7 @@ bool registry_declare_list(OpRegistry *registry, Str op_list);
 // The names of all known ops, sorted, in an array that belongs to `arena`. Each ends in a NUL.
 const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *count);
 
-// Where analysis/dataset_ops.h keeps the facts about custom ops; 0 when none were declared.
+// Where graph/dataset_ops.h keeps the facts about custom ops; 0 when none were declared.
 unsigned registry_dataset_facts(const OpRegistry *registry, Str name);
 bool registry_set_dataset_facts(OpRegistry *registry, Str name, unsigned facts);
 

@@ -1,5 +1,5 @@
 // Shows the most frequent shapes among a graph's subgraphs of one size.
-#include "analysis/census.h"
+#include "reports/census/census.h"
 #include "base/json.h"
 #include "reports/support/page.h"
 #include "reports/support/range.h"

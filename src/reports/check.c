@@ -1,7 +1,7 @@
 // Reports every fault of a file's graphs.
-#include "analysis/problems.h"
 #include "base/json.h"
 #include "reports/support/page.h"
+#include "shapes/problems.h"
 
 typedef struct {
   ReportCall *call;

@@ -1,6 +1,6 @@
 // Matches the collectives of a job's workers, and says what would hang or fail.
-#include "analysis/collectives.h"
 #include "base/json.h"
+#include "collectives/job.h"
 #include "reports/support/page.h"
 
 #include <inttypes.h>

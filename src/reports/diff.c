@@ -1,5 +1,5 @@
 // Shows how two files' graphs differ.
-#include "analysis/diff.h"
+#include "reports/diff/diff.h"
 #include "base/json.h"
 #include "graph/node.h"
 #include "reports/support/page.h"

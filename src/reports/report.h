@@ -4,7 +4,7 @@
 #pragma once
 
 #include "graph/document.h"
-#include "passes/pass.h"
+#include "rewrite/pass.h"
 
 typedef struct Script Script;
 

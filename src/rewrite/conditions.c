@@ -1,7 +1,7 @@
 // What a pattern can ask of one value.
-#include "analysis/shapes.h"
 #include "rewrite/identity.h"
 #include "rewrite/matcher.h"
+#include "shapes/shapes.h"
 
 static Binding *bind_capture(Matcher *matcher, int capture) {
   matcher->trail[matcher->trail_count++] = capture;

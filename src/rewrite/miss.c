@@ -1,7 +1,7 @@
 // Puts into words why a pattern did not match.
-#include "analysis/shapes.h"
 #include "rewrite/identity.h"
 #include "rewrite/matcher.h"
+#include "shapes/shapes.h"
 
 enum { PRINTED_ELEMENTS = 6 };
 

@@ -1,8 +1,8 @@
 // Puts what a rule built in the place of what it matched.
-#include "analysis/shapes.h"
 #include "graph/flow.h"
 #include "graph/replace.h"
 #include "rewrite/firing.h"
+#include "shapes/shapes.h"
 
 static bool is_new(const Firing *firing, const Node *node) {
   return node->id >= firing->first_new;

@@ -1,5 +1,5 @@
 // Each rule file has globals of its own, and its own `require`.
-#include "format/path.h"
+#include "io/path.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
 

@@ -1,5 +1,5 @@
 // Loading rule files, and the cache that makes it cheap to load one again.
-#include "format/path.h"
+#include "io/path.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
 #include "script/step.h"

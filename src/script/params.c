@@ -1,7 +1,7 @@
 #include "script/params.h"
 
-#include "format/file.h"
 #include "format/text/decimal.h"
+#include "io/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // Turns `key=value` text into checked parameters, for steps and reports alike.
 #pragma once
 
-#include "passes/pass.h"
+#include "rewrite/pass.h"
 
 typedef struct {
   Str key; // "key", or "step.key" for one step only.

@@ -1,7 +1,7 @@
 // The prompt's hold on the graph. What entries mean is up to lua/graft/prompt.lua.
 #include "script/prompt.h"
 
-#include "format/path.h"
+#include "io/path.h"
 #include "script/source.h"
 #include "script/step.h"
 

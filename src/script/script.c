@@ -1,8 +1,8 @@
 // An engine's life, and the way into it.
-#include "analysis/shapes.h"
 #include "base/diagnostics.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
+#include "shapes/shapes.h"
 
 // Their addresses are keys in Lua's registry.
 static const char script_key = 0, table_keys[TABLE_COUNT] = {0};

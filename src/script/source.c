@@ -1,7 +1,7 @@
 #include "script/source.h"
 
-#include "format/file.h"
 #include "format/text/encoding.h"
+#include "io/file.h"
 
 #include "embedded.inc"
 

@@ -1,6 +1,6 @@
 #include "script/tensor.h"
 
-#include "analysis/compute/store.h"
+#include "eval/store.h"
 #include "graph/document.h"
 
 const LuaClass tensor_class = {"tensor"};

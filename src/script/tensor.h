@@ -2,7 +2,7 @@
 // and goes stale with the graph's handles.
 #pragma once
 
-#include "analysis/compute/compute.h"
+#include "eval/compute.h"
 #include "script/bindings.h"
 
 extern const LuaClass tensor_class;

@@ -3,7 +3,7 @@
 #include "format/bundle/crc32c.h"
 #include "format/foreign.h"
 #include "format/message.h"
-#include "format/path.h"
+#include "io/path.h"
 #include "proto/checkpoint.pb-c.h"
 
 #include <errno.h>

@@ -4,8 +4,8 @@
 
 #include "format/bundle/box.h"
 #include "format/bundle/table.h"
-#include "format/file.h"
 #include "format/wire.h"
+#include "io/file.h"
 
 enum { ENTRY_SLICE = BYTES_TAG(7) };
 

@@ -1,8 +1,8 @@
 // Protobuf's text format, converted straight to and from the wire format.
 #pragma once
 
-#include "format/output.h"
 #include "format/schema.h"
+#include "io/output.h"
 
 // Appends the binary message that UTF-8 `text` spells. An error gives the line and column.
 bool text_parse(Buffer *out, const MessageSchema *schema, Str text);

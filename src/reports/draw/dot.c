@@ -1,8 +1,8 @@
 #include "reports/draw/dot.h"
 
-#include "analysis/shapes.h"
 #include "graph/node.h"
 #include "reports/support/page.h"
+#include "shapes/shapes.h"
 
 enum { LONGEST_TEXT = 56, LONGEST_TOOLTIP = 400, SHOWN_DIFFERENCES = 3, MANY_ARROWS = 400 };
 

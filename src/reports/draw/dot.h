@@ -1,6 +1,6 @@
 // Writes a picture in Graphviz's language.
 #pragma once
 
-#include "analysis/picture.h"
+#include "reports/draw/picture.h"
 
 void picture_print_dot(Buffer *out, const Picture *picture);

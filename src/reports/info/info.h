@@ -1,8 +1,8 @@
 // The two forms of the info report, and the facts that both give.
 #pragma once
 
-#include "analysis/inventory.h"
 #include "base/json.h"
+#include "reports/info/inventory.h"
 #include "reports/report.h"
 
 // At most `top` rows of each list.

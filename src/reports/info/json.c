@@ -1,9 +1,9 @@
 // The info report as JSON.
-#include "analysis/shapes.h"
-#include "analysis/version.h"
 #include "format/fields.h"
 #include "graph/node.h"
+#include "graph/version.h"
 #include "reports/info/info.h"
+#include "shapes/shapes.h"
 
 enum { LARGEST_WEIGHTS = 10 };
 

@@ -1,10 +1,10 @@
 // The info report for people.
-#include "analysis/shapes.h"
-#include "analysis/version.h"
 #include "format/fields.h"
 #include "graph/node.h"
+#include "graph/version.h"
 #include "reports/info/info.h"
 #include "reports/support/page.h"
+#include "shapes/shapes.h"
 
 enum { LARGEST_WEIGHTS = 3, NOTABLE_BYTES = 1024, SHOWN_CALLERS = 3, LINE_WIDTH = 100 };
 

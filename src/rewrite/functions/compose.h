@@ -6,7 +6,7 @@
 // result goes unused.
 #pragma once
 
-#include "analysis/effects.h"
+#include "graph/effects.h"
 
 // Whether the results of `first` have the types of the first arguments of `second`.
 bool function_feeds(const Body *first, const Body *second);

@@ -1,6 +1,6 @@
 #include "rewrite/functions/parts.h"
 
-#include "analysis/call_graph.h"
+#include "graph/call_graph.h"
 #include "graph/flow.h"
 
 static bool has_missing_input(const Node *node) {

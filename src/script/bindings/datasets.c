@@ -1,7 +1,7 @@
 // The table of facts about dataset ops, and what the tf.data rule files ask about a pipeline.
-#include "analysis/dataset_ops.h"
-#include "analysis/pipeline_end.h"
-#include "analysis/run_ahead.h"
+#include "data/pipeline_end.h"
+#include "data/run_ahead.h"
+#include "graph/dataset_ops.h"
 #include "script/bindings.h"
 
 static int graft_dataset_facts(lua_State *L) {

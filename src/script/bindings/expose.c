@@ -1,5 +1,5 @@
 // graph:expose.
-#include "passes/model/expose.h"
+#include "model/expose.h"
 
 #include "script/engine.h"
 

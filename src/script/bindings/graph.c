@@ -3,7 +3,7 @@
 #include "graph/keep.h"
 #include "graph/meta.h"
 #include "graph/verify.h"
-#include "passes/model/signature.h"
+#include "model/signature.h"
 #include "script/engine.h"
 
 // The nodes that were there when the loop began.

@@ -1,5 +1,5 @@
 // value.shape, and graft.declare_op with its shape functions.
-#include "analysis/shapes.h"
+#include "shapes/shapes.h"
 
 #include "script/engine.h"
 #include "script/tensor.h"

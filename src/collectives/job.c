@@ -1,0 +1,74 @@
+#include "collectives/job.h"
+
+#include <inttypes.h>
+
+static const CollectiveOp OPS[] = {
+    {"CollectiveReduce", COLLECTIVE_REDUCE, 1, false, "CollectiveReduceV2"},
+    {"CollectiveGather", COLLECTIVE_GATHER, 1, false, "CollectiveGatherV2"},
+    {"CollectiveBcastSend", COLLECTIVE_BROADCAST, 1, false, "CollectiveBcastSendV2"},
+    {"CollectiveBcastRecv", COLLECTIVE_BROADCAST, 1, true, "CollectiveBcastRecvV2"},
+    {"CollectiveReduceV2", COLLECTIVE_REDUCE, 2, false, NULL},
+    {"CollectiveGatherV2", COLLECTIVE_GATHER, 2, false, NULL},
+    {"CollectiveBcastSendV2", COLLECTIVE_BROADCAST, 2, false, NULL},
+    {"CollectiveBcastRecvV2", COLLECTIVE_BROADCAST, 2, true, NULL},
+    {"CollectiveReduceScatterV2", COLLECTIVE_REDUCE_SCATTER, 2, false, NULL},
+    {"CollectiveAllToAllV2", COLLECTIVE_ALL_TO_ALL, 2, false, NULL},
+    {"CollectiveInitializeCommunicator", COLLECTIVE_INITIALIZE, 3, false, NULL},
+    {"CollectiveReduceV3", COLLECTIVE_REDUCE, 3, false, NULL},
+    {"CollectiveAllToAllV3", COLLECTIVE_ALL_TO_ALL, 3, false, NULL},
+};
+
+const CollectiveOp *collective_op(Str name) {
+  if (!str_starts_with(name, STR("Collective"))) return NULL;
+  for (size_t i = 0; i < COUNT_OF(OPS); i++)
+    if (str_is(name, OPS[i].name)) return &OPS[i];
+  return NULL;
+}
+
+const char *collective_kind_name(CollectiveKind kind) {
+  static const char *const NAMES[] = {
+      [COLLECTIVE_REDUCE] = "all-reduce",     [COLLECTIVE_GATHER] = "gather",
+      [COLLECTIVE_BROADCAST] = "broadcast",   [COLLECTIVE_REDUCE_SCATTER] = "reduce-scatter",
+      [COLLECTIVE_ALL_TO_ALL] = "all-to-all", [COLLECTIVE_INITIALIZE] = "initialization",
+  };
+  return NAMES[kind];
+}
+
+Job job_new(Context *context) {
+  Job job = {.context = context, .arena = {.context = context}};
+  (void)vec_push(context, &job.calls, (Call){0});
+  (void)vec_push(context, &job.waits, (Wait){0});
+  return job;
+}
+
+void job_free(Job *job) {
+  vec_free(job->context, &job->collectives);
+  vec_free(job->context, &job->participants);
+  vec_free(job->context, &job->calls);
+  vec_free(job->context, &job->waits);
+  vec_free(job->context, &job->links);
+  vec_free(job->context, &job->findings);
+  vec_free(job->context, &job->mentions);
+  arena_free(&job->arena);
+}
+
+void participant_print(Buffer *out, const Job *job, uint32_t participant) {
+  const Participant *found = &job->participants.items[participant];
+  buffer_format(out, "worker %" PRIu32 "%s", found->worker, found->device.size ? " on " : "");
+  buffer_append_printable(out, found->device);
+}
+
+void instance_print(Buffer *out, const Collective *collective) {
+  if (key_is_number(collective->instance_key))
+    buffer_format(out, "instance %" PRId64, collective->instance_key);
+  else if (collective->instance_key == KEY_OF_INITIALIZER)
+    buffer_append(out, STR("the initialization"));
+  else if (collective->instance_key == KEY_IN_TURN)
+    buffer_append(out, STR("a turn on the communicator"));
+  else
+    buffer_append(out, STR("an unknown instance"));
+  if (key_is_number(collective->group_key))
+    buffer_format(out, " of group %" PRId64, collective->group_key);
+  else
+    buffer_append(out, STR(" of an unknown group"));
+}

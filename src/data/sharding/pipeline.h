@@ -1,0 +1,154 @@
+// A tf.data pipeline as the sharding passes see it: every node that its output depends on, in the
+// main graph and in functions, each with what is known about it.
+#pragma once
+
+#include "graph/dataset_ops.h"
+#include "graph/effects.h"
+
+// How many elements a dataset has at most. INT64_MAX stands for "endless" when it is exact, and
+// otherwise for "unknown".
+typedef struct {
+  int64_t most;
+  bool is_exact;
+} Length;
+
+#define LENGTH_UNKNOWN ((Length){INT64_MAX, false})
+#define LENGTH_ENDLESS ((Length){INT64_MAX, true})
+
+// Why running a stage on each worker's part of its input differs from running it on the whole.
+typedef enum {
+  HAZARD_NONE,
+  HAZARD_POSITION,
+  HAZARD_ZIP,
+  HAZARD_WINDOW,
+  HAZARD_SAMPLING,
+  HAZARD_GROUPING,
+  HAZARD_STORAGE,
+  HAZARD_STATE,
+  HAZARD_SEEDED_CHOICE,
+  HAZARD_ENDLESS_PARTS,
+} Hazard;
+
+// A set of a function's arguments. The last bit stands for all from there on.
+typedef uint64_t ArgumentSet;
+
+static inline ArgumentSet argument_set_of(size_t index) {
+  return (ArgumentSet)1 << (index < 63 ? index : 63);
+}
+
+typedef struct Stage {
+  Node *node;
+  // The producers of its data inputs, as they were before any edit.
+  struct Stage **producers;
+  uint32_t producer_count;
+  uint32_t position; // In Pipeline.order: an index for side tables.
+  // An Identity of a dataset counts as a stage, as do the nodes that make datasets into elements.
+  DatasetOp op;
+  uint32_t first_input, input_count; // The inputs whose elements it passes on.
+  uint32_t use_count;                // Of its data edges within the pipeline.
+  BodyList callees;
+  Body *function; // The one that it applies to each element.
+  Value origin;   // Its first output, from before any Identity.
+  // An op that can make its values differ from one worker to the next.
+  const Node *noise;
+  ArgumentSet noisy_parts; // Of its elements, as the arguments that a function gets them as.
+  const Tensor *constant;  // Once it has been read.
+  ArgumentSet arguments;   // In a function: those that it is computed from.
+  bool has_argument_rows;  // In a function: it is an argument, or has a row for each row of one.
+
+  Length length;
+  int32_t depth;      // How many layers of batches or windows its elements are.
+  int64_t group_size; // Of the outermost layer; 0 when unknown.
+  Hazard hazard;
+  bool reads_files; // Its function reads files that the element names.
+} Stage;
+
+// What a function does with its arguments.
+typedef struct {
+  ArgumentSet file_names;
+  ArgumentSet regrouped;  // Given batches or windows, it matters which records share one.
+  int64_t dropping_batch; // The size of a batch in it that drops its remainder.
+  bool has_inner_function;
+} FunctionUse;
+
+// An input of a node. Without a consumer, the end of a pipeline that has no _Retval.
+typedef struct {
+  Node *consumer;
+  uint32_t index;
+} Place;
+
+typedef struct {
+  Graph *graph;
+  Context *context;
+  Arena arena;
+  Effects effects;
+  Value output;
+  Place end;
+  VEC(Stage *) order; // Each comes after its inputs and after the functions that it runs.
+  Stage **stages;     // By Node.id, for the nodes that the graph had at first.
+  uint32_t node_count;
+  FunctionUse *uses; // By Body.id.
+} Pipeline;
+
+// Fails when the graph is not one pipeline. Close it either way.
+bool pipeline_open(Pipeline *pipeline, Graph *graph);
+void pipeline_close(Pipeline *pipeline);
+
+// NULL for a node that is new, or is no part of the pipeline.
+static inline Stage *stage_of(const Pipeline *pipeline, const Node *node) {
+  return node && node->id < pipeline->node_count ? pipeline->stages[node->id] : NULL;
+}
+
+static inline Stage *stage_input(const Stage *stage, size_t index) {
+  return index < stage->producer_count ? stage->producers[index] : NULL;
+}
+
+static inline Stage *function_result(const Pipeline *pipeline, const Body *function) {
+  if (!function || function->results.count == 0) return NULL;
+  return stage_of(pipeline, node_input(function->results.items[0], 0).node);
+}
+
+#define EACH_INPUT(index, stage)                                                                   \
+  for (uint32_t index = (stage)->first_input; index < (stage)->first_input + (stage)->input_count; \
+       index++)
+
+static inline bool stage_has(const Stage *stage, unsigned facts) {
+  return dataset_op_has(stage->op, facts);
+}
+
+static inline bool stage_is_dataset(const Stage *stage) {
+  return dataset_op_gives_dataset(stage->op);
+}
+
+static inline bool stage_is_in_main(const Stage *stage) {
+  return !body_is_function(stage->node->body);
+}
+
+static inline Value place_value(const Pipeline *pipeline, Place place) {
+  return place.consumer ? node_input(place.consumer, place.index) : pipeline->output;
+}
+
+static inline bool length_is_endless(Length length) {
+  return length.is_exact && length.most == INT64_MAX;
+}
+
+static inline bool length_is_known(Length length) {
+  return length.is_exact && length.most < INT64_MAX;
+}
+
+// These see through Identity nodes.
+Value pipeline_origin(const Pipeline *pipeline, Value value);
+bool pipeline_constant(Pipeline *pipeline, Value value, Tensor *tensor);
+// The first element of an integer or boolean constant.
+bool pipeline_int(Pipeline *pipeline, Value value, int64_t *result);
+// The same for the input with this name, or else `fallback`.
+int64_t stage_int(Pipeline *pipeline, const Stage *stage, const char *input, int64_t fallback);
+
+// Also when that is decided only at run time.
+bool stage_drops_remainder(Pipeline *pipeline, const Stage *stage);
+// Whether it is `shard(SHARD_HINT, ...)`.
+bool stage_is_hint(Pipeline *pipeline, const Stage *stage);
+// How many arguments of its function are parts of the element. The rest are captured.
+size_t stage_element_size(const Stage *stage);
+// The input that a function which it runs gets as argument `index`.
+Value stage_argument(const Stage *stage, const Body *callee, size_t index);

@@ -1,0 +1,243 @@
+#include "model/restore.h"
+
+#include "graph/edit.h"
+#include "graph/keep.h"
+#include "io/path.h"
+#include "model/sweep.h"
+
+// The saver's calls may nest without end, so the search stops after this many for each node.
+enum { STEPS_PER_NODE = 16, TENSOR_DTYPE = VARINT_TAG(1), TENSOR_SHAPE = BYTES_TAG(2) };
+
+// A TensorFlow 1 saver writes PREFIX.meta beside the checkpoint PREFIX.
+const char *checkpoint_prefix(Arena *arena, const Document *document) {
+  const Container *input = &document->container;
+  if (input->folder.size) return path_join(arena, input->folder.data, "variables/variables");
+  if (input->format.kind != CONTAINER_META_GRAPH || !str_ends_with(input->name, STR(".meta")))
+    return NULL;
+  Str prefix = arena_copy(arena, str_take(input->name, input->name.size - STR(".meta").size));
+  Str index = prefix.data ? arena_format(arena, "%s.index", prefix.data) : prefix;
+  return index.data && path_exists(index.data) ? prefix.data : NULL;
+}
+
+// One call that the saver makes.
+typedef struct Frame {
+  const Node *call;
+  const struct Frame *outer;
+} Frame;
+
+typedef struct {
+  Tensor keys, slices;
+} Request;
+
+typedef struct {
+  Arena *arena;
+  Graph *graph;
+  Restored *restored;
+  uint32_t *positions; // By the id of an argument: its position.
+  Request **requests;  // By the id of a RestoreV2.
+  VEC(Frame *) pending;
+  int64_t steps_left;
+} Search;
+
+// Follows a value back through Identities, and out of the calls that pass it in.
+static Value origin_of(Search *search, Value value, const Frame **frame) {
+  while (value.node && search->steps_left-- > 0) {
+    if (node_is(value.node, "Identity")) {
+      value = node_input(value.node, 0);
+    } else if ((value.node->flags & NODE_ARGUMENT) && *frame) {
+      value = node_input((*frame)->call, search->positions[value.node->id]);
+      *frame = (*frame)->outer;
+    } else {
+      return value;
+    }
+  }
+  return (Value){0};
+}
+
+static bool read_strings(Search *search, Tensor *strings, Value value, const Frame *frame) {
+  return value_constant(search->arena, strings, origin_of(search, value, &frame)) &&
+         strings->dtype == DT_STRING;
+}
+
+static const Request *request_of(Search *search, const Node *restore, const Frame *frame) {
+  Request **known = &search->requests[restore->id];
+  if (*known) return *known;
+  Request *request = ARENA_NEW(search->arena, Request, 1);
+  if (!request || !read_strings(search, &request->keys, node_input(restore, 1), frame) ||
+      !read_strings(search, &request->slices, node_input(restore, 2), frame))
+    return NULL;
+  return *known = request;
+}
+
+static void note_assignment(Search *search, const Node *assignment, const Frame *frame) {
+  const Frame *variable_frame = frame;
+  const Node *variable = origin_of(search, node_input(assignment, 0), &variable_frame).node;
+  Value source = origin_of(search, node_input(assignment, 1), &frame);
+  if (!variable || !node_is_variable(variable) || !source.node ||
+      !node_is(source.node, "RestoreV2"))
+    return;
+  const Request *request = request_of(search, source.node, frame);
+  if (request && source.port < request->keys.count && source.port < request->slices.count)
+    search->restored[variable->id] =
+        (Restored){.key = tensor_string(&request->keys, source.port),
+                   .slice = tensor_string(&request->slices, source.port)};
+}
+
+static bool is_assignment(const Node *node) {
+  return (node_is(node, "Assign") || node_is(node, "AssignVariableOp")) && node->input_count == 2;
+}
+
+static void visit(Search *search, const Node *node, const Frame *frame) {
+  search->steps_left--;
+  if (is_assignment(node)) note_assignment(search, node, frame);
+  Frame *inner = node_call_target(node) ? ARENA_NEW(search->arena, Frame, 1) : NULL;
+  if (inner && vec_push(search->graph->context, &search->pending, inner))
+    *inner = (Frame){node, frame};
+}
+
+static void visit_calls(Search *search) {
+  while (search->pending.count && search->steps_left > 0 && keep_going(search->graph->context)) {
+    const Frame *frame = vec_pop(&search->pending);
+    const Body *function = node_call_target(frame->call);
+    for (uint32_t i = 0; i < function->arguments.count; i++, search->steps_left--)
+      search->positions[function->arguments.items[i]->id] = i;
+    EACH_NODE (node, function) visit(search, node, frame);
+  }
+}
+
+// Nodes of one op, container and shared name stand for one variable, in whatever body they lie.
+static Str identity_of(Arena *arena, const Node *variable) {
+  Str container = node_string(variable, "container"), name = node_string(variable, "shared_name");
+  if (name.size == 0) return name;
+  return arena_format(arena, "%s %.*s %.*s", variable->op->name.data, (int)container.size,
+                      container.data, (int)name.size, name.data);
+}
+
+static void restore_aliases(Search *search) {
+  Context *context = search->graph->context;
+  Map known = {0};
+  EACH_NODE (node, search->graph->main) {
+    Str identity = search->restored[node->id].key.data ? identity_of(search->arena, node) : STR("");
+    if (identity.size) map_put(context, &known, identity, &search->restored[node->id]);
+  }
+  EACH_BODY (body, search->graph)
+    EACH_NODE (node, body) {
+      if (!node_is_variable(node) || search->restored[node->id].key.data) continue;
+      const Restored *original = map_get(&known, identity_of(search->arena, node));
+      if (original) search->restored[node->id] = *original;
+    }
+  map_free(context, &known);
+}
+
+Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers) {
+  Context *context = graph->context;
+  size_t count = (size_t)graph->node_count + 1;
+  Search search = {arena, graph, .steps_left = STEPS_PER_NODE * (int64_t)count};
+  search.restored = ARENA_NEW(arena, Restored, count);
+  search.positions = ARENA_NEW(arena, uint32_t, count);
+  search.requests = ARENA_NEW(arena, Request *, count);
+  uint8_t *is_run = ARENA_NEW(arena, uint8_t, count);
+  NodeList pending = {0};
+  for (size_t i = 0; i < restorers->count; i++)
+    (void)vec_push(context, &pending, restorers->items[i]);
+  if (mark_ancestors(context, &pending, is_run, true))
+    EACH_NODE (node, graph->main)
+      if (is_run[node->id]) visit(&search, node, NULL);
+  visit_calls(&search);
+  if (!failed(context)) restore_aliases(&search);
+  vec_free(context, &pending);
+  vec_free(context, &search.pending);
+  return failed(context) ? NULL : search.restored;
+}
+
+static bool is_only_waited_for(const Node *node) {
+  EACH_USE (use, node)
+    if (use->port != PORT_CONTROL && !(use->consumer->flags & NODE_ANCHOR)) return false;
+  return true;
+}
+
+bool take_overrides(Graph *graph, Restored *restored, const NodeList *initializers) {
+  enum { AT_START = 1, LATER = 2 };
+  Context *context = graph->context;
+  uint8_t *runs = mem_zeroed(context, graph->node_count + 1, sizeof *runs);
+  NodeList pending = {0}, kept = {0};
+  for (size_t i = 0; i < initializers->count; i++)
+    (void)vec_push(context, &pending, initializers->items[i]);
+  mark_ancestors(context, &pending, runs, AT_START);
+  graph_kept_nodes(graph, KEEP_ASKED | KEEP_SIGNATURE, &kept);
+  for (size_t i = 0; i < kept.count && !failed(context); i++)
+    if (node_output_count(kept.items[i]) || !runs[kept.items[i]->id])
+      (void)vec_push(context, &pending, kept.items[i]);
+  mark_ancestors(context, &pending, runs, LATER);
+  EACH_NODE (node, graph->main) {
+    if (failed(context) || runs[node->id] != AT_START || !is_assignment(node)) continue;
+    Restored *target = &restored[node_input(node, 0).node->id];
+    Value value = node_input(node, 1);
+    if (!target->key.data || target->override.node || !node_is(value.node, "Const") ||
+        (value.node->flags & NODE_FED) || !is_only_waited_for(node))
+      continue;
+    target->override = value;
+    node_set_inputs(graph, node, NULL, 0);
+    node_set_op(graph, node, STR("NoOp"));
+  }
+  vec_free(context, &pending);
+  vec_free(context, &kept);
+  mem_free(context, runs);
+  return !failed(context);
+}
+
+// The whole variable's dimensions come first, and then "start,size" or "-" for each.
+static bool read_slice(Checkpoint *checkpoint, const Node *variable, Restored restored,
+                       CheckpointTensor *stored) {
+  int64_t starts[MAX_RANK], sizes[MAX_RANK];
+  size_t rank = 0;
+  Str extents = str_drop(restored.slice, str_find_last(restored.slice, ' ') + 1);
+  bool is_valid = str_find(restored.slice, ' ') < restored.slice.size;
+  for (; is_valid && extents.size && rank < MAX_RANK; rank++) {
+    Str extent = str_split(&extents, ':');
+    starts[rank] = 0;
+    sizes[rank] = -1;
+    if (str_is(extent, "-")) continue;
+    Str start = str_split(&extent, ',');
+    is_valid = str_to_int(start, &starts[rank]) && str_to_int(extent, &sizes[rank]);
+  }
+  if (!is_valid || extents.size)
+    return node_fail(variable, STATUS_FAILED, "the saver asks for the malformed slice %s",
+                     QUOTED(restored.slice));
+  return checkpoint_read_slice(checkpoint, restored.key, starts, sizes, rank, stored);
+}
+
+static bool fits_declared_shape(Arena *arena, const Node *variable, Shape shape) {
+  Attr attr = node_attr(variable, STR("shape"));
+  Shape declared;
+  if (!attr_is(attr, ATTR_SHAPE) || !attr_to_shape(arena, &declared, attr)) return true;
+  // The oldest op cannot tell a scalar from an unknown shape.
+  if (declared.rank < 0 || (declared.rank == 0 && node_is(variable, "Variable"))) return true;
+  if (declared.rank != shape.rank) return false;
+  for (int i = 0; i < shape.rank; i++)
+    if (declared.dims[i] >= 0 && declared.dims[i] != shape.dims[i]) return false;
+  return true;
+}
+
+bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, Restored restored,
+                   Tensor *tensor) {
+  if (restored.override.node)
+    return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
+  CheckpointTensor stored = {0};
+  if (!(restored.slice.size ? read_slice(checkpoint, variable, restored, &stored)
+                            : checkpoint_read(checkpoint, restored.key, &stored)))
+    return false;
+  Buffer header = {.context = arena->context};
+  wire_put_value(&header, TENSOR_DTYPE, (uint32_t)stored.dtype);
+  wire_put_bytes(&header, TENSOR_SHAPE, stored.shape);
+  bool is_read = !failed(arena->context) &&
+                 tensor_decode(arena, tensor, (EncodedTensor){buffer_str(&header), stored.content});
+  buffer_free(&header);
+  if (!is_read) return fail_within(arena->context, "tensor %s", QUOTED(restored.key));
+  if (tensor->dtype == node_type(variable, "dtype") &&
+      fits_declared_shape(arena, variable, tensor->shape))
+    return !failed(arena->context);
+  return node_fail(variable, STATUS_FAILED,
+                   "the checkpoint's tensor %s has another type or shape; is it this model's?",
+                   QUOTED(restored.key));
+}
