@@ -20,6 +20,11 @@ if(schemas)
     COMMAND ${PROTOC_C} -I ${PROJECT_SOURCE_DIR}/proto --c_out=${GRAFT_GENERATED}/proto ${schemas}
     DEPENDS ${schemas} VERBATIM)
 endif()
+add_custom_command(
+  OUTPUT ${GRAFT_GENERATED}/tags.inc
+  COMMAND ${CMAKE_COMMAND} "-DSCHEMAS=${schemas}" -DOUTPUT=${GRAFT_GENERATED}/tags.inc -P
+          ${PROJECT_SOURCE_DIR}/cmake/Tags.cmake
+  DEPENDS ${schemas} ${PROJECT_SOURCE_DIR}/cmake/Tags.cmake VERBATIM)
 
 # Writes generated/<list>.inc, with a line ENTRY(name) for each name.c directly in `folder`, so
 # that adding a pass, a report or a command is adding a file.
@@ -46,7 +51,8 @@ add_custom_command(
   DEPENDS ${lua_paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 
-add_library(graft_core OBJECT ${core_sources} ${schema_outputs} ${GRAFT_GENERATED}/embedded.inc)
+add_library(graft_core OBJECT ${core_sources} ${schema_outputs} ${GRAFT_GENERATED}/tags.inc
+            ${GRAFT_GENERATED}/embedded.inc)
 target_include_directories(graft_core PUBLIC ${PROJECT_SOURCE_DIR}/src ${GRAFT_LUA_INCLUDE_DIRS})
 target_include_directories(graft_core SYSTEM PUBLIC ${GRAFT_GENERATED} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(graft_core PUBLIC PkgConfig::GRAFT_PROTOBUF_C m)

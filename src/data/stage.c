@@ -1,11 +1,10 @@
 #include "data/stage.h"
 
+#include "format/fields.h"
 #include "graph/build.h"
 #include "graph/replace.h"
 #include "rewrite/functions/compose.h"
 #include "rewrite/functions/parts.h"
-
-enum { OPTIONS_DETERMINISTIC = VARINT_TAG(1) };
 
 static Body *named_function(const Node *stage) {
   return node_function(stage, dataset_op_of(stage).kind == STAGE_FILTER ? "predicate" : "f");
@@ -112,7 +111,7 @@ static bool forbid_sloppy_options(Graph *graph, Node *stage) {
   bool is_sloppy = false;
   WireField field;
   for (Str rest = node_string(stage, "serialized_options"); wire_next(&rest, &field);) {
-    if (field.tag == OPTIONS_DETERMINISTIC) {
+    if (field.tag == DATASET_OPTIONS_DETERMINISTIC) {
       is_sloppy = field.value == 0;
       wire_put_value(&options, field.tag, 1);
     } else {

@@ -160,12 +160,12 @@ static bool gather_slice(Gathering *gathering, Str slice) {
 static bool gather_pieces(Gathering *gathering) {
   const BundleEntry *variable = gathering->variable;
   Str rest = variable->message, slice;
-  if (!wire_next_bytes(&rest, ENTRY_SLICE, &slice))
+  if (!wire_next_bytes(&rest, BUNDLE_ENTRY_SLICES, &slice))
     return gather_piece(gathering, variable, &variable->box);
   do {
     if (!gather_slice(gathering, slice) || !keep_going(gathering->checkpoint->context))
       return false;
-  } while (wire_next_bytes(&rest, ENTRY_SLICE, &slice));
+  } while (wire_next_bytes(&rest, BUNDLE_ENTRY_SLICES, &slice));
   return true;
 }
 

@@ -1,8 +1,11 @@
-// The tags of the fields that the graph layer reads in place. proto/ has the whole schemas.
+// The tag of each field in proto/, for code that reads or writes messages in place.
+// cmake/Tags.cmake generates them, and says how they are named.
 #pragma once
 
 #include "format/wire.h"
+#include "tags.inc"
 
+// Protobuf itself numbers the fields of a map's entry.
 enum {
   MAP_KEY = BYTES_TAG(1),
   MAP_INT_KEY = VARINT_TAG(1),
@@ -10,105 +13,8 @@ enum {
   MAP_INT_VALUE = VARINT_TAG(2),
 };
 
-enum {
-  SAVED_MODEL_SCHEMA_VERSION = VARINT_TAG(1),
-  SAVED_MODEL_META_GRAPH = BYTES_TAG(2),
-};
-
-enum {
-  META_GRAPH_INFO = BYTES_TAG(1),
-  META_GRAPH_GRAPH = BYTES_TAG(2),
-  META_GRAPH_SAVER = BYTES_TAG(3),
-  META_GRAPH_COLLECTION = BYTES_TAG(4),
-  META_GRAPH_SIGNATURE = BYTES_TAG(5),
-  META_GRAPH_ASSET = BYTES_TAG(6),
-  META_GRAPH_OBJECT_GRAPH = BYTES_TAG(7),
-};
-
-enum {
-  META_INFO_OP_LIST = BYTES_TAG(2),
-  META_INFO_TAG = BYTES_TAG(4),
-  OP_LIST_OP = BYTES_TAG(1),
-};
-
-enum {
-  SIGNATURE_INPUT = BYTES_TAG(1),
-  SIGNATURE_OUTPUT = BYTES_TAG(2),
-  SIGNATURE_METHOD = BYTES_TAG(3),
-};
-
-enum {
-  TENSOR_INFO_NAME = BYTES_TAG(1),
-  TENSOR_INFO_DTYPE = VARINT_TAG(2),
-  TENSOR_INFO_SHAPE = BYTES_TAG(3),
-};
-
-enum {
-  GRAPH_NODE = BYTES_TAG(1),
-  GRAPH_LIBRARY = BYTES_TAG(2),
-  GRAPH_VERSIONS = BYTES_TAG(4),
-};
-
-enum {
-  LIBRARY_FUNCTION = BYTES_TAG(1),
-  LIBRARY_GRADIENT = BYTES_TAG(2),
-  LIBRARY_REGISTERED_GRADIENT = BYTES_TAG(3),
-  GRADIENT_FUNCTION = BYTES_TAG(1),
-  GRADIENT_OF_FUNCTION = BYTES_TAG(2), // The gradient itself, in an entry that is not registered.
-};
-
-enum {
-  NODE_DEF_NAME = BYTES_TAG(1),
-  NODE_DEF_OP = BYTES_TAG(2),
-  NODE_DEF_INPUT = BYTES_TAG(3),
-  NODE_DEF_DEVICE = BYTES_TAG(4),
-  NODE_DEF_ATTR = BYTES_TAG(5),
-  NODE_DEF_FULL_TYPE = BYTES_TAG(7),
-};
-
-enum {
-  FUNCTION_SIGNATURE = BYTES_TAG(1),
-  FUNCTION_NODE = BYTES_TAG(3),
-  FUNCTION_RESULT = BYTES_TAG(4),
-  FUNCTION_ATTR = BYTES_TAG(5),
-  FUNCTION_CONTROL_RESULT = BYTES_TAG(6),
-  FUNCTION_ARGUMENT_ATTRS = BYTES_TAG(7),
-  FUNCTION_RESOURCE_ID = BYTES_TAG(8),
-  ARGUMENT_ATTRS_ATTR = BYTES_TAG(1),
-};
-
-enum {
-  OP_DEF_NAME = BYTES_TAG(1),
-  OP_DEF_INPUT = BYTES_TAG(2),
-  OP_DEF_OUTPUT = BYTES_TAG(3),
-  OP_DEF_IS_STATEFUL = VARINT_TAG(17),
-  OP_DEF_CONTROL_OUTPUT = BYTES_TAG(20),
-};
-
-enum {
-  ARG_DEF_NAME = BYTES_TAG(1),
-  ARG_DEF_TYPE = VARINT_TAG(3),
-};
-
-// AttrValue and its ListValue give the same numbers to all but functions.
-enum {
-  ATTR_VALUE_LIST = BYTES_TAG(1),
-  ATTR_VALUE_STRING = BYTES_TAG(2),
-  ATTR_VALUE_INT = VARINT_TAG(3),
-  ATTR_VALUE_FLOAT = FIXED32_TAG(4),
-  ATTR_VALUE_BOOL = VARINT_TAG(5),
-  ATTR_VALUE_TYPE = VARINT_TAG(6),
-  ATTR_VALUE_SHAPE = BYTES_TAG(7),
-  ATTR_VALUE_TENSOR = BYTES_TAG(8),
-  ATTR_VALUE_PLACEHOLDER = BYTES_TAG(9),
-  ATTR_VALUE_FUNC = BYTES_TAG(10),
-  ATTR_LIST_FUNC = BYTES_TAG(9),
-};
-
-enum {
-  FUNC_ATTR_NAME = BYTES_TAG(1),
-  FUNC_ATTR_ATTR = BYTES_TAG(2),
-};
+// Each of a collection's lists, and each of a structure's, has its items in the same field.
+enum { LIST_ITEM = NODE_LIST_VALUE };
 
 typedef struct {
   Str key, value;

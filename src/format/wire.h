@@ -25,6 +25,8 @@ typedef enum {
 #define FIXED64_TAG(number) ((number) << 3 | WIRE_FIXED64)
 #define BYTES_TAG(number) ((number) << 3 | WIRE_BYTES)
 #define FIXED32_TAG(number) ((number) << 3 | WIRE_FIXED32)
+// The tag of a repeated number when its items are packed.
+#define PACKED_TAG(tag) BYTES_TAG((tag) >> 3)
 
 typedef struct {
   uint32_t tag;

@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { TENSOR_CONTENT = BYTES_TAG(4) };
-
 static const uint32_t value_tags[] = {
     [ATTR_STRING] = ATTR_VALUE_STRING,
     [ATTR_INT] = ATTR_VALUE_INT,
@@ -90,7 +88,8 @@ NamedAttr attr_decode_entry(Str entry) {
 }
 
 size_t attr_payload_size(Attr attr) {
-  size_t content = attr.content.data ? wire_field_size(TENSOR_CONTENT, attr.content.size) : 0;
+  size_t content =
+      attr.content.data ? wire_field_size(TENSOR_PROTO_TENSOR_CONTENT, attr.content.size) : 0;
   return attr.bytes.size + content;
 }
 
@@ -111,7 +110,7 @@ static Str encode_field_head(Buffer *out, uint32_t tag, Attr attr) {
   wire_put_header(out, tag, attr_payload_size(attr));
   if (!attr.content.data) return attr.bytes;
   buffer_append(out, attr.bytes);
-  wire_put_header(out, TENSOR_CONTENT, attr.content.size);
+  wire_put_header(out, TENSOR_PROTO_TENSOR_CONTENT, attr.content.size);
   return attr.content;
 }
 

@@ -3,8 +3,6 @@
 #include "graph/keep.h"
 #include "graph/load_nodes.h"
 
-enum { OP_DEF_ATTR = BYTES_TAG(4), ARG_DEF_IS_REF = VARINT_TAG(16) };
-
 // Pseudo nodes have no NodeDef, so their attributes are held as edits from the start.
 static bool load_attrs(Node *node, Str message, uint32_t tag) {
   for (Str entry; wire_next_bytes(&message, tag, &entry);) {

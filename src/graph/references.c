@@ -156,8 +156,8 @@ static Place enter_field(Place place, const WireField *field) {
     inner.reasons |= paths[i].reasons;
     break;
   }
-  if (inner.part == COLLECTION_ENTRY || inner.part == ANY)
-    inner.label = wire_get_bytes(field->bytes, BYTES_TAG(1));
+  if (inner.part == COLLECTION_ENTRY) inner.label = wire_get_bytes(field->bytes, MAP_KEY);
+  if (inner.part == ANY) inner.label = wire_get_bytes(field->bytes, ANY_TYPE_URL);
   if (inner.part == COLLECTED_BYTES || inner.part == ANY_PAYLOAD)
     inner.part = payload_part(inner.part, inner.label, field->bytes);
   return inner;

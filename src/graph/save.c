@@ -3,7 +3,7 @@
 #include "graph/function.h"
 #include "graph/internal.h"
 
-enum { SMALLEST_BORROWED = 1024, ARG_DEF_DESCRIPTION = BYTES_TAG(2) };
+enum { SMALLEST_BORROWED = 1024 };
 
 typedef struct {
   size_t offset; // In Writer.scratch.

@@ -1,13 +1,7 @@
-#include "format/wire.h"
+#include "format/fields.h"
 #include "graph/tensor.h"
 
 #include <inttypes.h>
-
-enum {
-  SHAPE_DIM_TAG = BYTES_TAG(2),
-  SHAPE_UNKNOWN_RANK_TAG = VARINT_TAG(3),
-  DIM_SIZE_TAG = VARINT_TAG(1),
-};
 
 bool shape_decode(Arena *arena, Shape *shape, Str message) {
   int64_t sizes[MAX_RANK];
@@ -15,11 +9,11 @@ bool shape_decode(Arena *arena, Shape *shape, Str message) {
   bool is_unknown = false;
   *shape = SHAPE_UNKNOWN;
   for (WireField field; wire_next(&message, &field);) {
-    if (field.tag == SHAPE_UNKNOWN_RANK_TAG) is_unknown = field.value != 0;
-    if (field.tag != SHAPE_DIM_TAG) continue;
+    if (field.tag == SHAPE_UNKNOWN_RANK) is_unknown = field.value != 0;
+    if (field.tag != SHAPE_DIM) continue;
     if (rank == MAX_RANK)
       return fail(arena->context, STATUS_BAD_INPUT, "a shape has over %d dimensions", MAX_RANK);
-    int64_t size = (int64_t)wire_get_value(field.bytes, DIM_SIZE_TAG);
+    int64_t size = (int64_t)wire_get_value(field.bytes, DIM_SIZE);
     sizes[rank++] = size < 0 ? DIM_UNKNOWN : size;
   }
   if (message.size) return fail(arena->context, STATUS_BAD_INPUT, "a shape is damaged");
@@ -40,17 +34,17 @@ bool shape_copy(Arena *arena, Shape *copy, Shape shape) {
 
 Str shape_encode(Arena *arena, Shape shape) {
   if (shape.rank == RANK_UNKNOWN)
-    return arena_copy(arena, (Str){(char[]){SHAPE_UNKNOWN_RANK_TAG, 1}, 2});
+    return arena_copy(arena, (Str){(char[]){SHAPE_UNKNOWN_RANK, 1}, 2});
   size_t capacity = 0, size = 0;
   for (int i = 0; i < shape.rank; i++) capacity += 3 + wire_varint_size((uint64_t)shape.dims[i]);
   char *out = arena_alloc(arena, capacity);
   if (!out) return (Str){0};
   for (int i = 0; i < shape.rank; i++) {
     uint64_t dim = (uint64_t)shape.dims[i];
-    out[size++] = SHAPE_DIM_TAG;
+    out[size++] = SHAPE_DIM;
     out[size++] = (char)(dim ? 1 + wire_varint_size(dim) : 0);
     if (dim == 0) continue;
-    out[size++] = DIM_SIZE_TAG;
+    out[size++] = DIM_SIZE;
     size += wire_encode_varint(out + size, dim);
   }
   return (Str){out, size};

@@ -1,42 +1,25 @@
 // Tensors to and from TensorProto.
-#include "format/wire.h"
+#include "format/fields.h"
 #include "graph/tensor.h"
 
 #include <inttypes.h>
 
-enum {
-  DTYPE_TAG = VARINT_TAG(1),
-  SHAPE_TAG = BYTES_TAG(2),
-  CONTENT_TAG = BYTES_TAG(4),
-  FLOAT_VALUE_TAG = FIXED32_TAG(5),
-  DOUBLE_VALUE_TAG = FIXED64_TAG(6),
-  INT_VALUE_TAG = VARINT_TAG(7),
-  STRING_VALUE_TAG = BYTES_TAG(8),
-  COMPLEX64_VALUE_TAG = FIXED32_TAG(9),
-  INT64_VALUE_TAG = VARINT_TAG(10),
-  BOOL_VALUE_TAG = VARINT_TAG(11),
-  COMPLEX128_VALUE_TAG = FIXED64_TAG(12),
-  HALF_VALUE_TAG = VARINT_TAG(13),
-  UINT32_VALUE_TAG = VARINT_TAG(16),
-  UINT64_VALUE_TAG = VARINT_TAG(17),
-  FLOAT8_VALUES_TAG = BYTES_TAG(18),
-};
-
 // The field that lists a dtype's values when tensor_content does not hold them.
 static uint32_t value_tag(DType dtype) {
   switch (dtype) {
-  case DT_FLOAT: return FLOAT_VALUE_TAG;
-  case DT_DOUBLE: return DOUBLE_VALUE_TAG;
-  case DT_STRING: return STRING_VALUE_TAG;
-  case DT_COMPLEX64: return COMPLEX64_VALUE_TAG;
-  case DT_COMPLEX128: return COMPLEX128_VALUE_TAG;
-  case DT_INT64: return INT64_VALUE_TAG;
-  case DT_BOOL: return BOOL_VALUE_TAG;
+  case DT_FLOAT: return TENSOR_PROTO_FLOAT_VAL;
+  case DT_DOUBLE: return TENSOR_PROTO_DOUBLE_VAL;
+  case DT_STRING: return TENSOR_PROTO_STRING_VAL;
+  case DT_COMPLEX64: return TENSOR_PROTO_SCOMPLEX_VAL;
+  case DT_COMPLEX128: return TENSOR_PROTO_DCOMPLEX_VAL;
+  case DT_INT64: return TENSOR_PROTO_INT64_VAL;
+  case DT_BOOL: return TENSOR_PROTO_BOOL_VAL;
   case DT_HALF:
-  case DT_BFLOAT16: return HALF_VALUE_TAG;
-  case DT_UINT32: return UINT32_VALUE_TAG;
-  case DT_UINT64: return UINT64_VALUE_TAG;
-  default: return dtype_class(dtype) == DTYPE_FLOATING ? FLOAT8_VALUES_TAG : INT_VALUE_TAG;
+  case DT_BFLOAT16: return TENSOR_PROTO_HALF_VAL;
+  case DT_UINT32: return TENSOR_PROTO_UINT32_VAL;
+  case DT_UINT64: return TENSOR_PROTO_UINT64_VAL;
+  default:
+    return dtype_class(dtype) == DTYPE_FLOATING ? TENSOR_PROTO_FLOAT8_VAL : TENSOR_PROTO_INT_VAL;
   }
 }
 
@@ -84,10 +67,11 @@ static bool decode_content(Arena *arena, Tensor *tensor, Str content) {
 
 static bool decode_strings(Arena *arena, Tensor *tensor, Str message) {
   size_t count = 0;
-  for (Str rest = message, text; wire_next_bytes(&rest, STRING_VALUE_TAG, &text);) count++;
+  for (Str rest = message, text; wire_next_bytes(&rest, TENSOR_PROTO_STRING_VAL, &text);) count++;
   Str *strings = ARENA_NEW(arena, Str, count);
   if (!strings) return false;
-  for (size_t i = 0; i < count; i++) wire_next_bytes(&message, STRING_VALUE_TAG, &strings[i]);
+  for (size_t i = 0; i < count; i++)
+    wire_next_bytes(&message, TENSOR_PROTO_STRING_VAL, &strings[i]);
   set_values(tensor, strings, count);
   return true;
 }
@@ -114,7 +98,7 @@ static bool decode_numbers(Arena *arena, Tensor *tensor, Str message, uint32_t t
   char *data = arena_alloc(arena, count * size);
   if (!data) return false;
   for (size_t i = 0; wire_next_number(&numbers, &value); i++) {
-    if (tag == INT_VALUE_TAG || tag == BOOL_VALUE_TAG)
+    if (tag == TENSOR_PROTO_INT_VAL || tag == TENSOR_PROTO_BOOL_VAL)
       element_set_int(data, dtype, (int64_t)i, (int64_t)value);
     else
       memcpy(data + i * size, &value, size);
@@ -125,8 +109,8 @@ static bool decode_numbers(Arena *arena, Tensor *tensor, Str message, uint32_t t
 
 static bool decode_values(Arena *arena, Tensor *tensor, Str message) {
   uint32_t tag = value_tag(tensor->dtype);
-  if (tag == STRING_VALUE_TAG) return decode_strings(arena, tensor, message);
-  if (tag == FLOAT8_VALUES_TAG) {
+  if (tag == TENSOR_PROTO_STRING_VAL) return decode_strings(arena, tensor, message);
+  if (tag == TENSOR_PROTO_FLOAT8_VAL) {
     Str bytes = wire_get_bytes(message, tag);
     set_values(tensor, bytes.data, bytes.size);
     return true;
@@ -138,7 +122,8 @@ static bool decode_values(Arena *arena, Tensor *tensor, Str message) {
 // A submessage that occurs several times stands for all of them joined.
 static bool decode_split_shape(Arena *arena, Shape *shape, Str message) {
   Buffer joined = {.context = arena->context};
-  for (Str part; wire_next_bytes(&message, SHAPE_TAG, &part);) buffer_append(&joined, part);
+  for (Str part; wire_next_bytes(&message, TENSOR_PROTO_TENSOR_SHAPE, &part);)
+    buffer_append(&joined, part);
   bool ok = !failed(arena->context) && shape_decode(arena, shape, buffer_str(&joined));
   buffer_free(&joined);
   return ok;
@@ -151,9 +136,9 @@ bool tensor_decode(Arena *arena, Tensor *tensor, EncodedTensor encoded) {
   uint64_t dtype = DT_INVALID;
   *tensor = (Tensor){0};
   for (WireField field; wire_next(&rest, &field);) {
-    if (field.tag == DTYPE_TAG) dtype = field.value;
-    if (field.tag == CONTENT_TAG) content = field.bytes;
-    if (field.tag == SHAPE_TAG && shape_parts++ == 0) shape = field.bytes;
+    if (field.tag == TENSOR_PROTO_DTYPE) dtype = field.value;
+    if (field.tag == TENSOR_PROTO_TENSOR_CONTENT) content = field.bytes;
+    if (field.tag == TENSOR_PROTO_TENSOR_SHAPE && shape_parts++ == 0) shape = field.bytes;
   }
   if (encoded.content.data) content = encoded.content;
   if (rest.size) return fail(context, STATUS_BAD_INPUT, "a tensor is damaged");
@@ -174,14 +159,14 @@ bool tensor_decode(Arena *arena, Tensor *tensor, EncodedTensor encoded) {
 }
 
 bool tensor_decode_int32(EncodedTensor encoded, int64_t *value) {
-  static const char HEAD[] = {DTYPE_TAG, DT_INT32, SHAPE_TAG, 0};
+  static const char HEAD[] = {TENSOR_PROTO_DTYPE, DT_INT32, TENSOR_PROTO_TENSOR_SHAPE, 0};
   Str rest = encoded.header;
   if (encoded.content.data || !str_starts_with(rest, (Str){HEAD, sizeof HEAD})) return false;
   rest = str_drop(rest, sizeof HEAD);
   WireField packed;
   uint64_t number;
   if (!wire_next(&rest, &packed) || rest.size ||
-      packed.tag != BYTES_TAG(wire_number(INT_VALUE_TAG)) ||
+      packed.tag != BYTES_TAG(wire_number(TENSOR_PROTO_INT_VAL)) ||
       !wire_read_varint(&packed.bytes, &number) || packed.bytes.size)
     return false;
   *value = (int32_t)(uint32_t)number;
@@ -196,13 +181,13 @@ static Str stored_bytes(const Tensor *tensor) {
 
 static void put_values(Buffer *out, const Tensor *tensor) {
   uint32_t tag = value_tag(tensor->dtype), packed_tag = BYTES_TAG(wire_number(tag));
-  if (tag == STRING_VALUE_TAG) {
+  if (tag == TENSOR_PROTO_STRING_VAL) {
     for (int64_t i = 0; i < tensor->stored; i++) wire_put_bytes(out, tag, tensor_string(tensor, i));
   } else if (wire_type(tag) != WIRE_VARINT) {
     wire_put_bytes(out, packed_tag, stored_bytes(tensor));
   } else {
     Tensor integers = *tensor;
-    if (tag == HALF_VALUE_TAG) integers.dtype = DT_UINT16;
+    if (tag == TENSOR_PROTO_HALF_VAL) integers.dtype = DT_UINT16;
     size_t start = wire_begin(out, packed_tag);
     for (int64_t i = 0; i < tensor->stored; i++)
       wire_put_varint(out, (uint64_t)tensor_int(&integers, i));
@@ -213,8 +198,8 @@ static void put_values(Buffer *out, const Tensor *tensor) {
 EncodedTensor tensor_encode(Arena *arena, const Tensor *tensor) {
   EncodedTensor encoded = {0};
   Buffer header = {.context = arena->context};
-  wire_put_value(&header, DTYPE_TAG, tensor->dtype);
-  wire_put_bytes(&header, SHAPE_TAG, shape_encode(arena, tensor->shape));
+  wire_put_value(&header, TENSOR_PROTO_DTYPE, tensor->dtype);
+  wire_put_bytes(&header, TENSOR_PROTO_TENSOR_SHAPE, shape_encode(arena, tensor->shape));
   // Some readers look for a single value only in its typed field, where TensorFlow puts it.
   if (tensor->stored == tensor->count && tensor->count > 1 && tensor->dtype != DT_STRING)
     encoded.content = stored_bytes(tensor);

@@ -1,8 +1,9 @@
 // A SavedModel's loader feeds the path of each asset. A plain graph has no loader.
 #pragma once
 
+#include "format/fields.h"
+#include "format/tree.h"
 #include "graph/node.h"
-#include "model/schema.h"
 
 #define ASSET_COLLECTION "saved_model_assets"
 

@@ -1,8 +1,9 @@
 // Reducing a model to what its outputs need.
 #pragma once
 
+#include "format/fields.h"
+#include "format/tree.h"
 #include "graph/node.h"
-#include "model/schema.h"
 
 // What a model does before it serves: its saver restores a checkpoint, and then its initializers
 // fill its tables. Appends the nodes that start each.

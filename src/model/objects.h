@@ -2,8 +2,9 @@
 // tf.saved_model.load builds its own from the functions that this describes, so the two must agree.
 #pragma once
 
+#include "format/fields.h"
+#include "format/tree.h"
 #include "graph/graph.h"
-#include "model/schema.h"
 
 // How the object graph describes one signature. Its members are NULL when it does not.
 typedef struct {

@@ -1,12 +1,13 @@
 #include "model/restore.h"
 
+#include "format/fields.h"
 #include "graph/edit.h"
 #include "graph/keep.h"
 #include "io/path.h"
 #include "model/sweep.h"
 
 // The saver's calls may nest without end, so the search stops after this many for each node.
-enum { STEPS_PER_NODE = 16, TENSOR_DTYPE = VARINT_TAG(1), TENSOR_SHAPE = BYTES_TAG(2) };
+enum { STEPS_PER_NODE = 16 };
 
 // A TensorFlow 1 saver writes PREFIX.meta beside the checkpoint PREFIX.
 const char *checkpoint_prefix(Arena *arena, const Document *document) {
@@ -228,8 +229,8 @@ bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, R
                             : checkpoint_read(checkpoint, restored.key, &stored)))
     return false;
   Buffer header = {.context = arena->context};
-  wire_put_value(&header, TENSOR_DTYPE, (uint32_t)stored.dtype);
-  wire_put_bytes(&header, TENSOR_SHAPE, stored.shape);
+  wire_put_value(&header, TENSOR_PROTO_DTYPE, (uint32_t)stored.dtype);
+  wire_put_bytes(&header, TENSOR_PROTO_TENSOR_SHAPE, stored.shape);
   bool is_read = !failed(arena->context) &&
                  tensor_decode(arena, tensor, (EncodedTensor){buffer_str(&header), stored.content});
   buffer_free(&header);

@@ -1,8 +1,9 @@
 // Finding and editing the signatures of a MetaGraph.
 #pragma once
 
+#include "format/fields.h"
+#include "format/tree.h"
 #include "graph/graph.h"
-#include "model/schema.h"
 
 // TensorFlow 2 names the op that fills a model's tables in a signature of this name.
 #define INIT_SIGNATURE STR("__saved_model_init_op")

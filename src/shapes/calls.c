@@ -8,8 +8,6 @@
 // this allows, further calls share one instance that knows nothing of its arguments.
 enum { INSTANCE_NODES_PER_NODE = 8, FREE_INSTANCE_NODES = 200000 };
 
-enum { ARG_DEF_HANDLE_DATA = BYTES_TAG(7), HANDLE_DATA_SHAPE = BYTES_TAG(2) };
-
 Callee *callee_of(ShapeCache *cache, Body *function) {
   if (!vec_extend(cache->context, &cache->callees, (size_t)function->id + 1)) return NULL;
   Callee **callee = &cache->callees.items[function->id];
@@ -94,7 +92,7 @@ Dims declared_held_dims(ShapeContext *c) {
   if (!wire_next_bytes(&rest, ARG_DEF_HANDLE_DATA, &only) ||
       wire_next_bytes(&rest, ARG_DEF_HANDLE_DATA, &second))
     return ANY_DIMS;
-  Str shape = wire_get_bytes(only, HANDLE_DATA_SHAPE);
+  Str shape = wire_get_bytes(only, DTYPE_AND_SHAPE_SHAPE);
   return shape.data ? attr_dims(c, (Attr){.kind = ATTR_SHAPE, .bytes = shape}) : ANY_DIMS;
 }
 

@@ -1,9 +1,6 @@
 #include "format/bundle/box.h"
 
-#include "format/wire.h"
-
-enum { SHAPE_DIM = BYTES_TAG(2), SHAPE_UNKNOWN_RANK = VARINT_TAG(3), DIM_SIZE = VARINT_TAG(1) };
-enum { SLICE_EXTENT = BYTES_TAG(1), EXTENT_START = VARINT_TAG(1), EXTENT_LENGTH = VARINT_TAG(2) };
+#include "format/fields.h"
 
 bool box_from_shape(Box *box, Str shape) {
   if (wire_get_value(shape, SHAPE_UNKNOWN_RANK)) return false;

@@ -12,19 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-  HEADER_SHARD_COUNT = VARINT_TAG(1),
-  HEADER_IS_BIG_ENDIAN = VARINT_TAG(2),
-  HEADER_VERSION = BYTES_TAG(3),
-  VERSION_MIN_CONSUMER = VARINT_TAG(2),
-  ENTRY_DTYPE = VARINT_TAG(1),
-  ENTRY_SHAPE = BYTES_TAG(2),
-  ENTRY_SHARD = VARINT_TAG(3),
-  ENTRY_OFFSET = VARINT_TAG(4),
-  ENTRY_SIZE = VARINT_TAG(5),
-  ENTRY_CHECKSUM = FIXED32_TAG(6),
-};
-
 enum { KNOWN_VERSION = 1, MAX_SHARDS = 1 << 20, SIGNATURE_SIZE = 64 };
 
 bool bundle_fail(Bundle *bundle, const char *fault) {
@@ -44,13 +31,14 @@ static bool read_header(Bundle *bundle) {
     return bundle_fail(bundle, "it has no header");
   if (!check_row(bundle, &tensorflow__bundle_header_proto__descriptor, 0)) return false;
   Str header = bundle->table.items[0].value;
-  if (wire_get_value(header, HEADER_IS_BIG_ENDIAN))
+  if (wire_get_value(header, BUNDLE_HEADER_ENDIANNESS))
     return fail(context, STATUS_BAD_INPUT, "%s: graft does not read big-endian checkpoints",
                 bundle->index_path);
-  if (wire_get_value(wire_get_bytes(header, HEADER_VERSION), VERSION_MIN_CONSUMER) > KNOWN_VERSION)
+  if (wire_get_value(wire_get_bytes(header, BUNDLE_HEADER_VERSION), VERSIONS_MIN_CONSUMER) >
+      KNOWN_VERSION)
     return fail(context, STATUS_BAD_INPUT, "%s: its format is newer than graft",
                 bundle->index_path);
-  uint64_t count = wire_get_value(header, HEADER_SHARD_COUNT);
+  uint64_t count = wire_get_value(header, BUNDLE_HEADER_NUM_SHARDS);
   if (count > MAX_SHARDS) return bundle_fail(bundle, "its number of shards is absurd");
   bundle->contents = ARENA_NEW(&bundle->arena, Str, bundle->table.count);
   bundle->shards = ARENA_NEW(&bundle->arena, FileBytes, count);
@@ -96,8 +84,8 @@ bool bundle_entry(Bundle *bundle, size_t row, BundleEntry *entry) {
   if (!check_row(bundle, &tensorflow__bundle_entry_proto__descriptor, row)) return false;
   entry->row = row;
   entry->message = bundle->table.items[row].value;
-  entry->dtype = (int32_t)wire_get_value(entry->message, ENTRY_DTYPE);
-  entry->shape = wire_get_bytes(entry->message, ENTRY_SHAPE);
+  entry->dtype = (int32_t)wire_get_value(entry->message, BUNDLE_ENTRY_DTYPE);
+  entry->shape = wire_get_bytes(entry->message, BUNDLE_ENTRY_SHAPE);
   return box_from_shape(&entry->box, entry->shape) || bundle_fail(bundle, "a shape is not valid");
 }
 
@@ -188,7 +176,7 @@ static bool verify(Bundle *bundle, const BundleEntry *entry, Str stored, Str *co
     crc = crc32c_extend(0, stored);
   else if (!read_strings(&bundle->arena, stored, box_count(&entry->box), content, &crc))
     return false;
-  return crc32c_mask(crc) == wire_get_value(entry->message, ENTRY_CHECKSUM);
+  return crc32c_mask(crc) == wire_get_value(entry->message, BUNDLE_ENTRY_CRC32C);
 }
 
 bool bundle_content(Bundle *bundle, const BundleEntry *entry, Str *content) {
@@ -197,13 +185,13 @@ bool bundle_content(Bundle *bundle, const BundleEntry *entry, Str *content) {
   *content = count ? bundle->contents[entry->row] : STR("");
   if (count == 0 || content->data) return true;
 
-  uint64_t shard = wire_get_value(entry->message, ENTRY_SHARD);
+  uint64_t shard = wire_get_value(entry->message, BUNDLE_ENTRY_SHARD_ID);
   if (shard >= bundle->shard_count) return bundle_fail(bundle, "an entry names no real shard");
   Run run = {arena_format(&bundle->arena, "%s.data-%05zu-of-%05zu", bundle->prefix, (size_t)shard,
                           bundle->shard_count)
                  .data,
-             &bundle->shards[shard], wire_get_value(entry->message, ENTRY_OFFSET),
-             wire_get_value(entry->message, ENTRY_SIZE)};
+             &bundle->shards[shard], wire_get_value(entry->message, BUNDLE_ENTRY_OFFSET),
+             wire_get_value(entry->message, BUNDLE_ENTRY_SIZE)};
   if (run.size < count || (entry->dtype != TENSORFLOW__DATA_TYPE__DT_STRING && run.size % count))
     return bundle_fail(bundle, "a tensor's size does not fit its shape");
   if (!run.path) return false;

@@ -4,10 +4,8 @@
 
 #include "format/bundle/box.h"
 #include "format/bundle/table.h"
-#include "format/wire.h"
+#include "format/fields.h"
 #include "io/file.h"
-
-enum { ENTRY_SLICE = BYTES_TAG(7) };
 
 typedef struct {
   Arena arena;

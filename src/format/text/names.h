@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/suggest.h"
+#include "format/fields.h"
 #include "format/schema.h"
 
 // `likely` is where the search starts: the field before this one, or NULL.
@@ -15,8 +16,6 @@ typedef struct {
   // it again with the entries of a map in another order.
   bool is_expanded;
 } AnyType;
-
-enum { ANY_URL = BYTES_TAG(1), ANY_VALUE = BYTES_TAG(2) };
 
 bool schema_is_any(const MessageSchema *schema);
 // For a URL such as "type.googleapis.com/tensorflow.AssetFileDef". NULL when it is unknown.

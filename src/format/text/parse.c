@@ -192,7 +192,7 @@ static bool parse_any(Parser *parser) {
   parser->top->seen_slots = ANY_SLOTS;
 
   lexer_take(lexer, '[');
-  size_t start = wire_begin(out, ANY_URL);
+  size_t start = wire_begin(out, ANY_TYPE_URL);
   for (char next; is_word_character(next = lexer_peek(lexer)) || (next && strchr("./-", next));) {
     buffer_push(out, next);
     lexer_take(lexer, next);

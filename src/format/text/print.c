@@ -158,7 +158,8 @@ static void expand_any(Printer *printer) {
   Str rest = any->rest;
   WireField url, value;
   if (!wire_next(&rest, &url) || !wire_next(&rest, &value) || rest.size) return;
-  if (url.tag != ANY_URL || value.tag != ANY_VALUE || !str_starts_with(url.bytes, prefix)) return;
+  if (url.tag != ANY_TYPE_URL || value.tag != ANY_VALUE || !str_starts_with(url.bytes, prefix))
+    return;
   const AnyType *type = any_type_for_url(url.bytes);
   if (!type || !type->is_expanded || !str_is(str_drop(url.bytes, prefix.size), type->schema->name))
     return;

@@ -1,4 +1,5 @@
 // Lets one node stand for all that have the same op, attributes, device and inputs.
+#include "format/fields.h"
 #include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
@@ -119,7 +120,7 @@ static void put_attrs(Merger *merger, Node *node, bool reads_all) {
   const NamedAttr *attrs = node_attrs(&merger->scratch, node, &count);
   for (size_t i = 0; attrs && i < count; i++)
     if (!(is_constant && str_is(attrs[i].name, "value")) && !says_nothing(node, attrs[i]))
-      attr_encode_entry(&merger->key, BYTES_TAG(1), attrs[i]);
+      attr_encode_entry(&merger->key, NODE_DEF_ATTR, attrs[i]);
   put_number(&merger->key, 0);
   if (is_constant) put_tensor(merger, &constant, reads_all);
 }

@@ -7,17 +7,6 @@
 
 #include <inttypes.h>
 
-enum {
-  VERSIONS_PRODUCER = VARINT_TAG(1),
-  VERSIONS_MIN_CONSUMER = VARINT_TAG(2),
-  GRADIENT_FIRST = BYTES_TAG(1),
-  GRADIENT_SECOND = BYTES_TAG(2),
-  SAVER_SAVE = BYTES_TAG(2),
-  SAVER_RESTORE = BYTES_TAG(3),
-  ASSET_TENSOR = BYTES_TAG(1),
-  ASSET_FILE = BYTES_TAG(2),
-};
-
 typedef struct {
   Aspect aspect;
   Str name;
@@ -70,11 +59,12 @@ static void survey_graph_def(const Survey *survey, const Graph *graph) {
                 (int32_t)wire_get_value(versions, VERSIONS_MIN_CONSUMER));
   add_part(survey, ASPECT_VERSIONS, STR(""), 0);
   for (Str rest = graph->library; wire_next_bytes(&rest, LIBRARY_GRADIENT, &entry);)
-    add_named(survey, ASPECT_GRADIENT, wire_get_bytes(entry, GRADIENT_FIRST),
-              wire_get_bytes(entry, GRADIENT_SECOND), 0);
+    add_named(survey, ASPECT_GRADIENT, wire_get_bytes(entry, GRADIENT_FUNCTION),
+              wire_get_bytes(entry, GRADIENT_OF_FUNCTION), 0);
   for (Str rest = graph->library; wire_next_bytes(&rest, LIBRARY_REGISTERED_GRADIENT, &entry);)
-    add_named(survey, ASPECT_GRADIENT, wire_get_bytes(entry, GRADIENT_SECOND),
-              wire_get_bytes(entry, GRADIENT_FIRST), 0);
+    add_named(survey, ASPECT_GRADIENT,
+              wire_get_bytes(entry, REGISTERED_GRADIENT_REGISTERED_OP_TYPE),
+              wire_get_bytes(entry, REGISTERED_GRADIENT_GRADIENT_FUNC), 0);
 }
 
 static void survey_tensors(const Survey *survey, Str signature, const char *role,
@@ -106,7 +96,7 @@ static void survey_signatures(const Survey *survey, Graph *graph) {
 
 static void print_item_count(Buffer *out, Str list, const char *noun) {
   size_t count = 0;
-  for (Str item; wire_next_bytes(&list, BYTES_TAG(1), &item);) count++;
+  for (Str item; wire_next_bytes(&list, LIST_ITEM, &item);) count++;
   buffer_format(out, "%zu %s%s", count, noun, plural(count));
 }
 
@@ -124,12 +114,13 @@ static void survey_meta_field(const Survey *survey, const WireField *field) {
     print_item_count(text, list.bytes, "item");
     add_part(survey, ASPECT_COLLECTION, pair.key, digest);
   } else if (field->tag == META_GRAPH_SAVER) {
-    buffer_format(text, "saves by %s, restores by %s", QUOTED(wire_get_bytes(message, SAVER_SAVE)),
-                  QUOTED(wire_get_bytes(message, SAVER_RESTORE)));
+    buffer_format(text, "saves by %s, restores by %s",
+                  QUOTED(wire_get_bytes(message, SAVER_SAVE_TENSOR_NAME)),
+                  QUOTED(wire_get_bytes(message, SAVER_RESTORE_OP)));
     add_part(survey, ASPECT_SAVER, STR(""), digest);
   } else if (field->tag == META_GRAPH_ASSET) {
-    add_named(survey, ASPECT_ASSET, wire_get_bytes(message, ASSET_FILE),
-              wire_get_bytes(wire_get_bytes(message, ASSET_TENSOR), TENSOR_INFO_NAME), digest);
+    add_named(survey, ASPECT_ASSET, wire_get_bytes(message, ASSET_FILE_NAME),
+              wire_get_bytes(wire_get_bytes(message, ASSET_TENSOR_INFO), TENSOR_INFO_NAME), digest);
   } else if (field->tag == META_GRAPH_OBJECT_GRAPH) {
     print_item_count(text, message, "object");
     add_part(survey, ASPECT_OBJECT_GRAPH, STR(""), digest);

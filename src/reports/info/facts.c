@@ -3,8 +3,6 @@
 #include "reports/info/info.h"
 #include "reports/support/page.h"
 
-enum { META_INFO_TENSORFLOW_VERSION = BYTES_TAG(5) };
-
 Str meta_info(const Graph *graph) {
   return wire_get_bytes(graph->meta_graph, META_GRAPH_INFO);
 }
