@@ -10,26 +10,21 @@ local policies = {
   HINT = passes.shard_by_hint {},
 }
 
----@param params { num_workers: integer, index: integer, num_replicas: integer }
-local function check(params)
-  if params.num_workers < 1 then
-    error(("num_workers must be at least 1, not %d"):format(params.num_workers), 0)
-  elseif params.index < 0 or params.index >= params.num_workers then
-    error(("index must be from 0 to %d, not %d"):format(params.num_workers - 1, params.index), 0)
-  elseif params.num_replicas < 0 then
-    error(("num_replicas must not be negative, not %d"):format(params.num_replicas), 0)
-  end
-end
-
 return graft.pass "auto_shard" {
   doc = "Gives one worker its part of a tf.data pipeline. Under the AUTO policy, the workers "
     .. "together get each record as often as the whole pipeline gives it.",
   params = {
-    num_workers = { type = "integer", doc = "How many workers share the pipeline." },
-    index = { type = "integer", doc = "Which worker this is, from 0." },
+    num_workers = { type = "integer", minimum = 1, doc = "How many workers share the pipeline." },
+    index = {
+      type = "integer",
+      minimum = 0,
+      below = "num_workers",
+      doc = "Which worker this is, from 0.",
+    },
     num_replicas = {
       type = "integer",
       default = 1,
+      minimum = 0,
       doc = "How many replicas a final rebatch divides each batch among, when sharding by data.",
     },
     policy = {
@@ -45,7 +40,6 @@ return graft.pass "auto_shard" {
     },
   },
   run = function(graph, params)
-    check(params)
     if params.policy == "OFF" then
       return graft.note "policy OFF: every worker gets the whole pipeline"
     end

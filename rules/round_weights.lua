@@ -20,14 +20,11 @@ return graft.pass "round_weights" {
   doc = "Rounds each large float constant to evenly spaced values, so that the file compresses to "
     .. "about a third. It is lossy: a weight moves by up to half a step.",
   params = {
-    num_steps = { type = "integer", default = 256, doc = "How many values a tensor may have." },
+    num_steps = { default = 256, minimum = 2, doc = "How many values a tensor may have." },
     minimum_size = { type = "integer", default = 1024, doc = "Fewer elements stay as they are." },
   },
   keeps_shapes = true,
   run = function(graph, params)
-    if params.num_steps < 2 then
-      error(("num_steps must be at least 2, not %d"):format(params.num_steps), 0)
-    end
     for node in graph:nodes "Const" do
       local weights = node.dtype == "float" and node.constant
       local is_large = weights and weights.size >= params.minimum_size

@@ -24,14 +24,12 @@ return graft.pass "slack" {
     slack_period = {
       type = "integer",
       default = 1,
+      minimum = 1,
       doc = "How many elements a training step takes: one for each device.",
     },
   },
   keeps_shapes = true,
   run = function(graph, params)
-    if params.slack_period < 1 then
-      error(("slack_period must be at least 1, not %d"):format(params.slack_period), 0)
-    end
     local dataset, reason = graph:pipeline_end()
     local pending, seen = { dataset or graft.decline(reason) }, {}
     while #pending > 0 do

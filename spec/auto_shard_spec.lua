@@ -143,7 +143,7 @@ describe("auto_shard", function()
   for message, params in pairs {
     ["num_workers must be at least 1"] = { num_workers = 0 },
     ["index must be from 0 to 2"] = { index = 3 },
-    ["num_replicas must not be negative"] = { num_replicas = -1 },
+    ["num_replicas must be at least 0"] = { num_replicas = -1 },
     ["the pipeline has no hint"] = { policy = "HINT" },
     ["do not come from files"] = { policy = "FILE" },
   } do

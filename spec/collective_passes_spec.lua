@@ -189,6 +189,6 @@ describe("fuse_all_reduce", function()
   end)
 
   it("refuses an empty bucket", function()
-    assert.matches("must be positive", rewrite(x, "fuse_all_reduce", "-D", "bucket_bytes=0").stderr)
+    assert.matches("at least 1", rewrite(x, "fuse_all_reduce", "-D", "bucket_bytes=0").stderr)
   end)
 end)

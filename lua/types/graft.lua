@@ -33,6 +33,9 @@ graft.testing = require "graft.testing"
 ---@field default? any Without one, the parameter is required unless it is `optional`.
 ---@field optional? boolean
 ---@field choices? (string | integer)[]
+---@field minimum? number
+---@field maximum? number
+---@field below? string Another integer parameter, which must be larger.
 ---@field doc? string
 
 ---@class graft.PassOptions

@@ -110,20 +110,12 @@ void graft_buffer_free(graft_engine *engine, graft_buffer *buffer) {
   *buffer = (graft_buffer){0};
 }
 
-// "node 'a' in function 'f': text", ended by a NUL that `out` does not count.
-static void diagnostic_print(Buffer *out, const Diagnostic *diagnostic) {
-  Str node = diagnostic->node, function = diagnostic->function;
-  if (node.size) buffer_format(out, "node %s%s", QUOTED(node), function.size ? " in " : ": ");
-  if (function.size) buffer_format(out, "function %s: ", QUOTED(function));
-  buffer_append(out, diagnostic->text);
-  if (buffer_reserve(out, 1)) out->data[out->size] = '\0';
-}
-
 static void deliver(void *data, const Diagnostic *diagnostic) {
   graft_engine *engine = data;
   if (!engine->on_diagnostic || diagnostic->severity == SEVERITY_FACT) return;
   Buffer message = {.context = &engine->context};
   diagnostic_print(&message, diagnostic);
+  buffer_push(&message, '\0');
   graft_diagnostic delivered = {
       .severity = diagnostic->severity == SEVERITY_WARNING ? GRAFT_WARNING : GRAFT_NOTE,
       .message = failed(&engine->context) ? diagnostic->text.data : message.data,

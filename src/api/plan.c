@@ -76,7 +76,7 @@ static void record_outcome(graft_plan *plan, const Diagnostic *earlier) {
                          .severity = at->severity,
                          .function = arena_copy(arena, at->function),
                          .node = arena_copy(arena, at->node),
-                         .key = arena_copy(arena, at->key),
+                         .kind = arena_copy(arena, at->kind),
                          .text = arena_copy(arena, at->text)};
     if (!copy->text.data) break;
     run->diagnostics = copy;

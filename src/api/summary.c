@@ -202,11 +202,7 @@ static void write_diagnostics(Json *json, const RunRecord *run) {
   for (const Diagnostic *diagnostic = run->diagnostics; diagnostic; diagnostic = diagnostic->next) {
     if (diagnostic->severity == SEVERITY_FACT) continue;
     json_begin_object(json, NULL);
-    json_string(json, "severity",
-                diagnostic->severity == SEVERITY_WARNING ? STR("warning") : STR("note"));
-    if (diagnostic->function.size) json_string(json, "function", diagnostic->function);
-    if (diagnostic->node.size) json_string(json, "node", diagnostic->node);
-    json_string(json, "text", diagnostic->text);
+    diagnostic_write(json, diagnostic, "text");
     json_end_object(json);
   }
   json_end_array(json);
@@ -218,10 +214,10 @@ static void write_facts(Json *json, const RunRecord *run) {
   Map facts = {0};
   for (Diagnostic *diagnostic = run->diagnostics; diagnostic; diagnostic = diagnostic->next)
     if (diagnostic->severity == SEVERITY_FACT)
-      map_put(context, &facts, diagnostic->key, diagnostic);
+      map_put(context, &facts, diagnostic->kind, diagnostic);
   for (size_t i = 0; i < facts.entries.count; i++) {
     const Diagnostic *fact = facts.entries.items[i].pointer;
-    json_key(json, fact->key);
+    json_key(json, fact->kind);
     json_raw(json, NULL, fact->text);
   }
   map_free(context, &facts);

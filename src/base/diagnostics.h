@@ -1,22 +1,31 @@
-// Warnings, notes and facts. They wait in the context until the engine delivers them, so that those
-// of an attempt that was undone can be withdrawn with it.
+// What a step or a check has to say. Those of a step wait in the context until the engine delivers
+// them, so that those of an attempt that was undone can be withdrawn with it.
 #pragma once
 
-#include "base/context.h"
+#include "base/json.h"
 
 typedef enum {
+  SEVERITY_ERROR,
   SEVERITY_WARNING,
+  SEVERITY_UNKNOWN, // A check cannot tell.
   SEVERITY_NOTE,
-  SEVERITY_FACT, // Not for people: `text` is JSON, for the member `key` of the run's JSON report.
+  SEVERITY_FACT, // Not for people: `text` is JSON, for the member `kind` of the run's JSON report.
 } Severity;
 
-// Every Str here ends in a NUL, and is empty when it does not apply.
+// A Str here is empty when it does not apply, and ends in a NUL once it is in the context.
 typedef struct Diagnostic {
   struct Diagnostic *next;
   Severity severity;
-  Str function, node, key;
+  Str kind; // As in "missing_input".
+  Str function, node;
   Str text; // Names in it are quoted already.
 } Diagnostic;
+
+const char *severity_name(Severity severity);
+// As in "node 'a' in function 'f': text".
+void diagnostic_print(Buffer *out, const Diagnostic *diagnostic);
+// Writes members into an open object, the text as `text_key`.
+void diagnostic_write(Json *json, const Diagnostic *diagnostic, const char *text_key);
 
 // Copies the strings.
 bool diagnostics_add(Context *context, Diagnostic diagnostic);

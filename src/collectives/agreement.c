@@ -127,13 +127,13 @@ int64_t check_group_size(Checker *checker, Members group) {
   const Collective *chosen = spokesman(group, &SIZE);
   if (!chosen) return KEY_UNKNOWN;
   if (mention_dissent(checker, group, &SIZE, chosen)) {
-    conclude(checker, FINDING_ERROR, SIZE.kind,
+    conclude(checker, SEVERITY_ERROR, SIZE.kind,
              "the members of group %" PRId64 " disagree on its size", chosen->group_key);
     return KEY_UNKNOWN;
   }
   if (chosen->group_size > 0) return chosen->group_size;
   mention_all(checker, group);
-  conclude(checker, FINDING_ERROR, SIZE.kind,
+  conclude(checker, SEVERITY_ERROR, SIZE.kind,
            "group %" PRId64 " has size %" PRId64 ", which is not positive", chosen->group_key,
            chosen->group_size);
   return KEY_UNKNOWN;
@@ -143,7 +143,7 @@ static bool check_aspect(Checker *checker, Members members, const Aspect *aspect
   if (!mention_dissent(checker, members, aspect, spokesman(members, aspect))) return true;
   buffer_append(&checker->text, STR("the members of "));
   instance_print(&checker->text, members.items[0]);
-  conclude(checker, FINDING_ERROR, aspect->kind, " disagree on the %s", aspect->noun);
+  conclude(checker, SEVERITY_ERROR, aspect->kind, " disagree on the %s", aspect->noun);
   return false;
 }
 
@@ -154,7 +154,7 @@ static void check_senders(Checker *checker, Members members, bool is_whole) {
   for (size_t i = 0; i < members.count; i++)
     if (senders == 0 || !members.items[i]->op->receives) mention(checker, members.items[i]);
   instance_print(&checker->text, members.items[0]);
-  conclude(checker, FINDING_ERROR, "senders", " is a broadcast with %zu senders, and needs one",
+  conclude(checker, SEVERITY_ERROR, "senders", " is a broadcast with %zu senders, and needs one",
            senders);
 }
 
@@ -172,7 +172,7 @@ static void check_ranks(Checker *checker, Members members) {
     if (!is_taken && (member->group_size == KEY_UNKNOWN || member->rank < member->group_size))
       continue;
     mention(checker, member);
-    conclude(checker, FINDING_ERROR, "rank", "rank %" PRId64 " of group %" PRId64 " is %s",
+    conclude(checker, SEVERITY_ERROR, "rank", "rank %" PRId64 " of group %" PRId64 " is %s",
              member->rank, member->group_key, is_taken ? "taken twice" : "beyond its size");
   }
   map_free(checker->context, &ranks);
@@ -192,9 +192,9 @@ static void check_first_axis(Checker *checker, Members members) {
   mention(checker, member);
   instance_print(&checker->text, member);
   if (is_scalar)
-    conclude(checker, FINDING_ERROR, SHAPE.kind, " needs a tensor with rows, not a scalar");
+    conclude(checker, SEVERITY_ERROR, SHAPE.kind, " needs a tensor with rows, not a scalar");
   else
-    conclude(checker, FINDING_ERROR, SHAPE.kind,
+    conclude(checker, SEVERITY_ERROR, SHAPE.kind,
              " cannot share %" PRId64 " rows among %" PRId64 " members", rows, member->group_size);
 }
 

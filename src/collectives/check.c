@@ -71,7 +71,7 @@ static void check_assignments(Checker *checker, Members all) {
     count++;
   }
   if (count)
-    conclude(checker, FINDING_ERROR, "group_assignment",
+    conclude(checker, SEVERITY_ERROR, "group_assignment",
              "CollectiveAssignGroupV2 finds a device_index in no row of its group_assignment");
 }
 
@@ -131,7 +131,7 @@ static void report_group(Roll *roll, const Group *group, const char *kind) {
     participants_seen += is_new;
     if (is_new || !same_keys(member, group->members.items[i - 1])) mention(roll->checker, member);
   }
-  conclude(roll->checker, FINDING_ERROR, kind,
+  conclude(roll->checker, SEVERITY_ERROR, kind,
            "group %" PRId64 " has size %" PRId64 ", but %zu %s it",
            group->members.items[0]->group_key, group->size, group->participant_count,
            group->participant_count == 1 ? "device joins" : "devices join");
@@ -148,7 +148,7 @@ static void report_absentees(Roll *roll, const Group *group, Members uses, size_
     participant_print(text, roll->checker->job, group->participants[i]);
   }
   mention_all(roll->checker, uses);
-  conclude(roll->checker, FINDING_ERROR, "missing_member", "%s",
+  conclude(roll->checker, SEVERITY_ERROR, "missing_member", "%s",
            present + named < group->participant_count ? " and others" : "");
 }
 
@@ -220,7 +220,7 @@ static void check_listed_waits(Checker *checker) {
         has_unknown_key[job->participants.items[waiter->participant].worker])
       continue;
     mention(checker, waiter);
-    conclude(checker, FINDING_ERROR, "wait_for",
+    conclude(checker, SEVERITY_ERROR, "wait_for",
              "wait_for lists instance %" PRId64 ", which this worker never runs", link.listed_key);
   }
 }

@@ -46,7 +46,7 @@ static inline CollectiveState *state_of(const Checker *checker, const Collective
 void mention(Checker *checker, const Collective *collective);
 void mention_all(Checker *checker, Members members);
 PRINTF_LIKE(4)
-void conclude(Checker *checker, FindingLevel level, const char *kind, const char *format, ...);
+void conclude(Checker *checker, Severity severity, const char *kind, const char *format, ...);
 void doubt(Checker *checker, Members members, Doubt reason);
 void conclude_doubts(Checker *checker);
 

@@ -18,7 +18,7 @@ void mention_all(Checker *checker, Members members) {
   for (size_t i = 0; i < members.count; i++) mention(checker, members.items[i]);
 }
 
-void conclude(Checker *checker, FindingLevel level, const char *kind, const char *format, ...) {
+void conclude(Checker *checker, Severity severity, const char *kind, const char *format, ...) {
   Job *job = checker->job;
   char ending[256];
   va_list arguments;
@@ -26,7 +26,9 @@ void conclude(Checker *checker, FindingLevel level, const char *kind, const char
   vsnprintf(ending, sizeof ending, format, arguments);
   va_end(arguments);
   buffer_append(&checker->text, str_from(ending));
-  Finding finding = {level, kind, take_text(checker, &checker->text), checker->first_mention,
+  Diagnostic diagnostic = {
+      .severity = severity, .kind = str_from(kind), .text = take_text(checker, &checker->text)};
+  Finding finding = {diagnostic, checker->first_mention,
                      job->mentions.count - checker->first_mention};
   (void)vec_push(checker->context, &job->findings, finding);
   checker->first_mention = job->mentions.count;
@@ -52,6 +54,6 @@ void conclude_doubts(Checker *checker) {
     for (size_t i = 0; i < job->collectives.count; i++)
       if (checker->states[i].doubts & 1U << reason) mention(checker, &job->collectives.items[i]);
     if (job->mentions.count > checker->first_mention)
-      conclude(checker, FINDING_UNKNOWN, DOUBTS[reason].kind, "%s", DOUBTS[reason].text);
+      conclude(checker, SEVERITY_UNKNOWN, DOUBTS[reason].kind, "%s", DOUBTS[reason].text);
   }
 }

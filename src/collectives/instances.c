@@ -85,7 +85,7 @@ static bool check_reuse(Checker *checker, Members uses) {
     mention(checker, uses.items[i]);
   }
   instance_print(&checker->text, uses.items[0]);
-  conclude(checker, worst == REUSE_RETRACED ? FINDING_WARNING : FINDING_ERROR, "key_used_twice",
+  conclude(checker, worst == REUSE_RETRACED ? SEVERITY_WARNING : SEVERITY_ERROR, "key_used_twice",
            " is used twice on one device, %s", ENDINGS[worst]);
   return worst == REUSE_RETRACED;
 }
@@ -100,7 +100,7 @@ static void report_uneven_use(Checker *checker, Members uses, const Usage *usage
     uses = members_drop(uses, count);
   }
   instance_print(&checker->text, first);
-  conclude(checker, FINDING_ERROR, "missing_member",
+  conclude(checker, SEVERITY_ERROR, "missing_member",
            " is taken %zu times by some members, but only %zu by others", usage->most,
            usage->fewest);
 }

@@ -6,6 +6,7 @@
 //   job_check(&job);
 #pragma once
 
+#include "base/diagnostics.h"
 #include "graph/node.h"
 
 typedef enum {
@@ -86,8 +87,6 @@ typedef struct {
 
 #define NO_COLLECTIVE UINT32_MAX
 
-typedef enum { FINDING_ERROR, FINDING_WARNING, FINDING_UNKNOWN, FINDING_LEVEL_COUNT } FindingLevel;
-
 typedef struct {
   const Collective *collective;
   Str detail;                // What it has, where members disagree.
@@ -96,9 +95,7 @@ typedef struct {
 } Mention;
 
 typedef struct {
-  FindingLevel level;
-  const char *kind; // As in "missing_member".
-  Str text;
+  Diagnostic diagnostic;
   size_t first_mention, mention_count;
 } Finding;
 

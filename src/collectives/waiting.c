@@ -134,9 +134,9 @@ static void report_cycle(Search *search, size_t start) {
   }
   size_t steps = job->mentions.count - checker->first_mention;
   if (steps == 1)
-    conclude(checker, FINDING_ERROR, "deadlock", "deadlock: an instance waits for itself");
+    conclude(checker, SEVERITY_ERROR, "deadlock", "deadlock: an instance waits for itself");
   else
-    conclude(checker, FINDING_ERROR, "deadlock", "deadlock: %zu instances wait for each other",
+    conclude(checker, SEVERITY_ERROR, "deadlock", "deadlock: %zu instances wait for each other",
              steps);
 }
 

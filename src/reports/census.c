@@ -2,15 +2,17 @@
 #include "reports/census/census.h"
 #include "base/json.h"
 #include "reports/support/page.h"
-#include "reports/support/range.h"
 
 enum { SIZE, TOP, LIMIT };
 enum { PRINTED_SHAPES = 20 };
 
 static const ParamSpec PARAMS[] = {
-    [SIZE] = {"size", PARAM_INTEGER, "how many nodes a subgraph has, as in --size 3"},
-    [TOP] = {"top", PARAM_INTEGER, "How many shapes to give; 0 for all.", .is_optional = true},
-    [LIMIT] = {"limit", PARAM_INTEGER, "The most steps to take; 0 for no limit.", "1000000000"},
+    [SIZE] = {"size", PARAM_INTEGER, "how many nodes a subgraph has, as in --size 3",
+              BETWEEN(1, MAX_CENSUS_SIZE)},
+    [TOP] = {"top", PARAM_INTEGER, "How many shapes to give; 0 for all.", .is_optional = true,
+             AT_LEAST(0)},
+    [LIMIT] = {"limit", PARAM_INTEGER, "The most steps to take; 0 for no limit.", "1000000000",
+               AT_LEAST(0)},
 };
 
 static void print_location(Buffer *out, const Node *node) {
@@ -101,10 +103,6 @@ static size_t shapes_to_show(const ReportCall *call, size_t count) {
 }
 
 static bool run(ReportCall *call) {
-  if (!report_check_range(call, PARAMS, SIZE, 1, MAX_CENSUS_SIZE) ||
-      !report_check_range(call, PARAMS, TOP, 0, INT64_MAX) ||
-      !report_check_range(call, PARAMS, LIMIT, 0, INT64_MAX))
-    return false;
   int64_t limit = call->params[LIMIT].integer;
   Census census = {.size = (size_t)call->params[SIZE].integer,
                    .work_limit = limit ? (uint64_t)limit : UINT64_MAX,

@@ -10,40 +10,33 @@ typedef struct {
   size_t errors, warnings;
 } Tally;
 
-static const char *severity(const Problem *problem) {
-  return problem->is_error ? "error" : "warning";
-}
-
-static void print_problem(const Tally *tally, const Problem *problem) {
+static void print_problem(const Tally *tally, const Node *node, const Diagnostic *problem) {
   const ReportCall *call = tally->call;
-  page_label(call, problem->is_error ? STYLE_ERROR : STYLE_WARNING, severity(problem));
+  page_label(call, problem->severity == SEVERITY_ERROR ? STYLE_ERROR : STYLE_WARNING,
+             severity_name(problem->severity));
   if (call->documents[0]->graphs.count > 1)
     buffer_format(call->out, "MetaGraph %zu: ", tally->graph_index);
-  if (problem->node) buffer_format(call->out, "%s: ", LABEL(problem->node));
-  buffer_format(call->out, "%s\n", problem->text);
+  if (node) buffer_format(call->out, "%s: ", LABEL(node));
+  buffer_append(call->out, problem->text);
+  buffer_push(call->out, '\n');
 }
 
-static void write_problem(Tally *tally, const Problem *problem) {
+static void write_problem(Tally *tally, const Node *node, const Diagnostic *problem) {
   Json *json = &tally->json;
-  const Node *node = problem->node;
   json_begin_object(json, NULL);
-  json_string(json, "severity", str_from(severity(problem)));
-  json_string(json, "kind", str_from(problem->kind));
+  diagnostic_write(json, problem, "message");
   json_int(json, "graph", (int64_t)tally->graph_index);
-  if (node && body_is_function(node->body)) json_string(json, "function", node->body->name);
-  if (node) json_string(json, "node", node->name);
   if (node) json_string(json, "op", node->op->name);
-  json_string(json, "message", str_from(problem->text));
   json_end_object(json);
 }
 
-static void on_problem(void *data, const Problem *problem) {
+static void on_problem(void *data, const Node *node, const Diagnostic *problem) {
   Tally *tally = data;
-  *(problem->is_error ? &tally->errors : &tally->warnings) += 1;
+  *(problem->severity == SEVERITY_ERROR ? &tally->errors : &tally->warnings) += 1;
   if (tally->call->as_json)
-    write_problem(tally, problem);
+    write_problem(tally, node, problem);
   else
-    print_problem(tally, problem);
+    print_problem(tally, node, problem);
 }
 
 static void find_problems(Tally *tally, const Document *document) {

@@ -10,12 +10,12 @@
 enum { MOST_MENTIONS = 12, MOST_CALLS = 8 };
 
 static const struct {
-  const char *name, *plural;
+  const char *plural;
   Style style;
-} LEVELS[] = {
-    [FINDING_ERROR] = {"error", "errors", STYLE_ERROR},
-    [FINDING_WARNING] = {"warning", "warnings", STYLE_WARNING},
-    [FINDING_UNKNOWN] = {"unknown", "unknown", STYLE_UNKNOWN},
+} SEVERITIES[] = {
+    [SEVERITY_ERROR] = {"errors", STYLE_ERROR},
+    [SEVERITY_WARNING] = {"warnings", STYLE_WARNING},
+    [SEVERITY_UNKNOWN] = {"unknown", STYLE_UNKNOWN},
 };
 
 static const struct {
@@ -30,9 +30,10 @@ static const Mention *mentions_of(const Job *job, const Finding *finding) {
   return &job->mentions.items[finding->first_mention];
 }
 
-static size_t count_level(const Job *job, FindingLevel level) {
+static size_t count_findings(const Job *job, Severity severity) {
   size_t count = 0;
-  for (size_t i = 0; i < job->findings.count; i++) count += job->findings.items[i].level == level;
+  for (size_t i = 0; i < job->findings.count; i++)
+    count += job->findings.items[i].diagnostic.severity == severity;
   return count;
 }
 
@@ -81,8 +82,9 @@ static void print_mentions(Buffer *out, const Job *job, const Finding *finding) 
 }
 
 static void print_finding(const ReportCall *call, const Job *job, const Finding *finding) {
-  page_label(call, LEVELS[finding->level].style, LEVELS[finding->level].name);
-  buffer_append(call->out, finding->text);
+  page_label(call, SEVERITIES[finding->diagnostic.severity].style,
+             severity_name(finding->diagnostic.severity));
+  buffer_append(call->out, finding->diagnostic.text);
   buffer_push(call->out, '\n');
   (mentions_of(job, finding)->awaited ? print_cycle : print_mentions)(call->out, job, finding);
 }
@@ -93,7 +95,8 @@ static void print_workers(const ReportCall *call, const Job *job) {
   if (!is_named) return;
   for (size_t i = 0; i < job->findings.count; i++) {
     const Finding *finding = &job->findings.items[i];
-    for (size_t at = 0; finding->level != FINDING_UNKNOWN && at < finding->mention_count; at++) {
+    for (size_t at = 0;
+         finding->diagnostic.severity != SEVERITY_UNKNOWN && at < finding->mention_count; at++) {
       const Mention *mention = &mentions_of(job, finding)[at];
       if (at < MOST_MENTIONS || mention->awaited)
         is_named[job->participants.items[mention->collective->participant].worker] = true;
@@ -109,18 +112,19 @@ static void print_workers(const ReportCall *call, const Job *job) {
 }
 
 static void print_text(const ReportCall *call, const Job *job) {
-  for (FindingLevel level = 0; level < FINDING_LEVEL_COUNT; level++)
+  for (Severity severity = 0; severity <= SEVERITY_UNKNOWN; severity++)
     for (size_t i = 0; i < job->findings.count; i++)
-      if (job->findings.items[i].level == level) print_finding(call, job, &job->findings.items[i]);
+      if (job->findings.items[i].diagnostic.severity == severity)
+        print_finding(call, job, &job->findings.items[i]);
   print_workers(call, job);
   buffer_format(call->out, "%" PRIu32 " worker%s, %zu collective%s, %zu instance%s matched",
                 job->worker_count, plural(job->worker_count), job->collectives.count,
                 plural(job->collectives.count), job->instance_count, plural(job->instance_count));
-  for (FindingLevel level = 0; level < FINDING_LEVEL_COUNT; level++) {
-    size_t count = count_level(job, level);
-    if (count || level == FINDING_ERROR)
-      buffer_format(call->out, "%s %zu %s", level == FINDING_ERROR ? ":" : ",", count,
-                    count == 1 ? LEVELS[level].name : LEVELS[level].plural);
+  for (Severity severity = 0; severity <= SEVERITY_UNKNOWN; severity++) {
+    size_t count = count_findings(job, severity);
+    if (count || severity == SEVERITY_ERROR)
+      buffer_format(call->out, "%s %zu %s", severity == SEVERITY_ERROR ? ":" : ",", count,
+                    count == 1 ? severity_name(severity) : SEVERITIES[severity].plural);
   }
   buffer_push(call->out, '\n');
 }
@@ -171,9 +175,7 @@ static void write_json(const ReportCall *call, const Job *job) {
   for (size_t i = 0; i < job->findings.count; i++) {
     const Finding *finding = &job->findings.items[i];
     json_begin_object(&json, NULL);
-    json_string(&json, "severity", str_from(LEVELS[finding->level].name));
-    json_string(&json, "kind", str_from(finding->kind));
-    json_string(&json, "message", finding->text);
+    diagnostic_write(&json, &finding->diagnostic, "message");
     json_begin_array(&json, "nodes");
     for (size_t at = 0; at < finding->mention_count; at++)
       write_mention(&json, job, &mentions_of(job, finding)[at]);
@@ -214,8 +216,9 @@ static bool run(ReportCall *call) {
     trace_worker(&job, call->documents[i]);
   if (!failed(call->context) && job_check(&job)) {
     (call->as_json ? write_json : print_text)(call, &job);
-    call->is_negative = count_level(&job, FINDING_ERROR) > 0 ||
-                        (call->context->refuses_warnings && count_level(&job, FINDING_WARNING) > 0);
+    call->is_negative =
+        count_findings(&job, SEVERITY_ERROR) > 0 ||
+        (call->context->refuses_warnings && count_findings(&job, SEVERITY_WARNING) > 0);
   }
   job_free(&job);
   return !failed(call->context);

@@ -1,19 +1,20 @@
 // Draws a graph, or the change from one to another.
 #include "base/json.h"
 #include "reports/draw/dot.h"
-#include "reports/support/range.h"
+#include "reports/report.h"
 
 enum { NODE, RADIUS, FUNCTION, COLLAPSE };
 
 static const ParamSpec PARAMS[] = {
     [NODE] = {"node", PARAM_STRING, "Draw only this node's neighbourhood.", .is_optional = true},
     [RADIUS] = {"radius", PARAM_INTEGER,
-                "How many edges away from the node or the changes to reach.", .is_optional = true},
+                "How many edges away from the node or the changes to reach.", .is_optional = true,
+                AT_LEAST(0)},
     [FUNCTION] = {"function", PARAM_STRING, "The function to draw; 'main' for the main graph.",
                   .is_optional = true},
     [COLLAPSE] = {"collapse", PARAM_INTEGER,
                   "Draw each name scope of this depth as one box; 0 draws every node.",
-                  .is_optional = true},
+                  .is_optional = true, AT_LEAST(0)},
 };
 
 static void write_mark(Json *json, Mark mark) {
@@ -76,9 +77,6 @@ static Str text_if_set(const Param *param) {
 
 static bool run(ReportCall *call) {
   const Param *params = call->params;
-  if (!report_check_range(call, PARAMS, RADIUS, 0, INT64_MAX) ||
-      !report_check_range(call, PARAMS, COLLAPSE, 0, INT64_MAX))
-    return false;
   if (params[RADIUS].is_set && !params[NODE].is_set && call->document_count == 1)
     return fail(call->context, STATUS_USAGE, "--radius needs --node, or a second graph");
   PictureOptions options = {

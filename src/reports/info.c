@@ -1,12 +1,12 @@
 // Shows what a file's graphs hold.
 #include "reports/info/info.h"
 #include "reports/support/page.h"
-#include "reports/support/range.h"
 
 enum { TOP };
 
 static const ParamSpec PARAMS[] = {
-    [TOP] = {"top", PARAM_INTEGER, "How many rows of each list to print; 0 for all.", "30"},
+    [TOP] = {"top", PARAM_INTEGER, "How many rows of each list to print; 0 for all.", "30",
+             AT_LEAST(0)},
 };
 
 static const char *const KINDS[] = {
@@ -50,7 +50,6 @@ static void write_json(const ReportCall *call, const Document *document) {
 }
 
 static bool run(ReportCall *call) {
-  if (!report_check_range(call, PARAMS, TOP, 0, INT64_MAX)) return false;
   (call->as_json ? write_json : print_text)(call, call->documents[0]);
   return !failed(call->context);
 }

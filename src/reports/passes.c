@@ -57,6 +57,11 @@ static void print_param(const ReportCall *call, const ParamSpec *spec) {
     buffer_append_printable(out, str_from(spec->choices));
     buffer_append(out, STR(", "));
   }
+  if (spec->range.is_set) {
+    param_print_range(out, spec->range);
+    buffer_append(out, STR(", "));
+  }
+  if (spec->below) buffer_format(out, "below %s, ", QUOTED(str_from(spec->below)));
   if (spec->default_text) {
     buffer_append(out, STR("by default "));
     buffer_append_printable(out, str_from(*spec->default_text ? spec->default_text : "empty"));
@@ -90,6 +95,10 @@ static void write_param(Json *json, const ParamSpec *spec) {
   json_string(json, "doc", str_from(spec->doc));
   json_bool(json, "required", is_required(spec));
   if (spec->default_text) json_string(json, "default", str_from(spec->default_text));
+  ParamRange range = spec->range;
+  if (range.is_set && isfinite(range.minimum)) json_number(json, "minimum", range.minimum);
+  if (range.is_set && isfinite(range.maximum)) json_number(json, "maximum", range.maximum);
+  if (spec->below) json_string(json, "below", str_from(spec->below));
   if (spec->choices) {
     json_begin_array(json, "choices");
     for (Str rest = str_from(spec->choices); rest.size;)

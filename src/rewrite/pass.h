@@ -3,6 +3,8 @@
 
 #include "graph/graph.h"
 
+#include <math.h>
+
 typedef enum {
   PARAM_STRING,
   PARAM_INTEGER,
@@ -13,12 +15,23 @@ typedef enum {
 } ParamType;
 
 typedef struct {
+  bool is_set;
+  double minimum, maximum; // Both are allowed values.
+} ParamRange;
+
+// In a ParamSpec, as in {"size", PARAM_INTEGER, "How many.", AT_LEAST(1)}.
+#define BETWEEN(least, most) .range = {true, least, most}
+#define AT_LEAST(least) BETWEEN(least, INFINITY)
+
+typedef struct {
   const char *name;
   ParamType type;
   const char *doc;
   const char *default_text; // As it would follow `-D name=`. Without one, it is required
   bool is_optional;         // unless this is set.
   const char *choices;      // Separated by commas; NULL for any value.
+  ParamRange range;         // For an integer or a number.
+  const char *below;        // For an integer: another integer parameter, which must be larger.
 } ParamSpec;
 
 // A parameter's checked value, in the member for its type.

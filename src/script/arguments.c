@@ -118,13 +118,19 @@ static void resolve(lua_State *L, Arena *arena, const Step *step, const ParamSpe
   if (given != LUA_TNONE) lua_pop(L, 1);
 }
 
-Param *resolve_params(lua_State *L, Arena *arena, const Step *step, int arguments) {
-  arguments = lua_absindex(L, arguments);
+static Param *resolve_all(lua_State *L, Arena *arena, const Step *step, int arguments,
+                          bool are_final) {
   Param *params = ARENA_NEW(arena, Param, step->param_count);
   check_context(L);
   for (size_t i = 0; i < step->param_count; i++)
-    resolve(L, arena, step, &step->params[i], arguments, true, &params[i]);
+    resolve(L, arena, step, &step->params[i], arguments, are_final, &params[i]);
+  if (!params_check_order(arena->context, step->name, step->params, params, step->param_count))
+    raise_pending(L);
   return params;
+}
+
+Param *resolve_params(lua_State *L, Arena *arena, const Step *step, int arguments) {
+  return resolve_all(L, arena, step, lua_absindex(L, arguments), true);
 }
 
 static void push_param(lua_State *L, ParamType type, const Param *param) {
@@ -209,8 +215,7 @@ static void check_values_of(lua_State *L, Arena *arena, int arguments, bool are_
   const Step *step = lua_touserdata(L, index);
   meter_spend(script_of(L), L);
   push_scoped_arguments(L, index, arguments);
-  for (size_t i = 0; i < step->param_count; i++)
-    resolve(L, arena, step, &step->params[i], index + 1, are_final, &(Param){0});
+  resolve_all(L, arena, step, index + 1, are_final);
   for (size_t i = 0; i < step->part_count; i++) {
     push_step_part(L, index, i);
     check_values_of(L, arena, index + 1, are_final);

@@ -1,4 +1,4 @@
-// Reads `params = { key = { type, default, doc, choices, optional } }`.
+// Reads `params = { key = { type, default, doc, choices, optional, minimum, maximum, below } }`.
 #include "format/text/decimal.h"
 #include "script/step.h"
 
@@ -78,12 +78,36 @@ static void check_spec(lua_State *L, Arena *arena, const Step *step, const Param
   if (spec->choices && !can_choose)
     raise_error(L, "the %s parameter '%s' cannot have choices", param_type_name(spec->type),
                 spec->name);
+  if (spec->range.is_set && spec->type != PARAM_INTEGER && spec->type != PARAM_NUMBER)
+    raise_error(L, "the %s parameter '%s' cannot have a minimum or a maximum",
+                param_type_name(spec->type), spec->name);
   Param param;
   if (spec->default_text && !param_default(arena, step->name, spec, &param)) raise_pending(L);
 }
 
+static void check_below(lua_State *L, const ParamSpec *spec, const ParamSpec *specs, size_t count) {
+  for (const ParamSpec *other = specs; other < specs + count; other++)
+    if (other != spec && strcmp(other->name, spec->below) == 0 && other->type == PARAM_INTEGER &&
+        spec->type == PARAM_INTEGER)
+      return;
+  raise_error(L, "parameter '%s' is to be below %s, so both must be integer parameters", spec->name,
+              QUOTED(str_from(spec->below)));
+}
+
+static void read_bound(lua_State *L, int declaration, const char *key, ParamSpec *spec,
+                       double *bound) {
+  int type = raw_field(L, declaration, key);
+  if (type == LUA_TNIL) return;
+  if (type != LUA_TNUMBER)
+    raise_error(L, "the %s of parameter '%s' must be a number, not a %s", key, spec->name,
+                type_name_at(L, -1));
+  spec->range.is_set = true;
+  *bound = lua_tonumber(L, -1);
+}
+
 static void read_spec(lua_State *L, Arena *arena, Buffer *text, ParamSpec *spec) {
-  static const char *const options[] = {"type", "default", "doc", "choices", "optional", NULL};
+  static const char *const options[] = {"type",    "default", "doc",   "choices", "optional",
+                                        "minimum", "maximum", "below", NULL};
   int declaration = lua_gettop(L);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   const char *what = lua_pushfstring(L, "parameter '%s'", spec->name);
@@ -93,6 +117,10 @@ static void read_spec(lua_State *L, Arena *arena, Buffer *text, ParamSpec *spec)
   spec->doc = raw_field(L, declaration, "doc") ? keep(L, arena, check_str(L, -1)) : "";
   spec->default_text = read_as_text(L, arena, text, declaration, "default");
   spec->choices = read_as_text(L, arena, text, declaration, "choices");
+  spec->range = (ParamRange){.minimum = -INFINITY, .maximum = INFINITY};
+  read_bound(L, declaration, "minimum", spec, &spec->range.minimum);
+  read_bound(L, declaration, "maximum", spec, &spec->range.maximum);
+  if (raw_field(L, declaration, "below")) spec->below = keep(L, arena, check_str(L, -1));
   raw_field(L, declaration, "optional");
   spec->is_optional = lua_toboolean(L, -1);
   lua_settop(L, declaration);
@@ -119,6 +147,8 @@ static int declare_params(lua_State *L) {
     check_spec(L, &scratch->arena, step, &specs[i]);
     lua_pop(L, 1);
   }
+  for (size_t i = 0; i < count; i++)
+    if (specs[i].below) check_below(L, &specs[i], specs, count);
   step->params = specs;
   step->param_count = count;
   return 0;

@@ -23,6 +23,7 @@ static void add_param(const Description *description, ParamSpec spec) {
   spec.doc = copy_optional(arena, spec.doc ? spec.doc : "");
   spec.default_text = copy_optional(arena, spec.default_text);
   spec.choices = copy_optional(arena, spec.choices);
+  spec.below = copy_optional(arena, spec.below);
   if (spec.name && info->param_count < MOST_LISTED) info->params[info->param_count++] = spec;
 }
 

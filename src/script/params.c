@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <strings.h>
+
+#define BLANKS STR(" \t\r\n")
 
 const char *param_type_name(ParamType type) {
   static const char *const names[] = {"string", "integer", "number", "boolean", "list", "file"};
@@ -12,11 +15,11 @@ const char *param_type_name(ParamType type) {
 }
 
 static bool parse_boolean(Str text, bool *value) {
-  static const char *const words[] = {"false", "true", "False", "True", "0",     "1",
-                                      "no",    "yes",  "off",   "on",   "FALSE", "TRUE"};
+  static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
   for (size_t i = 0; i < COUNT_OF(words); i++) {
     *value = i % 2;
-    if (str_is(text, words[i])) return true;
+    if (text.size == strlen(words[i]) && strncasecmp(text.data, words[i], text.size) == 0)
+      return true;
   }
   return false;
 }
@@ -29,16 +32,41 @@ static bool parse_number(Str text, double *value) {
   return true;
 }
 
-static bool parse_list(Arena *arena, Str text, Param *param) {
-  size_t most = 1;
-  for (size_t i = 0; i < text.size; i++) most += text.data[i] == ',';
-  Str *items = ARENA_NEW(arena, Str, most);
+// Also as in 1e6 and 2.0, up to the size at which a double begins to skip whole numbers.
+static bool parse_integer(Str text, int64_t *value) {
+  double number;
+  if (str_to_int(text, value)) return true;
+  if (!parse_number(text, &number) || !(fabs(number) < 0x1p53)) return false;
+  *value = (int64_t)number;
+  return (double)*value == number;
+}
+
+// Without blanks at its ends, and without one of the `pairs` of marks that enclose it.
+static Str unwrap(Str text, const char *pairs) {
+  text = str_trim(text, BLANKS);
+  for (; *pairs && text.size >= 2; pairs += 2)
+    if (text.data[0] == pairs[0] && text.data[text.size - 1] == pairs[1])
+      return (Str){text.data + 1, text.size - 2};
+  return text;
+}
+
+// The items of all the settings of one key, in the order in which they were given.
+static bool parse_list(Arena *arena, const Setting *last, Param *param) {
+  size_t room = 0;
+  for (const Setting *at = last; at; at = at->earlier, room++)
+    for (size_t i = 0; i < at->value.size; i++) room += at->value.data[i] == ',';
+  Str *items = ARENA_NEW(arena, Str, room);
   if (!items) return false;
-  param->items = items;
-  while (text.size) {
-    Str item = str_trim(str_split(&text, ','), STR(" "));
-    if (item.size) items[param->item_count++] = item;
+  for (const Setting *at = last; at; at = at->earlier) {
+    for (Str text = unwrap(at->value, "[](){}"); text.size;) {
+      size_t comma = str_find_last(text, ',');
+      bool is_first = comma == text.size;
+      Str item = unwrap(str_drop(text, is_first ? 0 : comma + 1), "''\"\"");
+      if (item.size) items[room - ++param->item_count] = item;
+      text.size = is_first ? 0 : comma;
+    }
   }
+  param->items = items + room - param->item_count;
   return true;
 }
 
@@ -65,8 +93,44 @@ static bool check_choice(Context *context, const char *choices, Str value) {
               HINT(&suggestion));
 }
 
+void param_print_range(Buffer *out, ParamRange range) {
+  if (isinf(range.maximum))
+    buffer_format(out, "at least %.15g", range.minimum);
+  else if (isinf(range.minimum))
+    buffer_format(out, "at most %.15g", range.maximum);
+  else
+    buffer_format(out, "from %.15g to %.15g", range.minimum, range.maximum);
+}
+
+static bool check_range(Context *context, Str owner, const char *name, ParamRange range,
+                        double value) {
+  if (!range.is_set || (value >= range.minimum && value <= range.maximum)) return true;
+  Buffer allowed = {.context = context};
+  param_print_range(&allowed, range);
+  fail(context, STATUS_USAGE, "%.*s: %s must be %.*s, not %.15g", (int)owner.size, owner.data, name,
+       (int)allowed.size, allowed.data, value);
+  buffer_free(&allowed);
+  return false;
+}
+
+bool params_check_order(Context *context, Str owner, const ParamSpec *specs, const Param *params,
+                        size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    for (size_t j = 0; specs[i].below && params[i].is_set && j < count; j++) {
+      if (!params[j].is_set || strcmp(specs[j].name, specs[i].below) != 0) continue;
+      ParamRange range = {true, specs[i].range.is_set ? specs[i].range.minimum : -INFINITY,
+                          (double)params[j].integer - 1};
+      check_range(context, owner, specs[i].name, range, (double)params[i].integer);
+    }
+  }
+  return !failed(context);
+}
+
 bool param_check(Context *context, Str owner, const ParamSpec *spec, const Param *param) {
-  if (!spec->choices || !param->is_set) return true;
+  if (!param->is_set) return true;
+  double value = spec->type == PARAM_INTEGER ? (double)param->integer : param->number;
+  if (!check_range(context, owner, spec->name, spec->range, value)) return false;
+  if (!spec->choices) return true;
   char digits[24];
   snprintf(digits, sizeof digits, "%" PRId64, param->integer);
   if (spec->type == PARAM_STRING) check_choice(context, spec->choices, param->text);
@@ -77,14 +141,16 @@ bool param_check(Context *context, Str owner, const ParamSpec *spec, const Param
 }
 
 static bool parse(Arena *arena, ParamType type, Setting setting, Param *param) {
-  Str text = setting.value;
+  Str text = setting.value, word = str_trim(text, BLANKS);
   const char *wanted = NULL;
   switch (type) {
   case PARAM_STRING: param->text = text; break;
-  case PARAM_INTEGER: wanted = str_to_int(text, &param->integer) ? NULL : "a whole number"; break;
-  case PARAM_NUMBER: wanted = parse_number(text, &param->number) ? NULL : "a number"; break;
-  case PARAM_BOOLEAN: wanted = parse_boolean(text, &param->boolean) ? NULL : "true or false"; break;
-  case PARAM_LIST: return parse_list(arena, text, param);
+  case PARAM_INTEGER:
+    wanted = parse_integer(word, &param->integer) ? NULL : "a whole number";
+    break;
+  case PARAM_NUMBER: wanted = parse_number(word, &param->number) ? NULL : "a number"; break;
+  case PARAM_BOOLEAN: wanted = parse_boolean(word, &param->boolean) ? NULL : "true or false"; break;
+  case PARAM_LIST: return parse_list(arena, &setting, param);
   case PARAM_FILE: param->text = text; return setting.is_contents || read_file(arena, text, param);
   }
   return !wanted || fail(arena->context, STATUS_USAGE, "%s is not %s", QUOTED(text), wanted);
@@ -122,12 +188,20 @@ Param *params_parse(Arena *arena, Str owner, const ParamSpec *specs, size_t spec
   for (size_t i = 0; i < setting_count; i++)
     if (!check_key(arena->context, owner, specs, spec_count, settings[i].key)) return NULL;
   Param *params = ARENA_NEW(arena, Param, spec_count);
-  for (size_t i = 0; params && i < spec_count; i++) {
-    size_t end = setting_count;
-    while (end > 0 && !str_is(settings[end - 1].key, specs[i].name)) end--;
-    if (!(end ? param_parse(arena, owner, &specs[i], settings[end - 1], &params[i])
-              : param_default(arena, owner, &specs[i], &params[i])))
-      return NULL;
+  Setting *linked = ARENA_NEW(arena, Setting, setting_count);
+  for (size_t i = 0; i < spec_count && !failed(arena->context); i++) {
+    const Setting *last = NULL;
+    for (size_t j = 0; j < setting_count; j++) {
+      if (!str_is(settings[j].key, specs[i].name)) continue;
+      linked[j] = settings[j];
+      linked[j].earlier = last;
+      last = &linked[j];
+    }
+    if (last)
+      param_parse(arena, owner, &specs[i], *last, &params[i]);
+    else
+      param_default(arena, owner, &specs[i], &params[i]);
   }
-  return params;
+  if (failed(arena->context)) return NULL;
+  return params_check_order(arena->context, owner, specs, params, spec_count) ? params : NULL;
 }

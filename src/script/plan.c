@@ -25,8 +25,12 @@ static void push_settings(lua_State *L, const PlanRequest *request) {
     setting.value = arena_copy(arena, setting.value);
     SettingValue *value = ARENA_NEW(arena, SettingValue, 1);
     check_context(L);
-    *value = (SettingValue){.setting = setting, .arena = arena};
     push_str(L, setting.key);
+    lua_pushvalue(L, -1);
+    const SettingValue *earlier = lua_rawget(L, -3) ? lua_touserdata(L, -1) : NULL;
+    lua_pop(L, 1);
+    setting.earlier = earlier ? &earlier->setting : NULL;
+    *value = (SettingValue){.setting = setting, .arena = arena};
     lua_pushlightuserdata(L, value);
     lua_rawset(L, -3);
   }

@@ -13,8 +13,6 @@
 // Each suggestion looks at every known op.
 enum { MOST_SUGGESTIONS = 50 };
 
-typedef enum { AS_WARNING, AS_ERROR } Gravity;
-
 typedef struct {
   Graph *graph;
   Context *context;
@@ -26,14 +24,19 @@ typedef struct {
 } Search;
 
 PRINTF_LIKE(5)
-static void tell(const Search *search, Gravity gravity, const char *kind, const Node *node,
+static void tell(const Search *search, Severity severity, const char *kind, const Node *node,
                  const char *format, ...) {
   char text[MESSAGE_CAPACITY];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
-  search->handler(search->data, &(Problem){kind, gravity == AS_ERROR, node, text});
+  Diagnostic problem = {.severity = severity, .kind = str_from(kind), .text = str_from(text)};
+  if (node) {
+    problem.function = node->body->name;
+    problem.node = node->name;
+  }
+  search->handler(search->data, node, &problem);
 }
 
 static const char *fault_kind(Fault fault) {
@@ -55,13 +58,13 @@ static const char *fault_kind(Fault fault) {
 
 // TensorFlow ignores an attribute that it does not know, which a later version may have added.
 static void tell_fault(void *data, const Node *node, Fault fault, const char *text) {
-  tell(data, fault == FAULT_UNKNOWN_ATTR ? AS_WARNING : AS_ERROR, fault_kind(fault), node, "%s",
-       text);
+  tell(data, fault == FAULT_UNKNOWN_ATTR ? SEVERITY_WARNING : SEVERITY_ERROR, fault_kind(fault),
+       node, "%s", text);
 }
 
 static void check_name(const Search *search, const Node *node) {
   if (body_is_function(node->body) || is_valid_node_name(node->name)) return;
-  tell(search, AS_ERROR, "invalid_name", node,
+  tell(search, SEVERITY_ERROR, "invalid_name", node,
        "a name starts with a letter, a digit, '.' or '_', and goes on with those, '/', '-' or '>'");
 }
 
@@ -77,7 +80,7 @@ static void check_unknown_op(Search *search, const Node *node) {
   char others[64] = "";
   if (op->node_count > 1)
     snprintf(others, sizeof others, ", here and in %zu more", op->node_count - 1);
-  tell(search, op->name.size ? AS_WARNING : AS_ERROR, "unknown_op", node,
+  tell(search, op->name.size ? SEVERITY_WARNING : SEVERITY_ERROR, "unknown_op", node,
        "the op %s is unknown%s%s", QUOTED(op->name), others, HINT(&suggestion));
 }
 
@@ -86,7 +89,7 @@ static void check_op(Search *search, const Node *node) {
   if (!def)
     check_unknown_op(search, node);
   else if (def->removed_in && search->version >= def->removed_in)
-    tell(search, AS_ERROR, "removed_op", node,
+    tell(search, SEVERITY_ERROR, "removed_op", node,
          "the op was removed in GraphDef version %d, and this graph has version %d",
          def->removed_in, (int)search->version);
 }
@@ -99,12 +102,12 @@ static void check_constant(Search *search, const Node *node) {
   Tensor tensor;
   if (attr_to_tensor(&search->scratch, &tensor, value)) {
     if (tensor.dtype != declared)
-      tell(search, AS_ERROR, "constant", node, "its value is %s, but its dtype says %s",
+      tell(search, SEVERITY_ERROR, "constant", node, "its value is %s, but its dtype says %s",
            dtype_name(tensor.dtype), dtype_name(declared));
   } else if (search->context->status == STATUS_BAD_INPUT) {
     Str cause = arena_copy(&search->scratch, str_from(search->context->message));
     if (cause.data) clear_error(search->context);
-    if (cause.data) tell(search, AS_ERROR, "constant", node, "%s", cause.data);
+    if (cause.data) tell(search, SEVERITY_ERROR, "constant", node, "%s", cause.data);
   }
   arena_reset(&search->scratch);
 }
@@ -117,8 +120,8 @@ static void check_colocation(const Search *search, const Node *node) {
        attr_next(&items, &entry);) {
     Str name = colocated_name(entry);
     if (name.data && !body_node(node->body, name))
-      tell(search, AS_ERROR, "colocation", node, "it is colocated with %s, which names no node",
-           QUOTED(name));
+      tell(search, SEVERITY_ERROR, "colocation", node,
+           "it is colocated with %s, which names no node", QUOTED(name));
   }
 }
 
@@ -126,10 +129,10 @@ static void check_shapes(const Search *search, Node *node) {
   ShapeConflict conflict = node_shape_conflict(node);
   if (!conflict.text) return;
   if (conflict.origin == node)
-    tell(search, AS_ERROR, "shape", node, "%s", conflict.text);
+    tell(search, SEVERITY_ERROR, "shape", node, "%s", conflict.text);
   else if (!node_shape_conflict(conflict.origin).text) // Otherwise it is told of where it lies.
-    tell(search, AS_ERROR, "shape", node, "its inputs do not suit %s: %s", LABEL(conflict.origin),
-         conflict.text);
+    tell(search, SEVERITY_ERROR, "shape", node, "its inputs do not suit %s: %s",
+         LABEL(conflict.origin), conflict.text);
 }
 
 static void check_node(Search *search, Node *node) {
@@ -149,7 +152,7 @@ static void check_ports(Search *search, const NodeList *ports) {
 
 static void check_body(Search *search, Body *body) {
   if (body_is_function(body) && graph_function(search->graph, body->name) != body)
-    tell(search, AS_WARNING, "duplicate_name", NULL, "there are several functions named %s",
+    tell(search, SEVERITY_WARNING, "duplicate_name", NULL, "there are several functions named %s",
          QUOTED(body->name));
   check_ports(search, &body->arguments);
   EACH_NODE (node, body) {
@@ -165,8 +168,9 @@ static void check_signature_tensors(const Search *search, Str signature, const c
                                     const SignatureTensor *tensors, size_t count) {
   for (const SignatureTensor *tensor = tensors; count--; tensor++)
     if (tensor->tensor.size && !tensor->value.node)
-      tell(search, AS_ERROR, "signature", NULL, "%s %s of signature %s is %s, which names no value",
-           role, QUOTED(tensor->key), QUOTED(signature), QUOTED(tensor->tensor));
+      tell(search, SEVERITY_ERROR, "signature", NULL,
+           "%s %s of signature %s is %s, which names no value", role, QUOTED(tensor->key),
+           QUOTED(signature), QUOTED(tensor->tensor));
 }
 
 static void check_signatures(Search *search) {

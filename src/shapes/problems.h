@@ -2,16 +2,12 @@
 // at the whole graph can.
 #pragma once
 
+#include "base/diagnostics.h"
 #include "graph/graph.h"
 
-typedef struct {
-  const char *kind; // As in "missing_input".
-  bool is_error;    // Otherwise a warning: TensorFlow may well run the graph.
-  const Node *node; // NULL when it is no node's.
-  const char *text; // It does not name the node.
-} Problem;
-
-typedef void (*ProblemHandler)(void *data, const Problem *problem);
+// `node` is the one that the problem names, or NULL. After a warning, TensorFlow may well run the
+// graph.
+typedef void (*ProblemHandler)(void *data, const Node *node, const Diagnostic *problem);
 
 // Tells of them in the order of the file. False only on an error of its own.
 bool graph_find_problems(Graph *graph, ProblemHandler handler, void *data);

@@ -14,7 +14,8 @@ static const ParamSpec PARAMS[] = {
     [BUCKET_BYTES] = {.name = "bucket_bytes",
                       .type = PARAM_INTEGER,
                       .doc = "The most bytes that one fused reduction may carry.",
-                      .default_text = "4194304"},
+                      .default_text = "4194304",
+                      AT_LEAST(1)},
 };
 
 typedef struct {
@@ -214,8 +215,6 @@ static bool fuse(Fuser *fuser, int64_t bucket_bytes) {
 
 static bool run(Graph *graph, const Param *params) {
   Context *context = graph->context;
-  if (params[BUCKET_BYTES].integer <= 0)
-    return fail(context, STATUS_USAGE, "bucket_bytes must be positive");
   Fuser fuser = {.graph = graph, .scratch = {.context = context}};
   if (schedule_make(&fuser.schedule, graph) && count_runs(&fuser)) {
     schedule_warn_of_unsettled(&fuser.schedule, "are not fused");

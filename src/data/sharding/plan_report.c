@@ -203,7 +203,7 @@ bool plan_report(Sharding *sharding, PlanReport report) {
   json_end_object(&writer.json);
   if (!failed(context))
     diagnostics_add(context, (Diagnostic){.severity = SEVERITY_FACT,
-                                          .key = STR("shard_plan"),
+                                          .kind = STR("shard_plan"),
                                           .text = buffer_str(&fact)});
   buffer_free(&fact);
   buffer_free(&writer.line);

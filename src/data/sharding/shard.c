@@ -4,23 +4,8 @@
 #include "graph/build.h"
 #include "graph/replace.h"
 
-#include <inttypes.h>
-
-static bool check_params(Context *context, const Param *params) {
-  int64_t count = params[SHARD_NUM_WORKERS].integer, index = params[SHARD_INDEX].integer;
-  if (count < 1)
-    return fail(context, STATUS_USAGE, "num_workers must be at least 1, not %" PRId64, count);
-  if (index < 0 || index >= count)
-    return fail(context, STATUS_USAGE, "index must be from 0 to %" PRId64 ", not %" PRId64,
-                count - 1, index);
-  if (params[SHARD_NUM_REPLICAS].integer < 0)
-    return fail(context, STATUS_USAGE, "num_replicas must not be negative");
-  return true;
-}
-
 bool sharding_run(Graph *graph, const Param *params, bool (*shard)(Sharding *sharding)) {
   Context *context = graph->context;
-  if (!check_params(context, params)) return false;
   Sharding sharding = {.graph = graph,
                        .params = params,
                        .worker_count = params[SHARD_NUM_WORKERS].integer,

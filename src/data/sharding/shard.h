@@ -9,9 +9,11 @@ enum { SHARD_NUM_WORKERS, SHARD_INDEX, SHARD_NUM_REPLICAS, SHARD_SEED, SHARD_PAR
 
 // clang-format off
 #define SHARD_PARAMS                                                                               \
-  {.name = "num_workers", .type = PARAM_INTEGER, .doc = "How many workers share the pipeline."},   \
-  {.name = "index", .type = PARAM_INTEGER, .doc = "Which worker this is, from 0."},                \
-  {.name = "num_replicas", .type = PARAM_INTEGER, .default_text = "1",                             \
+  {.name = "num_workers", .type = PARAM_INTEGER, AT_LEAST(1),                                      \
+   .doc = "How many workers share the pipeline."},                                                 \
+  {.name = "index", .type = PARAM_INTEGER, AT_LEAST(0), .below = "num_workers",                    \
+   .doc = "Which worker this is, from 0."},                                                        \
+  {.name = "num_replicas", .type = PARAM_INTEGER, AT_LEAST(0), .default_text = "1",                \
    .doc = "How many replicas a final rebatch divides each batch among, when sharding by data."},   \
   {.name = "seed", .type = PARAM_INTEGER, .default_text = "1",                                     \
    .doc = "Seeds the unseeded shuffles that the workers must agree on. Give each the same."}
@@ -28,7 +30,7 @@ typedef struct {
   NodeList pinned;
 } Sharding;
 
-// Checks the parameters, finds the pipeline, and calls `shard`.
+// Finds the pipeline, and calls `shard`.
 bool sharding_run(Graph *graph, const Param *params, bool (*shard)(Sharding *sharding));
 // Records that `shard` chooses among what `root` gives.
 void sharding_record(Sharding *sharding, Node *shard, Node *root);

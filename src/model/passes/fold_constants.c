@@ -13,7 +13,7 @@ enum { MAX_GROWTH };
 static const ParamSpec params[] = {
     [MAX_GROWTH] = {"max_growth", PARAM_INTEGER,
                     "The most bytes that folding may add to the graph's constants, in all.",
-                    .default_text = "1048576"},
+                    .default_text = "1048576", AT_LEAST(0)},
 };
 
 static bool may_replace(const Node *node) {
@@ -150,8 +150,6 @@ static void fold_body(Folder *folder, Body *body, const ComputeNeeds *needs, siz
 
 static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
-  if (values[MAX_GROWTH].integer < 0)
-    return fail(context, STATUS_USAGE, "max_growth must not be negative");
   size_t op_count = graph->ops.entries.count;
   ComputeNeeds *needs = mem_zeroed(context, op_count + 1, sizeof *needs);
   if (!needs) return false;

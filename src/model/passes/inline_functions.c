@@ -15,7 +15,7 @@ static const ParamSpec params[] = {
     [FUNCTIONS] = {"functions", PARAM_LIST, "The functions to inline; * and ? are wildcards.",
                    .default_text = "*"},
     [MAX_NEW_NODES] = {"max_new_nodes", PARAM_INTEGER, "The most nodes that the graph may gain.",
-                       .default_text = "1000000"},
+                       .default_text = "1000000", AT_LEAST(0)},
     [FORCE] = {"force", PARAM_BOOLEAN,
                "Also inline functions that are marked to be compiled, fused or kept whole.",
                .default_text = "false"},

@@ -98,37 +98,37 @@ static void write_json(lua_State *L, Arena *arena, Json *json, int depth) {
 
 static int graft_fact(lua_State *L) {
   Str key = check_str(L, 1);
+  if (str_has_word(STR("status error steps diagnostics"), key))
+    raise_error(L, "a fact cannot be named %s, which the run's report has already", QUOTED(key));
   lua_settop(L, 2);
   Scratch *scratch = push_scratch(L);
   lua_pushvalue(L, 2);
   write_json(L, &scratch->arena, &(Json){.out = &scratch->text}, 0);
   check_context(L);
   return add(
-      L, (Diagnostic){.severity = SEVERITY_FACT, .key = key, .text = buffer_str(&scratch->text)});
+      L, (Diagnostic){.severity = SEVERITY_FACT, .kind = key, .text = buffer_str(&scratch->text)});
 }
 
-static const char *const severity_names[] = {
-    [SEVERITY_WARNING] = "warning", [SEVERITY_NOTE] = "note", [SEVERITY_FACT] = "fact"};
-
-static void print_diagnostic(const Diagnostic *diagnostic) {
+static void print_diagnostic(lua_State *L, const Diagnostic *diagnostic) {
   if (diagnostic->severity == SEVERITY_FACT) return;
-  fprintf(stderr, "graft: %s: ", severity_names[diagnostic->severity]);
-  if (diagnostic->function.size) fprintf(stderr, "function %s: ", QUOTED(diagnostic->function));
-  if (diagnostic->node.size) fprintf(stderr, "node %s: ", QUOTED(diagnostic->node));
-  fprintf(stderr, "%s\n", diagnostic->text.data);
+  Buffer *line = &push_scratch(L)->text;
+  buffer_format(line, "graft: %s: ", severity_name(diagnostic->severity));
+  diagnostic_print(line, diagnostic);
+  check_context(L);
+  fprintf(stderr, "%.*s\n", (int)line->size, line->data);
 }
 
 static int call_handler(lua_State *L) {
   const Diagnostic *diagnostic = lua_touserdata(L, 1);
   if (!lua_rawgetp(L, LUA_REGISTRYINDEX, &handler_key)) {
-    print_diagnostic(diagnostic);
+    print_diagnostic(L, diagnostic);
     return 0;
   }
   lua_createtable(L, 0, 5);
-  set_text_field(L, "severity", str_from(severity_names[diagnostic->severity]));
+  set_text_field(L, "severity", str_from(severity_name(diagnostic->severity)));
   set_text_field(L, "function_name", diagnostic->function);
   set_text_field(L, "node", diagnostic->node);
-  set_text_field(L, "key", diagnostic->key);
+  set_text_field(L, "key", diagnostic->kind);
   push_str(L, diagnostic->text);
   lua_setfield(L, -2, "text");
   lua_call(L, 1, 0);
