@@ -63,7 +63,7 @@ describe("ops", function()
     it("loads an OpList, and names the file of a faulty one", function()
       space:write("list.pbtxt", "op { name: 'Mine' output_arg { name: 'y' type: DT_BOOL } }")
       assert.equal(
-        "Mine\n  outputs  y: bool\n",
+        "Mine\n  outputs  y: bool\n  facts    unknown\n",
         space:expect(0, "graft ops Mine --ops list.pbtxt").stdout
       )
       space:write("list.pbtxt", "op { name: 'Mine' output_arg { name: 'y' } }")
@@ -162,7 +162,7 @@ describe("ops", function()
       do_not_optimize = true,
     } do
       it((stays and "protects" or "does not protect") .. " an op marked " .. flag, function()
-        declare(([[graft.declare_op "Mine" { outputs = { "y: float" }, %s = true }
+        declare(([[graft.declare_op "Mine" { outputs = { "y: float" }, %s = true, facts = { "pure" } }
           local op = graft.op
           return graft.rule "r" { match = op.Mul { "x", op.Mine {} }, replace = "x" }
         ]]):format(flag))
@@ -182,7 +182,7 @@ describe("ops", function()
     for source, message in pairs {
       ['"A" { attrs = { "T: {flaot}" } }'] = "op 'A': attribute 'T: {flaot}': 'flaot' is not",
       ['"A" { input = {} }'] = "did you mean 'inputs'",
-      ['"A" { inputs = "x: float" }'] = "'inputs' must be a list of spec strings",
+      ['"A" { inputs = "x: float" }'] = "'inputs' must be a list of strings",
       ['"A" { inputs = { 1 } }'] = "a spec must be a string",
       ['"A" { "x: float" }'] = "specs belong in",
       ['"A" { stateful = 1 }'] = "must be true or false",

@@ -8,7 +8,7 @@ local DECLARATIONS = [[
   local flags = { Plain = "commutative", Talks = "communicates", Pinned = "do_not_optimize" }
   for name, flag in pairs(flags) do
     graft.declare_op(name) {
-      inputs = { "x: int32" }, outputs = { "y: int32" }, [flag] = true,
+      inputs = { "x: int32" }, outputs = { "y: int32" }, [flag] = true, facts = { "pure" },
       shape = function() return {} end,
     }
   end

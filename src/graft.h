@@ -405,6 +405,10 @@ typedef struct {
 
 // Declares an op, or takes the place of the one with that name.
 GRAFT_API graft_status graft_register_op(graft_engine *engine, const graft_op_spec *spec);
+// Says what a custom op does and is like: {"pure", "elementwise", NULL}. Until then its effect is
+// unknown, so that its nodes are never merged, moved or dropped.
+GRAFT_API graft_status graft_register_facts(graft_engine *engine, const char *op,
+                                            const char *const *facts);
 // Declares the ops of a Lua file or of an OpList.
 GRAFT_API graft_status graft_load_ops(graft_engine *engine, const char *path);
 

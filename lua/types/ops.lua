@@ -17,6 +17,7 @@ local graft = {}
 ---@field inputs? string[] Spec strings, as in "values: N * T".
 ---@field outputs? string[]
 ---@field attrs? string[] As in "N: int >= 1 = 2".
+---@field facts? string[] Its effect and traits, as for `graft.declare_facts`.
 ---@field stateful? boolean
 ---@field commutative? boolean
 ---@field communicates? boolean It exchanges data with other workers.

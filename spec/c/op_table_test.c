@@ -28,6 +28,21 @@ static void test_one_entry(OpRegistry *registry) {
   CHECK(!registry_find(registry, STR("addn")) && !registry_find(registry, STR("")));
 }
 
+// Rows are found by a binary search, and a misspelt one would be found by nobody.
+static void test_rows_of_facts(OpRegistry *registry) {
+  Str previous = STR(""), name;
+  for (uint32_t row = 1; row <= op_table_row_count(); row++, previous = name) {
+    OpFacts facts = op_table_row(row, &name);
+    const OpDef *def = registry_find(registry, name);
+    bool takes_reference = false;
+    for (uint32_t i = 0; def && i < def->input_count; i++) takes_reference |= def->inputs[i].is_ref;
+    if (!CHECK(str_compare(previous, name) < 0) ||
+        !CHECK(def || (facts.dataset.facts & DATASET_READER)) ||
+        !CHECK(facts.effect != EFFECT_PURE || !takes_reference))
+      fprintf(stderr, "in the row of %s\n", name.data);
+  }
+}
+
 static void test_dtypes(void) {
   for (DType type = DT_FLOAT; type < DT_COUNT; type++) {
     DType ref = (DType)(type + DT_REF_OFFSET);
@@ -47,6 +62,7 @@ int main(void) {
   CHECK(context.bytes_in_use < 256);
   test_one_entry(registry);
   test_every_entry(&context, registry);
+  test_rows_of_facts(registry);
   test_dtypes();
   registry_free(registry);
   CHECK(context.bytes_in_use == 0);

@@ -61,10 +61,22 @@ static bool infer(ShapeContext *shapes, void *data) {
 graft_status graft_register_op(graft_engine *engine, const graft_op_spec *spec) {
   HostShapes *host = spec->infer_shapes ? ARENA_NEW(&engine->arena, HostShapes, 1) : NULL;
   if (host) *host = (HostShapes){spec->infer_shapes, spec->data};
-  OpSpec checked = {spec->name,  spec->inputs, spec->outputs,
-                    spec->attrs, spec->flags,  {host ? infer : NULL, host}};
+  OpSpec checked = {.name = spec->name,
+                    .inputs = spec->inputs,
+                    .outputs = spec->outputs,
+                    .attrs = spec->attrs,
+                    .flags = spec->flags,
+                    .shape_function = {host ? infer : NULL, host}};
   if (require(&engine->context, spec->name, "the op's name") && !failed(&engine->context))
     registry_declare(engine->registry, &checked);
+  return engine_return(engine);
+}
+
+graft_status graft_register_facts(graft_engine *engine, const char *op, const char *const *facts) {
+  Context *context = &engine->context;
+  if (require(context, op, "the op's name") && require(context, facts, "the list of facts") &&
+      !failed(context))
+    registry_declare_facts(engine->registry, str_from(op), facts);
   return engine_return(engine);
 }
 

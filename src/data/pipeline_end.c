@@ -83,8 +83,7 @@ Node *pipeline_find_end(Graph *graph) {
 bool graph_check_has_datasets(Graph *graph) {
   for (size_t i = 0; i < graph->ops.entries.count; i++) {
     const Op *op = graph->ops.entries.items[i].pointer;
-    if (op->node_count && dataset_op_gives_dataset(dataset_op_find(graph->registry, op->name)))
-      return true;
+    if (op->node_count && dataset_op_gives_dataset(op->facts.dataset)) return true;
   }
   return fail_not_a_pipeline(graph->context);
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
   Arena *arena; // Gets the outputs. Their elements may also be those of an input.
-  Str op;
+  Str op;       // Ends in a NUL.
   const Tensor *inputs;
   size_t input_count;
   const NamedAttr *attrs; // An omitted attribute reads as its default.

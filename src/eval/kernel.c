@@ -16,7 +16,8 @@ bool refuse(Call *call, const char *format, ...) {
 }
 
 bool refuse_dtype(Call *call, DType dtype) {
-  return refuse(call, "graft cannot compute %s for %s", call->kernel->op, dtype_name(dtype));
+  return refuse(call, "graft cannot compute %s for %s", call->computation->op.data,
+                dtype_name(dtype));
 }
 
 bool refuse_shapes(Call *call, Shape a, Shape b) {
@@ -109,7 +110,7 @@ DType call_dtype(const Call *call, const char *name, DType fallback) {
 bool read_ints(Call *call, Dims *ints, const Tensor *tensor) {
   *ints = (Dims){0};
   if (!dtype_is_integer(tensor->dtype) || tensor->shape.rank > 1 || tensor->count > KERNEL_MAX_RANK)
-    return refuse(call, "%s wants a list of at most %d integers", call->kernel->op,
+    return refuse(call, "%s wants a list of at most %d integers", call->computation->op.data,
                   KERNEL_MAX_RANK);
   for (; ints->rank < tensor->count; ints->rank++)
     ints->dims[ints->rank] = tensor_int(tensor, ints->rank);

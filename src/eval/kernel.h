@@ -17,15 +17,15 @@ typedef struct {
 } Call;
 
 struct Kernel {
-  const char *op;
   int input_count; // With ANY_INPUT_COUNT there is at least one.
   bool (*run)(Call *call);
   const void *variant; // Tells apart the ops that share `run`.
 };
 
-// Each ends with an entry that has no op.
-extern const Kernel binary_kernels[], unary_kernels[], reshape_kernels[], slice_kernels[],
-    join_kernels[], generate_kernels[], reduce_kernels[];
+// The kernels that the table of facts names. They are in kernels/.
+#define FACT(op, traits, effect, shape, kernel) extern const Kernel kernel_##kernel;
+#include "ops/facts.inc"
+#undef FACT
 
 // A shape under construction, or a short list of integers.
 typedef struct {

@@ -1,6 +1,5 @@
 #include "graph/build.h"
 
-#include "graph/flow.h"
 #include "graph/internal.h"
 
 static bool rank_after(Node *node, const Value *inputs, size_t count) {
@@ -128,7 +127,7 @@ static bool tie_constants_to_frame(Graph *graph, const Node *node) {
     has_loose |= is_loose_constant(node->inputs[i].producer);
     if (!sibling.node && node_edge_count(node->inputs[i].producer)) sibling = node_input(node, i);
   }
-  if (!has_loose || !sibling.node || !graph_steers_flow(graph, FLOW_ENTER)) return true;
+  if (!has_loose || !sibling.node || !graph_has_trait(graph, TRAIT_ENTER)) return true;
   for (uint32_t i = 0; i < node->input_count; i++)
     if (is_loose_constant(node->inputs[i].producer))
       node_wait_for_value(graph, node->inputs[i].producer, sibling);

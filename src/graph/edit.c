@@ -2,7 +2,6 @@
 #include "graph/edit.h"
 
 #include "graph/build.h"
-#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/internal.h"
 #include "graph/keep.h"
@@ -171,7 +170,7 @@ bool node_remove_control_input(Graph *graph, Node *node, const Node *producer) {
 
 // A control edge from a Switch fires in both branches; one from an Identity of its output does not.
 static Node *pivot_for(Graph *graph, Value value) {
-  if (!node_steers_flow(value.node, FLOW_SWITCH)) return value.node;
+  if (!node_has_trait(value.node, TRAIT_SWITCH)) return value.node;
   return identity_add(graph, value, (Str){0});
 }
 

@@ -3,8 +3,6 @@
 #include "graph/dataset_ops.h"
 #include "graph/function.h"
 
-enum { EFFECT_COUNT = 7 };
-
 typedef struct FunctionEffects {
   bool is_seen;
   const Node *causes[EFFECT_COUNT];
@@ -22,91 +20,10 @@ typedef struct {
   VEC(uint32_t) changed;
 } Search;
 
-// The stateful ops that do something other than write state. A name covers its later versions.
-static const struct {
-  const char *op;
-  Effect effect;
-} stateful_ops[] = {
-    {"AnonymousMemoryCache", 0},
-    {"AnonymousRandomSeedGenerator", 0},
-    {"AnonymousSeedGenerator", 0},
-    {"Assert", 0},
-    {"Case", 0},
-    {"CheckNumerics", 0},
-    {"DeepCopy", 0},
-    {"DummyIterationCounter", 0},
-    {"DummyMemoryCache", 0},
-    {"DummySeedGenerator", 0},
-    {"Empty", 0},
-    {"GuaranteeConst", 0},
-    {"If", 0},
-    {"StatefulPartitionedCall", 0},
-    {"StatelessRandomGetAlg", 0},
-    {"ThreadPoolHandle", 0},
-    {"While", 0},
-    {"_Arg", 0},
-    {"_If", 0},
-    {"_Retval", 0},
-    {"_While", 0},
-
-    {"AllCandidateSampler", EFFECT_RANDOM},
-    {"FixedUnigramCandidateSampler", EFFECT_RANDOM},
-    {"LogUniformCandidateSampler", EFFECT_RANDOM},
-    {"Multinomial", EFFECT_RANDOM},
-    {"NonDeterministicInts", EFFECT_RANDOM},
-    {"ParameterizedTruncatedNormal", EFFECT_RANDOM},
-    {"RandomCrop", EFFECT_RANDOM},
-    {"RandomGamma", EFFECT_RANDOM},
-    {"RandomPoisson", EFFECT_RANDOM},
-    {"RandomShuffle", EFFECT_RANDOM},
-    {"RandomStandardNormal", EFFECT_RANDOM},
-    {"RandomUniform", EFFECT_RANDOM},
-    {"RandomUniformInt", EFFECT_RANDOM},
-    {"SampleDistortedBoundingBox", EFFECT_RANDOM},
-    {"TruncatedNormal", EFFECT_RANDOM},
-    {"UniformCandidateSampler", EFFECT_RANDOM},
-
-    {"RngReadAndSkip", EFFECT_ADVANCES_GENERATOR},
-    {"RngSkip", EFFECT_ADVANCES_GENERATOR},
-    {"StatefulRandomBinomial", EFFECT_ADVANCES_GENERATOR},
-    {"StatefulStandardNormal", EFFECT_ADVANCES_GENERATOR},
-    {"StatefulTruncatedNormal", EFFECT_ADVANCES_GENERATOR},
-    {"StatefulUniform", EFFECT_ADVANCES_GENERATOR},
-    {"StatefulUniformFullInt", EFFECT_ADVANCES_GENERATOR},
-    {"StatefulUniformInt", EFFECT_ADVANCES_GENERATOR},
-
-    {"AnonymousHashTable", EFFECT_READS_TABLE},
-    {"HashTable", EFFECT_READS_TABLE},
-    {"LookupTableExport", EFFECT_READS_TABLE},
-    {"LookupTableFind", EFFECT_READS_TABLE},
-    {"LookupTableSize", EFFECT_READS_TABLE},
-
-    {"ReadVariableOp", EFFECT_READS_STATE},
-    {"ResourceGather", EFFECT_READS_STATE},
-    {"ResourceGatherNd", EFFECT_READS_STATE},
-    {"Timestamp", EFFECT_READS_STATE},
-    {"VarHandleOp", EFFECT_READS_STATE},
-    {"VarIsInitializedOp", EFFECT_READS_STATE},
-    {"Variable", EFFECT_READS_STATE},
-    {"VariableShape", EFFECT_READS_STATE},
-    {"_ReadVariablesOp", EFFECT_READS_STATE},
-
-    {"DebugIdentity", EFFECT_LOGS},
-    {"Print", EFFECT_LOGS},
-    {"WriteAudioSummary", EFFECT_LOGS},
-    {"WriteHistogramSummary", EFFECT_LOGS},
-    {"WriteImageSummary", EFFECT_LOGS},
-    {"WriteScalarSummary", EFFECT_LOGS},
-    {"WriteSummary", EFFECT_LOGS},
-
-    {"EagerPyFunc", EFFECT_UNKNOWN},
-    {"PyFunc", EFFECT_UNKNOWN},
-};
-
 static Effect dataset_effect(const Node *node, DatasetOp op) {
   if (dataset_op_has(op, DATASET_RANDOM) && !dataset_is_seeded(node)) return EFFECT_RANDOM;
   if (dataset_op_has(op, DATASET_STORES) && dataset_uses_files(node)) return EFFECT_WRITES_STATE;
-  return node_is(node, "InitializeTableFromDataset") ? EFFECT_WRITES_STATE : 0;
+  return node->op->facts.effect;
 }
 
 static bool names_missing_function(const Node *node) {
@@ -119,17 +36,28 @@ static bool names_missing_function(const Node *node) {
   return false;
 }
 
+bool node_reads_reference(const Node *node) {
+  for (uint32_t i = 0; node->body->graph->has_references && i < node->input_count; i++)
+    if (dtype_is_ref(value_dtype(node_input(node, i)))) return true;
+  return false;
+}
+
 Effect node_own_effect(const Node *node) {
-  if (node_is_pseudo(node)) return 0;
+  if (node_is_pseudo(node)) return EFFECT_PURE;
   if (names_missing_function(node)) return EFFECT_UNKNOWN;
   DatasetOp op = dataset_op_of(node);
   if (op.kind != STAGE_NONE) return dataset_effect(node, op);
-  if (!node->op->def) return node_call_target(node) ? 0 : EFFECT_UNKNOWN;
-  if (!node_has_effects(node)) return 0;
-  for (size_t i = 0; i < COUNT_OF(stateful_ops); i++)
-    if (op_is_version_of(node->op->name, str_from(stateful_ops[i].op)))
-      return stateful_ops[i].effect;
-  return EFFECT_WRITES_STATE;
+  if (!node->op->def && node_call_target(node)) return EFFECT_PURE;
+  Effect effect = node->op->facts.effect;
+  return effect < EFFECT_READS_STATE && node_reads_reference(node) ? EFFECT_READS_STATE : effect;
+}
+
+bool node_is_pure(const Node *node) {
+  if (node_has_effects(node) || node_reads_reference(node)) return false;
+  const OpDef *def = node->op->def;
+  for (uint32_t i = 0; def && i < def->attr_count; i++)
+    if (def->attrs[i].kind == ATTR_FUNC) return false;
+  return true;
 }
 
 bool random_op_is_seeded(const Node *node) {

@@ -57,7 +57,7 @@ bool function_is_generic(const Body *function) {
 bool function_is_stateful(const Body *function) {
   if (wire_get_value(function->signature, OP_DEF_IS_STATEFUL)) return true;
   EACH_NODE (node, function)
-    if (node_has_effects(node)) return true;
+    if (node_is_stateful(node)) return true;
   return false;
 }
 

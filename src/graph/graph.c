@@ -132,6 +132,13 @@ Op *graph_find_op(const Graph *graph, Str name) {
   return map_get(&graph->ops, name);
 }
 
+static void look_up_facts(Graph *graph, Op *op) {
+  op->facts = registry_facts(graph->registry, op->name);
+  graph->traits_seen |= op->facts.traits;
+  for (uint32_t i = 0; op->def && i < op->def->output_count; i++)
+    graph->has_references |= op->def->outputs[i].is_ref;
+}
+
 Op *graph_op(Graph *graph, Str name) {
   Op *op = graph_find_op(graph, name);
   if (op) return op;
@@ -140,12 +147,21 @@ Op *graph_op(Graph *graph, Str name) {
   *op = (Op){.name = arena_copy(&graph->arena, name),
              .def = find_definition(graph, name),
              .id = (uint32_t)graph->ops.entries.count};
+  look_up_facts(graph, op);
   return !failed(graph->context) && map_put(graph->context, &graph->ops, op->name, op) ? op : NULL;
 }
 
 bool graph_has_op(const Graph *graph, const char *name) {
   const Op *op = graph_find_op(graph, str_from(name));
   return op && op->node_count;
+}
+
+bool graph_has_trait(const Graph *graph, Traits traits) {
+  for (size_t i = 0; (graph->traits_seen & traits) && i < graph->ops.entries.count; i++) {
+    const Op *op = graph->ops.entries.items[i].pointer;
+    if (op->node_count && (op->facts.traits & traits)) return true;
+  }
+  return false;
 }
 
 static void resolve_spelled_ports(Graph *graph) {
@@ -165,6 +181,7 @@ bool graph_refresh_ops(Graph *graph) {
     Op *op = graph->ops.entries.items[i].pointer;
     const OpDef *def = registry_find(graph->registry, op->name);
     if (def) op->def = def;
+    look_up_facts(graph, op);
   }
   for (uint32_t id = 0; id < graph->node_count; id++)
     graph_node_by_id(graph, id)->first_dtype = DT_INVALID;

@@ -22,6 +22,7 @@ typedef struct {
   const OpDef *def;  // NULL for an unknown op, and for a function called by its name.
   uint32_t id;       // Counts from 0 within the graph.
   size_t node_count; // Of the live nodes that have it.
+  OpFacts facts;
 } Op;
 
 enum {
@@ -148,6 +149,8 @@ struct Graph {
   Str graph_def, meta_graph; // As loaded, or as graph_set_meta left the latter.
   Str library, other_fields; // Parts of graph_def; the latter starts at its first non-node.
   bool has_loaded_devices, has_output_shapes;
+  Traits traits_seen;      // Of every op that a node has ever had.
+  bool has_references;     // One of those ops gives a reference to a TensorFlow 1 variable.
   bool has_internal_attrs; // Other attributes that start with an underscore.
   bool meta_is_changed;
   NodeList anchors;
@@ -183,6 +186,8 @@ Op *graph_find_op(const Graph *graph, Str name);
 Op *graph_op(Graph *graph, Str name);
 // Whether a live node has this op.
 bool graph_has_op(const Graph *graph, const char *name);
+// Whether a live node, in any body, has one of these traits.
+bool graph_has_trait(const Graph *graph, Traits traits);
 // Takes up the ops that were declared since the last call. graph_begin calls it.
 bool graph_refresh_ops(Graph *graph);
 
@@ -235,6 +240,11 @@ static inline bool node_is_pseudo(const Node *node) {
 
 static inline bool node_is(const Node *node, const char *op) {
   return str_is(node->op->name, op);
+}
+
+// Whether its op has one of these.
+static inline bool node_has_trait(const Node *node, Traits traits) {
+  return node->op->facts.traits & traits;
 }
 
 // Whether `op` is `base`, or `base` followed by V2, V3 and so on.

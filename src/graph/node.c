@@ -113,7 +113,7 @@ Body *node_function(const Node *node, const char *name) {
 static bool is_constant(Value value) {
   const Node *node = value.node;
   return node && value.port == 0 && !(node->flags & NODE_FED) && !failed(node_context(node)) &&
-         (node_is(node, "Const") || node_is(node, "HostConst"));
+         node_has_trait(node, TRAIT_CONSTANT);
 }
 
 bool value_constant(Arena *arena, Tensor *tensor, Value value) {
@@ -144,23 +144,14 @@ bool node_is_stateful(const Node *node) {
 }
 
 bool node_has_effects(const Node *node) {
-  const OpDef *def = node->op->def;
-  return node_is_stateful(node) || (def && (def->flags & (OP_COMMUNICATES | OP_DO_NOT_OPTIMIZE)));
-}
-
-bool node_is_variable(const Node *node) {
-  return node_is(node, "VarHandleOp") || op_is_version_of(node->op->name, STR("Variable"));
-}
-
-bool node_is_placeholder(const Node *node) {
-  return str_starts_with(node->op->name, STR("Placeholder"));
+  if (node_is_pseudo(node)) return node_is_stateful(node);
+  return node_is_stateful(node) || node->op->facts.effect ||
+         node_has_trait(node, TRAIT_COMMUNICATES);
 }
 
 bool node_is_commutative(const Node *node) {
+  if (!node_has_trait(node, TRAIT_COMMUTATIVE)) return false;
+  if (node->op->def && (node->op->def->flags & OP_COMMUTATIVE)) return true;
   // Add also joins strings, which is why TensorFlow does not mark it.
-  if (node_is(node, "Add")) {
-    DType type = node_type(node, "T");
-    return type != DT_STRING && type != DT_INVALID;
-  }
-  return node->op->def && (node->op->def->flags & OP_COMMUTATIVE);
+  return node_type(node, "T") != DT_STRING;
 }

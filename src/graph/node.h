@@ -52,13 +52,20 @@ bool value_constant(Arena *arena, Tensor *tensor, Value value);
 // The same for an integer constant with one element.
 bool value_constant_int(Value value, int64_t *result);
 
-// An unknown op counts as stateful, as does a call of a function by its name.
+// TensorFlow's flag. An unknown op counts as stateful, as does a call of a function by its name.
 bool node_is_stateful(const Node *node);
-// Stateful, communicating or marked do-not-optimize: never to be folded, merged or dropped unasked.
+// Its op is stateful or is not pure: never to be folded, merged or dropped unasked. effects.h tells
+// what the effect is, and looks into calls.
 bool node_has_effects(const Node *node);
-bool node_is_variable(const Node *node);
-bool node_is_placeholder(const Node *node);
 bool node_is_commutative(const Node *node);
+
+static inline bool node_is_variable(const Node *node) {
+  return node_has_trait(node, TRAIT_VARIABLE);
+}
+
+static inline bool node_is_placeholder(const Node *node) {
+  return node_has_trait(node, TRAIT_PLACEHOLDER);
+}
 
 // Diagnostics about a node, which may be NULL. Quote names from the graph with QUOTED().
 PRINTF_LIKE(3) void graph_warn(Graph *graph, const Node *node, const char *format, ...);

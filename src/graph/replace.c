@@ -1,7 +1,6 @@
 #include "graph/replace.h"
 
 #include "graph/build.h"
-#include "graph/flow.h"
 #include "graph/internal.h"
 #include "graph/keep.h"
 
@@ -187,7 +186,8 @@ static bool settle_in(Graph *graph, Node *node, const Node *old, const Node *hei
   if (node == heir || (!is_inner_constant && !follows_built_node(node, first_new)))
     node_copy_control_inputs(graph, node, old);
   bool may_be_adrift = node->input_count == 0 && (node == heir || node->control_count == 0);
-  if (may_be_adrift && graph_steers_flow(graph, FLOW_START)) wait_for_inputs_of(graph, node, old);
+  if (may_be_adrift && graph_has_trait(graph, TRAITS_FLOW_START))
+    wait_for_inputs_of(graph, node, old);
   return inherit_placement(graph, node, old);
 }
 

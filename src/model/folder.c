@@ -1,7 +1,6 @@
 #include "model/folder.h"
 
 #include "graph/build.h"
-#include "graph/flow.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
 
@@ -30,7 +29,7 @@ void folder_classify(Folder *folder, const Node *node) {
   for (uint32_t i = 0; i < node_edge_count(node); i++)
     if (!is_plain(folder, node->inputs[i].producer)) return;
   FoldFacts *facts = folder_facts(folder, node);
-  if (facts) facts->is_plain = !node_has_effects(node) && !node_steers_flow(node, FLOW_START);
+  if (facts) facts->is_plain = !node_has_effects(node) && !node_has_trait(node, TRAITS_FLOW_START);
 }
 
 // ---- Growth

@@ -2,7 +2,6 @@
 
 #include "graph/build.h"
 #include "graph/call_graph.h"
-#include "graph/flow.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
 #include "model/declared_shapes.h"
@@ -239,7 +238,7 @@ static void make_gather(Graph *graph, Node *node) {
   int64_t axis = node_int(node, "batch_dims", 0);
   if (axis < 0) node_fail(node, STATUS_DECLINED, "it cannot be frozen, as batch_dims is negative");
   Value constant = constant_add_int(graph, node, DT_INT32, axis);
-  if (constant.node && graph_steers_flow(graph, FLOW_ENTER))
+  if (constant.node && graph_has_trait(graph, TRAIT_ENTER))
     node_wait_for_value(graph, constant.node, node_input(node, 0));
   node_set_inputs(graph, node, (Value[]){node_input(node, 0), node_input(node, 1), constant}, 3);
   node_set_attr(graph, node, STR("Taxis"), attr_type(DT_INT32));

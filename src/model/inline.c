@@ -2,7 +2,6 @@
 
 #include "graph/build.h"
 #include "graph/effects.h"
-#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -159,7 +158,7 @@ bool inline_call(Graph *graph, Node *call, const bool *has_state) {
   inlining.scope = arena_format(&inlining.arena, "%.*s/", (int)scope.size, scope.data);
   inlining.arguments = ARENA_NEW(&inlining.arena, Value, call->input_count + 1);
   inlining.results = ARENA_NEW(&inlining.arena, Value, inlining.callee->results.count + 1);
-  inlining.follows_frames = graph_steers_flow(graph, FLOW_START);
+  inlining.follows_frames = graph_has_trait(graph, TRAITS_FLOW_START);
   bool keeps_name = is_known_by_name(call);
   uint32_t first_new = graph->node_count;
   NodeList control_results = {0};

@@ -10,8 +10,8 @@
 struct OpRegistry {
   Context *context;
   Arena arena;
-  Map defs; // The declared ops, and those of the table that have been asked for.
-  Map dataset_facts;
+  Map defs;  // The declared ops, and those of the table that have been asked for.
+  Map facts; // Those that were declared.
   size_t version;
 };
 
@@ -24,7 +24,7 @@ OpRegistry *registry_new(Context *context) {
 void registry_free(OpRegistry *registry) {
   if (!registry) return;
   map_free(registry->context, &registry->defs);
-  map_free(registry->context, &registry->dataset_facts);
+  map_free(registry->context, &registry->facts);
   arena_free(&registry->arena);
   mem_free(registry->context, registry);
 }
@@ -53,12 +53,14 @@ size_t registry_version(const OpRegistry *registry) {
 
 const OpDef *registry_declare(OpRegistry *registry, const OpSpec *spec) {
   const OpDef *def = op_spec_parse(&registry->arena, spec);
-  if (!def || !op_def_validate(registry->context, def, STATUS_USAGE) || !remember(registry, def)) {
+  if (!def || !op_def_validate(registry->context, def, STATUS_USAGE)) {
     fail_within(registry->context, "op %s", QUOTED(str_from(spec->name)));
     return NULL;
   }
+  if (spec->facts && *spec->facts && !registry_declare_facts(registry, def->name, spec->facts))
+    return NULL;
   registry->version++;
-  return def;
+  return remember(registry, def) ? def : NULL;
 }
 
 static bool read_listed_op(OpRegistry *registry, Map *listed, Str message) {
@@ -101,17 +103,84 @@ const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *coun
   return names;
 }
 
-unsigned registry_dataset_facts(const OpRegistry *registry, Str name) {
-  const MapEntry *entry = map_find(&registry->dataset_facts, name);
-  return entry ? (unsigned)entry->number : 0;
+static Effect effect_of_signature(const OpDef *def) {
+  bool acts = (def->flags & (OP_STATEFUL | OP_COMMUNICATES)) || def->output_count == 0;
+  for (uint32_t i = 0; i < def->input_count; i++) acts |= def->inputs[i].is_ref;
+  for (uint32_t i = 0; i < def->output_count; i++) acts |= def->outputs[i].is_ref;
+  return acts ? EFFECT_WRITES_STATE : EFFECT_PURE;
 }
 
-bool registry_set_dataset_facts(OpRegistry *registry, Str name, unsigned facts) {
-  MapEntry *entry = map_find(&registry->dataset_facts, name);
-  if (!entry) {
-    Str key = arena_copy(&registry->arena, name);
-    entry = key.data ? map_entry(registry->context, &registry->dataset_facts, key) : NULL;
+OpFacts registry_facts(OpRegistry *registry, Str name) {
+  const OpFacts *declared = map_get(&registry->facts, name);
+  OpFacts facts = declared ? *declared : op_table_facts(name);
+  const OpDef *def = registry_find(registry, name);
+  if (!def) return facts;
+  size_t ignored;
+  if (!declared && !facts.row && op_table_find(&ignored, name))
+    facts.effect = effect_of_signature(def);
+  if (def->flags & OP_COMMUTATIVE) facts.traits |= TRAIT_COMMUTATIVE;
+  if (def->flags & OP_COMMUNICATES) facts.traits |= TRAIT_COMMUNICATES;
+  return facts;
+}
+
+const Str *registry_ops_with(const OpRegistry *registry, Arena *arena, Traits traits,
+                             size_t *count) {
+  *count = 0;
+  Str *names = ARENA_NEW(arena, Str, op_table_row_count() + registry->facts.entries.count);
+  if (!names) return NULL;
+  for (uint32_t row = 1; row <= op_table_row_count(); row++)
+    if (op_table_row(row, &names[*count]).traits & traits) ++*count;
+  for (size_t i = 0; i < registry->facts.entries.count; i++) {
+    const MapEntry *entry = &registry->facts.entries.items[i];
+    if (((const OpFacts *)entry->pointer)->traits & traits) names[(*count)++] = entry->key;
   }
-  if (entry) entry->number = facts;
-  return entry != NULL;
+  qsort(names, *count, sizeof *names, str_compare_items);
+  return names;
+}
+
+OpFacts *registry_edit_facts(OpRegistry *registry, Str name) {
+  registry->version++;
+  OpFacts *facts = map_get(&registry->facts, name);
+  if (facts) return facts;
+  facts = ARENA_NEW(&registry->arena, OpFacts, 1);
+  if (facts) *facts = registry_facts(registry, name);
+  Str key = arena_copy(&registry->arena, name);
+  return !failed(registry->context) && map_put(registry->context, &registry->facts, key, facts)
+             ? facts
+             : NULL;
+}
+
+static bool read_fact(Context *context, OpFacts *facts, const char *word) {
+  Suggestion suggestion = {.wanted = str_from(word)};
+  for (unsigned i = 0; effect_names[i]; i++) {
+    suggestion_offer(&suggestion, str_from(effect_names[i]));
+    if (strcmp(word, effect_names[i]) != 0) continue;
+    // Of two effects the graver counts, as it also keeps passes from what the milder forbids.
+    Effect effect = (Effect)(1U << i >> 1);
+    if (facts->effect == EFFECT_ANY || effect > facts->effect) facts->effect = effect;
+    return true;
+  }
+  for (unsigned i = 0; TRAITS_DECLARABLE >> i; i++) {
+    suggestion_offer(&suggestion, str_from(trait_names[i]));
+    if (strcmp(word, trait_names[i]) != 0) continue;
+    facts->traits |= (Traits)1 << i;
+    return true;
+  }
+  return fail(context, STATUS_USAGE, "%s is no effect or trait that an op can be given%s",
+              QUOTED(suggestion.wanted), HINT(&suggestion));
+}
+
+bool registry_declare_facts(OpRegistry *registry, Str name, const char *const *words) {
+  Context *context = registry->context;
+  OpFacts given = {.effect = EFFECT_ANY};
+  for (; *words; words++)
+    if (!read_fact(context, &given, *words)) return fail_within(context, "op %s", QUOTED(name));
+  if (op_table_facts(name).row)
+    return fail(context, STATUS_USAGE, "the facts about %s are built in", QUOTED(name));
+  if (given.effect == EFFECT_ANY) given.effect = EFFECT_UNKNOWN;
+  if ((given.traits & (TRAIT_IN_PLACE | TRAIT_COMMUNICATES)) && given.effect < EFFECT_WRITES_STATE)
+    given.effect = EFFECT_WRITES_STATE;
+  OpFacts *facts = registry_edit_facts(registry, name);
+  if (facts) *facts = (OpFacts){given.traits, facts->dataset, given.effect, 0};
+  return facts != NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/suggest.h"
+#include "ops/facts.h"
 #include "ops/spec.h"
 
 typedef struct OpRegistry OpRegistry;
@@ -27,9 +28,17 @@ bool registry_declare_list(OpRegistry *registry, Str op_list);
 // The names of all known ops, sorted, in an array that belongs to `arena`. Each ends in a NUL.
 const Str *registry_names(const OpRegistry *registry, Arena *arena, size_t *count);
 
-// Where graph/dataset_ops.h keeps the facts about custom ops; 0 when none were declared.
-unsigned registry_dataset_facts(const OpRegistry *registry, Str name);
-bool registry_set_dataset_facts(OpRegistry *registry, Str name, unsigned facts);
+// The op's row, or what was declared. Failing that, an op is pure only if it is TensorFlow's, is
+// not stateful, takes no reference and gives a value.
+OpFacts registry_facts(OpRegistry *registry, Str name);
+// The ops whose row or declared facts have one of these traits, sorted, in `arena`.
+const Str *registry_ops_with(const OpRegistry *registry, Arena *arena, Traits traits,
+                             size_t *count);
+// Takes words of effect_names and trait_names, in a list that ends in NULL. Without an effect among
+// them, the op's is unknown. Fails with STATUS_USAGE.
+bool registry_declare_facts(OpRegistry *registry, Str name, const char *const *words);
+// Where to declare an op's facts. They start as the present ones. NULL when out of memory.
+OpFacts *registry_edit_facts(OpRegistry *registry, Str name);
 
 // Decodes a checked OpDef message: an entry of an OpList, or a function's signature.
 const OpDef *op_def_decode(Arena *arena, Str message);

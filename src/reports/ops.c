@@ -22,7 +22,7 @@ static void print_args(Buffer *out, const char *heading, const OpArg *args, size
   }
 }
 
-static void print_op(Buffer *out, const OpDef *def) {
+static void print_op(Buffer *out, const OpDef *def, OpFacts facts) {
   buffer_format(out, "%s\n", def->name.data);
   print_args(out, "inputs", def->inputs, def->input_count);
   print_args(out, "outputs", def->outputs, def->output_count);
@@ -38,6 +38,10 @@ static void print_op(Buffer *out, const OpDef *def) {
     separator = ", ";
   }
   if (def->flags) buffer_push(out, '\n');
+  buffer_format(out, "  facts    %s", effect_name(facts.effect));
+  for (int i = 0; i < TRAIT_COUNT; i++)
+    if (facts.traits >> i & 1) buffer_format(out, ", %s", trait_names[i]);
+  buffer_push(out, '\n');
   if (def->removed_in) buffer_format(out, "  removed  in GraphDef version %d\n", def->removed_in);
 }
 
@@ -51,7 +55,7 @@ static void write_args(Json *json, Buffer *spec, const char *key, const OpArg *a
   json_end_array(json);
 }
 
-static void write_op(Json *json, const OpDef *def) {
+static void write_op(Json *json, const OpDef *def, OpFacts facts) {
   Buffer spec = {.context = json->out->context};
   json_begin_object(json, NULL);
   json_string(json, "name", def->name);
@@ -66,6 +70,11 @@ static void write_op(Json *json, const OpDef *def) {
   json_end_array(json);
   for (size_t i = 0; i < COUNT_OF(FLAGS); i++)
     json_bool(json, FLAGS[i].name, def->flags & FLAGS[i].flag);
+  json_string(json, "effect", str_from(effect_name(facts.effect)));
+  json_begin_array(json, "traits");
+  for (int i = 0; i < TRAIT_COUNT; i++)
+    if (facts.traits >> i & 1) json_string(json, NULL, str_from(trait_names[i]));
+  json_end_array(json);
   if (def->removed_in) json_int(json, "removed_in", def->removed_in);
   json_end_object(json);
   buffer_free(&spec);
@@ -78,9 +87,9 @@ static void describe(const ReportCall *call, Str name) {
     registry_suggest(call->registry, &suggestion);
     fail(call->context, STATUS_USAGE, "there is no op %s%s", QUOTED(name), HINT(&suggestion));
   } else if (call->as_json) {
-    write_op(&(Json){.out = call->out}, def);
+    write_op(&(Json){.out = call->out}, def, registry_facts(call->registry, name));
   } else {
-    print_op(call->out, def);
+    print_op(call->out, def, registry_facts(call->registry, name));
   }
 }
 
@@ -90,7 +99,7 @@ static void write_all(const ReportCall *call, const Str *names, size_t count) {
   json_begin_array(&json, "ops");
   for (size_t i = 0; i < count && keep_going(call->context); i++) {
     const OpDef *def = registry_find(call->registry, names[i]);
-    if (def) write_op(&json, def);
+    if (def) write_op(&json, def, registry_facts(call->registry, names[i]));
   }
   json_end_array(&json);
   json_end_object(&json);

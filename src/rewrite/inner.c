@@ -1,5 +1,4 @@
 // What becomes of the matched nodes below a root: their control edges, their effects, themselves.
-#include "graph/flow.h"
 #include "rewrite/firing.h"
 
 typedef struct {
@@ -94,7 +93,7 @@ static Node *root_above(const Handover *handover, size_t index) {
 
 static bool flow_is_plain_above(const Handover *handover, size_t index) {
   for (int at = (int)index; at != NO_PARENT; at = handover->nodes[at].parent)
-    if (node_steers_flow(handover->nodes[at].node, FLOW_ANY)) return false;
+    if (node_has_trait(handover->nodes[at].node, TRAITS_FLOW)) return false;
   return true;
 }
 

@@ -1,5 +1,4 @@
 // Puts what a rule built in the place of what it matched.
-#include "graph/flow.h"
 #include "graph/replace.h"
 #include "rewrite/firing.h"
 #include "shapes/shapes.h"
@@ -149,7 +148,7 @@ static bool tie_new_nodes(Firing *firing, const Node *root, Node *heir) {
     if (root->control_count && node != heir && reads_state(node))
       node_copy_control_inputs(graph, node, root);
   }
-  if (has_old_input || !is_new(firing, heir) || !graph_steers_flow(graph, FLOW_SWITCH))
+  if (has_old_input || !is_new(firing, heir) || !graph_has_trait(graph, TRAIT_SWITCH))
     return !failed(graph->context);
   Value source = source_of_match(firing->match);
   return source.node ? node_wait_for_value(graph, heir, source) : !failed(graph->context);

@@ -101,7 +101,7 @@ static void forget_everything(ShapeCache *cache) {
     callee_reset(cache, callee);
     map_free(cache->context, &callee->declared_arguments);
   }
-  cache->own.count = cache->called.count = cache->rules.count = cache->callees.count = 0;
+  cache->own.count = cache->called.count = cache->callees.count = 0;
   cache->tasks.count = cache->forgotten.count = 0;
   cache->edited = 0;
   cache->edited_callees = NULL;
@@ -115,7 +115,6 @@ static void release(void *data) {
   forget_everything(cache);
   vec_free(context, &cache->own);
   vec_free(context, &cache->called);
-  vec_free(context, &cache->rules);
   vec_free(context, &cache->callees);
   vec_free(context, &cache->tasks);
   vec_free(context, &cache->forgotten);

@@ -51,11 +51,6 @@ typedef struct {
   size_t next; // The input or result to look at.
 } Task;
 
-typedef struct {
-  RuleFunction infer;
-  bool is_found;
-} OpRule;
-
 struct ShapeCache {
   Graph *graph;
   Context *context;
@@ -67,7 +62,6 @@ struct ShapeCache {
   // By node id. Calls are never followed into a function that is running, so one table serves all
   // the instances under way.
   Entries own, called;
-  VEC(OpRule) rules;      // By op id.
   VEC(Callee *) callees;  // By body id.
   size_t instance_cost;   // The nodes of all instances together.
   VEC(Task) tasks;        // In place of recursion.

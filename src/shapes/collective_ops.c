@@ -71,16 +71,16 @@ size_t inputs_read_by_rule(const OpDef *def) {
 // An op that exchanges one tensor with its group.
 static bool declare_exchange(OpRegistry *registry, const char *name, const char *const *inputs,
                              const char *const *attrs, bool (*infer)(ShapeContext *, void *)) {
-  OpSpec spec = {name,         inputs, SPECS("data: T"), attrs, OP_STATEFUL | OP_COMMUNICATES,
-                 {infer, NULL}};
+  OpSpec spec = {name,          inputs, SPECS("data: T"), attrs, OP_STATEFUL | OP_COMMUNICATES,
+                 {infer, NULL}, NULL};
   return registry_declare(registry, &spec) != NULL;
 }
 
 // An op that sets a group up. It must run even when all its inputs are constants.
 static bool declare_setup(OpRegistry *registry, const char *name, const char *const *inputs,
                           const char *const *outputs, const char *const *attrs) {
-  OpSpec spec = {name,           inputs, outputs, attrs, OP_DO_NOT_OPTIMIZE | OP_COMMUNICATES,
-                 {scalars, NULL}};
+  OpSpec spec = {
+      name, inputs, outputs, attrs, OP_DO_NOT_OPTIMIZE | OP_COMMUNICATES, {scalars, NULL}, NULL};
   return registry_declare(registry, &spec) != NULL;
 }
 

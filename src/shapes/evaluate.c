@@ -5,10 +5,7 @@ static RuleFunction rule_of(ShapeCache *cache, const Node *node) {
   const Op *op = node->op;
   if (node->flags & (NODE_PSEUDO & ~NODE_ARGUMENT)) return NULL;
   if (!op->def) return graph_function(cache->graph, op->name) ? infer_call : NULL;
-  if (!vec_extend(cache->context, &cache->rules, (size_t)op->id + 1)) return NULL;
-  OpRule *rule = &cache->rules.items[op->id];
-  if (!rule->is_found) *rule = (OpRule){rule_for_op(op->def), true};
-  return rule->infer;
+  return rule_for_op(op);
 }
 
 bool has_rule(ShapeCache *cache, const Node *node) {

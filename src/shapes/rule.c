@@ -4,22 +4,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static bool makes_dataset(const OpDef *def) {
-  return def->output_count == 1 && def->outputs[0].type == DT_VARIANT &&
-         str_is(def->outputs[0].name, "handle") && str_contains(def->name, STR("Dataset"));
+void infer_none(ShapeContext *c) {
+  (void)c;
 }
 
-RuleFunction rule_for_op(const OpDef *def) {
-  static const ShapeRule *const FAMILIES[] = {
-      source_rules,  state_rules,   elementwise_rules, layout_rules,
-      joining_rules, slicing_rules, indexing_rules,    reduction_rules,
-      product_rules, image_rules,   control_rules,
+RuleFunction rule_for_op(const Op *op) {
+  static const RuleFunction rules[] = {
+      infer_none,
+#define FACT(op, traits, effect, shape, kernel) infer_##shape,
+#include "ops/facts.inc"
+#undef FACT
   };
-  if (def->shape_function.infer) return infer_declared;
-  for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
-    for (const ShapeRule *rule = FAMILIES[i]; rule->infer; rule++)
-      if (str_has_word(str_from(rule->ops), def->name)) return rule->infer;
-  return makes_dataset(def) ? infer_scalars : NULL;
+  if (op->def->shape_function.infer) return infer_declared;
+  if (rules[op->facts.row] != infer_none) return rules[op->facts.row];
+  if (op->facts.dataset.kind && !(op->facts.dataset.facts & DATASET_SINK)) return infer_scalars;
+  if (op->facts.traits & (TRAIT_FORWARDS | TRAIT_COPIES)) return infer_identity;
+  return op->facts.traits & TRAIT_ELEMENTWISE ? infer_broadcast : NULL;
 }
 
 static void print_input_shapes(Buffer *out, const ShapeContext *c) {

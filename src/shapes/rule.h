@@ -22,26 +22,17 @@ struct ShapeContext {
 
 typedef void (*RuleFunction)(ShapeContext *c);
 
-typedef struct {
-  RuleFunction infer;
-  const char *ops; // Separated by spaces.
-} ShapeRule;
-
-// The files in rules/ define these. Each list ends with a zeroed rule.
-extern const ShapeRule source_rules[], state_rules[], elementwise_rules[], layout_rules[],
-    joining_rules[], slicing_rules[], indexing_rules[], reduction_rules[], product_rules[],
-    image_rules[], control_rules[];
+// The rules that the table of facts names. They are in rules/.
+#define FACT(op, traits, effect, shape, kernel) void infer_##shape(ShapeContext *c);
+#include "ops/facts.inc"
+#undef FACT
 
 // NULL for an op whose outputs are always unknown.
-RuleFunction rule_for_op(const OpDef *def);
+RuleFunction rule_for_op(const Op *op);
 // How many of the first inputs that rule may read: SIZE_MAX, unless it is known to be fewer.
 size_t inputs_read_by_rule(const OpDef *def);
-// Rules that serve in several places.
-void infer_call(ShapeContext *c);
+// Calls the shape function that a host declared.
 void infer_declared(ShapeContext *c);
-void infer_scalars(ShapeContext *c);
-void infer_like_input(ShapeContext *c);
-void infer_from_shape_attr(ShapeContext *c);
 
 // Inputs
 

@@ -1,7 +1,6 @@
 #include "tpu/outline.h"
 
 #include "graph/build.h"
-#include "graph/flow.h"
 #include "graph/function.h"
 
 static MapEntry *entry_for(Outline *outline, Map *map, Value value) {
@@ -117,7 +116,7 @@ bool outline_function(Outline *outline) {
   bool has_switch = false;
   for (size_t i = 0; i < nodes->count && keep_going(context); i++) {
     copy_node(outline, nodes->items[i]);
-    has_switch |= node_steers_flow(nodes->items[i], FLOW_SWITCH);
+    has_switch |= node_has_trait(nodes->items[i], TRAIT_SWITCH);
   }
   for (size_t i = 0; i < nodes->count && keep_going(context); i++)
     connect_inputs(outline, nodes->items[i]);

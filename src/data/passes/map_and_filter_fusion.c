@@ -14,7 +14,8 @@ static bool does_work(const Body *function) {
 
 static bool joins(Fusion *fusion, Node *const stages[2], Body *const functions[2]) {
   bool is_parallel = dataset_op_has(dataset_op_of(stages[0]), DATASET_PARALLEL);
-  if (is_parallel && function_effect(&fusion->effects, functions[1], EFFECT_ANY)) return false;
+  if (is_parallel && function_effect(&fusion->effects, functions[1], EFFECT_ANY_BUT_FILES))
+    return false;
   return node_is(stages[1], "FilterDataset") && function_is_predicate(functions[1]) &&
          stage_takes_results_of(stages[1], functions[0]) && does_work(functions[0]) &&
          does_work(functions[1]);

@@ -18,8 +18,8 @@ static bool joins(Fusion *fusion, Node *const stages[2], Body *const functions[2
 }
 
 static bool joins_unmixed(Fusion *fusion, Node *const stages[2], Body *const functions[2]) {
-  return !function_effect(&fusion->effects, functions[0], EFFECT_ANY) ==
-             !function_effect(&fusion->effects, functions[1], EFFECT_ANY) &&
+  return !function_effect(&fusion->effects, functions[0], EFFECT_ANY_BUT_FILES) ==
+             !function_effect(&fusion->effects, functions[1], EFFECT_ANY_BUT_FILES) &&
          joins(fusion, stages, functions);
 }
 

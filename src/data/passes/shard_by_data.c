@@ -19,7 +19,7 @@ static const Stage *stage_at(const Pipeline *pipeline, Place place) {
 
 static bool is_movable(Pipeline *pipeline, const Stage *stage) {
   return stage->use_count == 1 &&
-         !node_effect(&pipeline->effects, stage->node, EFFECT_ANY & ~EFFECT_READS_TABLE);
+         !node_effect(&pipeline->effects, stage->node, EFFECT_ANY_BUT_FILES & ~EFFECT_READS_TABLE);
 }
 
 // Whether a worker gets the very same elements with the shard above the stage as below it.

@@ -1,6 +1,6 @@
 #include "data/sharding/noise.h"
 
-enum { NOISY_EFFECTS = EFFECT_ANY & ~(EFFECT_READS_TABLE | EFFECT_LOGS) };
+enum { NOISY_EFFECTS = EFFECT_ANY_BUT_FILES & ~(EFFECT_READS_TABLE | EFFECT_LOGS) };
 
 #define ALL_PARTS (~(ArgumentSet)0)
 

@@ -299,52 +299,40 @@ static bool run_comparison(Call *call) {
   return true;
 }
 
-#define ARITHMETIC(op, ...)                                                                        \
-  {                                                                                                \
-    op, 2, run_arithmetic, &(const Arithmetic) {                                                   \
-      __VA_ARGS__                                                                                  \
-    }                                                                                              \
-  }
-#define COMPARISON(op, outcomes)                                                                   \
-  {                                                                                                \
-    op, 2, run_comparison, &(const int) {                                                          \
-      outcomes                                                                                     \
-    }                                                                                              \
-  }
+// clang-format off
+#define ARITHMETIC(...) {2, run_arithmetic, &(const Arithmetic){__VA_ARGS__}}
+#define COMPARISON(...) {2, run_comparison, &(const int){__VA_ARGS__}}
+// clang-format on
 
-const Kernel binary_kernels[] = {
-    {"Add", 2, run_arithmetic, &arithmetic_add},
-    {"AddV2", 2, run_arithmetic, &arithmetic_add},
-    {"Mul", 2, run_arithmetic, &arithmetic_multiply},
-    {"Maximum", 2, run_arithmetic, &arithmetic_maximum},
-    {"Minimum", 2, run_arithmetic, &arithmetic_minimum},
-    {"LogicalAnd", 2, run_arithmetic, &arithmetic_and},
-    {"LogicalOr", 2, run_arithmetic, &arithmetic_or},
-    {"AddN", ANY_INPUT_COUNT, run_add_n, NULL},
-    {"BiasAdd", 2, run_bias_add, NULL},
-    ARITHMETIC("Sub", subtract_reals, subtract_ints, .symbol = '-'),
-    ARITHMETIC("Div", divide_reals, divide_ints, .symbol = '/'),
-    ARITHMETIC("RealDiv", divide_reals, .symbol = '/'),
-    ARITHMETIC("FloorDiv", divide_reals, floor_divide_ints, .then = floor),
-    ARITHMETIC("TruncateDiv", divide_reals, divide_ints, .then = trunc),
-    ARITHMETIC("Mod", fmod, .ints = mod_ints),
-    ARITHMETIC("TruncateMod", fmod, .ints = mod_ints),
-    ARITHMETIC("FloorMod", floor_mod_reals, .ints = floor_mod_ints),
-    ARITHMETIC("Pow", pow, .ints = power_ints),
-    ARITHMETIC("SquaredDifference", subtract_reals, squared_difference_ints, .then = square_real),
-    ARITHMETIC("MulNoNan", .reals = multiply_unless_zero),
-    ARITHMETIC("DivNoNan", .reals = divide_unless_zero),
-    ARITHMETIC("Atan2", .reals = atan2),
-    ARITHMETIC("BitwiseAnd", .ints = and_ints),
-    ARITHMETIC("BitwiseOr", .ints = or_ints),
-    ARITHMETIC("BitwiseXor", .ints = xor_ints),
-    ARITHMETIC("LeftShift", .ints = shift_left),
-    ARITHMETIC("RightShift", .ints = shift_right),
-    COMPARISON("Equal", SAME),
-    COMPARISON("NotEqual", BELOW | ABOVE | UNORDERED),
-    COMPARISON("Less", BELOW),
-    COMPARISON("LessEqual", BELOW | SAME),
-    COMPARISON("Greater", ABOVE),
-    COMPARISON("GreaterEqual", ABOVE | SAME),
-    {0},
-};
+const Kernel kernel_add = {2, run_arithmetic, &arithmetic_add};
+const Kernel kernel_mul = {2, run_arithmetic, &arithmetic_multiply};
+const Kernel kernel_maximum = {2, run_arithmetic, &arithmetic_maximum};
+const Kernel kernel_minimum = {2, run_arithmetic, &arithmetic_minimum};
+const Kernel kernel_logical_and = {2, run_arithmetic, &arithmetic_and};
+const Kernel kernel_logical_or = {2, run_arithmetic, &arithmetic_or};
+const Kernel kernel_add_n = {ANY_INPUT_COUNT, run_add_n, NULL};
+const Kernel kernel_bias_add = {2, run_bias_add, NULL};
+const Kernel kernel_sub = ARITHMETIC(subtract_reals, subtract_ints, .symbol = '-');
+const Kernel kernel_div = ARITHMETIC(divide_reals, divide_ints, .symbol = '/');
+const Kernel kernel_real_div = ARITHMETIC(divide_reals, .symbol = '/');
+const Kernel kernel_floor_div = ARITHMETIC(divide_reals, floor_divide_ints, .then = floor);
+const Kernel kernel_truncate_div = ARITHMETIC(divide_reals, divide_ints, .then = trunc);
+const Kernel kernel_mod = ARITHMETIC(fmod, .ints = mod_ints);
+const Kernel kernel_floor_mod = ARITHMETIC(floor_mod_reals, .ints = floor_mod_ints);
+const Kernel kernel_pow = ARITHMETIC(pow, .ints = power_ints);
+const Kernel kernel_squared_difference =
+    ARITHMETIC(subtract_reals, squared_difference_ints, .then = square_real);
+const Kernel kernel_mul_no_nan = ARITHMETIC(.reals = multiply_unless_zero);
+const Kernel kernel_div_no_nan = ARITHMETIC(.reals = divide_unless_zero);
+const Kernel kernel_atan2 = ARITHMETIC(.reals = atan2);
+const Kernel kernel_bitwise_and = ARITHMETIC(.ints = and_ints);
+const Kernel kernel_bitwise_or = ARITHMETIC(.ints = or_ints);
+const Kernel kernel_bitwise_xor = ARITHMETIC(.ints = xor_ints);
+const Kernel kernel_left_shift = ARITHMETIC(.ints = shift_left);
+const Kernel kernel_right_shift = ARITHMETIC(.ints = shift_right);
+const Kernel kernel_equal = COMPARISON(SAME);
+const Kernel kernel_not_equal = COMPARISON(BELOW | ABOVE | UNORDERED);
+const Kernel kernel_less = COMPARISON(BELOW);
+const Kernel kernel_less_equal = COMPARISON(BELOW | SAME);
+const Kernel kernel_greater = COMPARISON(ABOVE);
+const Kernel kernel_greater_equal = COMPARISON(ABOVE | SAME);

@@ -97,15 +97,12 @@ static bool run_broadcast_args(Call *call) {
          add_shape(call, call->in->dtype, dims_shape(&dims));
 }
 
-const Kernel generate_kernels[] = {
-    {"Fill", 2, run_fill, NULL},
-    {"ZerosLike", 1, run_zeros_like, NULL},
-    {"OnesLike", 1, run_ones_like, NULL},
-    {"Range", 3, run_range, NULL},
-    {"Shape", 1, run_shapes, NULL},
-    {"ShapeN", ANY_INPUT_COUNT, run_shapes, NULL},
-    {"Size", 1, run_size, NULL},
-    {"Rank", 1, run_rank, NULL},
-    {"BroadcastArgs", 2, run_broadcast_args, NULL},
-    {0},
-};
+const Kernel kernel_fill = {2, run_fill, NULL};
+const Kernel kernel_zeros_like = {1, run_zeros_like, NULL};
+const Kernel kernel_ones_like = {1, run_ones_like, NULL};
+const Kernel kernel_range = {3, run_range, NULL};
+const Kernel kernel_shape = {1, run_shapes, NULL};
+const Kernel kernel_shape_n = {ANY_INPUT_COUNT, run_shapes, NULL};
+const Kernel kernel_size = {1, run_size, NULL};
+const Kernel kernel_rank = {1, run_rank, NULL};
+const Kernel kernel_broadcast_args = {2, run_broadcast_args, NULL};

@@ -134,13 +134,10 @@ static bool run_pad(Call *call) {
   return true;
 }
 
-const Kernel join_kernels[] = {
-    {"Concat", ANY_INPUT_COUNT, run_concat, NULL},
-    {"ConcatV2", ANY_INPUT_COUNT, run_concat_v2, NULL},
-    {"Pack", ANY_INPUT_COUNT, run_pack, NULL},
-    {"Select", 3, run_select, NULL},
-    {"SelectV2", 3, run_select_v2, NULL},
-    {"Pad", 2, run_pad, NULL},
-    {"PadV2", 3, run_pad, NULL},
-    {0},
-};
+const Kernel kernel_concat = {ANY_INPUT_COUNT, run_concat, NULL};
+const Kernel kernel_concat_v2 = {ANY_INPUT_COUNT, run_concat_v2, NULL};
+const Kernel kernel_pack = {ANY_INPUT_COUNT, run_pack, NULL};
+const Kernel kernel_select = {3, run_select, NULL};
+const Kernel kernel_select_v2 = {3, run_select_v2, NULL};
+const Kernel kernel_pad = {2, run_pad, NULL};
+const Kernel kernel_pad_v2 = {3, run_pad, NULL};

@@ -203,23 +203,17 @@ static bool run_matmul(Call *call) {
   return out != NULL;
 }
 
-#define REDUCTION(op, ...)                                                                         \
-  {                                                                                                \
-    op, 2, run_reduction, &(const Reduction) {                                                     \
-      __VA_ARGS__                                                                                  \
-    }                                                                                              \
-  }
+// clang-format off
+#define REDUCTION(...) {2, run_reduction, &(const Reduction){__VA_ARGS__}}
+// clang-format on
 
-const Kernel reduce_kernels[] = {
-    REDUCTION("Sum", &arithmetic_add, .start = 0),
-    REDUCTION("Mean", &arithmetic_add, .start = 0, .is_mean = true),
-    REDUCTION("Prod", &arithmetic_multiply, .start = 1),
-    REDUCTION("Max", &arithmetic_maximum, .start = -INFINITY),
-    REDUCTION("Min", &arithmetic_minimum, .start = INFINITY),
-    REDUCTION("All", &arithmetic_and, .start = 1),
-    REDUCTION("Any", &arithmetic_or, .start = 0),
-    {"ArgMax", 2, run_find_extreme, &(const double){1}},
-    {"ArgMin", 2, run_find_extreme, &(const double){-1}},
-    {"MatMul", 2, run_matmul, NULL},
-    {0},
-};
+const Kernel kernel_sum = REDUCTION(&arithmetic_add, .start = 0);
+const Kernel kernel_mean = REDUCTION(&arithmetic_add, .start = 0, .is_mean = true);
+const Kernel kernel_prod = REDUCTION(&arithmetic_multiply, .start = 1);
+const Kernel kernel_max = REDUCTION(&arithmetic_maximum, .start = -INFINITY);
+const Kernel kernel_min = REDUCTION(&arithmetic_minimum, .start = INFINITY);
+const Kernel kernel_all = REDUCTION(&arithmetic_and, .start = 1);
+const Kernel kernel_any = REDUCTION(&arithmetic_or, .start = 0);
+const Kernel kernel_arg_max = {2, run_find_extreme, &(const double){1}};
+const Kernel kernel_arg_min = {2, run_find_extreme, &(const double){-1}};
+const Kernel kernel_mat_mul = {2, run_matmul, NULL};

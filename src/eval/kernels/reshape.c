@@ -126,17 +126,12 @@ static bool run_tile(Call *call) {
   return add_walked_output(call, call->in, dims_shape(&dims), &walk);
 }
 
-const Kernel reshape_kernels[] = {
-    {"Identity", 1, run_identity, NULL},
-    {"Snapshot", 1, run_identity, NULL},
-    {"StopGradient", 1, run_identity, NULL},
-    {"Reshape", 2, run_reshape, NULL},
-    {"ExpandDims", 2, run_expand_dims, NULL},
-    {"Squeeze", 1, run_squeeze, NULL},
-    {"Transpose", 2, run_transpose, NULL},
-    {"InvertPermutation", 1, run_invert_permutation, NULL},
-    {"ReverseV2", 2, run_reverse, NULL},
-    {"BroadcastTo", 2, run_broadcast_to, NULL},
-    {"Tile", 2, run_tile, NULL},
-    {0},
-};
+const Kernel kernel_identity = {1, run_identity, NULL};
+const Kernel kernel_reshape = {2, run_reshape, NULL};
+const Kernel kernel_expand_dims = {2, run_expand_dims, NULL};
+const Kernel kernel_squeeze = {1, run_squeeze, NULL};
+const Kernel kernel_transpose = {2, run_transpose, NULL};
+const Kernel kernel_invert_permutation = {1, run_invert_permutation, NULL};
+const Kernel kernel_reverse_v2 = {2, run_reverse, NULL};
+const Kernel kernel_broadcast_to = {2, run_broadcast_to, NULL};
+const Kernel kernel_tile = {2, run_tile, NULL};

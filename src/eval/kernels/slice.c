@@ -193,9 +193,10 @@ static bool run_gather(Call *call) {
   return out != NULL;
 }
 
-const Kernel slice_kernels[] = {
-    {"Slice", 3, run_slice, NULL},           {"StridedSlice", 4, run_strided_slice, NULL},
-    {"Unpack", 1, run_unpack, NULL},         {"Split", 2, run_split, NULL},
-    {"SplitV", 3, run_split_by_sizes, NULL}, {"Gather", 2, run_gather, NULL},
-    {"GatherV2", 3, run_gather, NULL},       {0},
-};
+const Kernel kernel_slice = {3, run_slice, NULL};
+const Kernel kernel_strided_slice = {4, run_strided_slice, NULL};
+const Kernel kernel_unpack = {1, run_unpack, NULL};
+const Kernel kernel_split = {2, run_split, NULL};
+const Kernel kernel_split_v = {3, run_split_by_sizes, NULL};
+const Kernel kernel_gather = {2, run_gather, NULL};
+const Kernel kernel_gather_v2 = {3, run_gather, NULL};

@@ -158,49 +158,41 @@ static bool run_cast(Call *call) {
   return out != NULL;
 }
 
-#define UNARY(op, ...)                                                                             \
-  {                                                                                                \
-    op, 1, run_unary, &(const Unary) {                                                             \
-      __VA_ARGS__                                                                                  \
-    }                                                                                              \
-  }
+// clang-format off
+#define UNARY(...) {1, run_unary, &(const Unary){__VA_ARGS__}}
+// clang-format on
 
-const Kernel unary_kernels[] = {
-    {"Cast", 1, run_cast, NULL},
-    UNARY("Neg", negate_real, negate_int, .keeps_denormals = true),
-    UNARY("Abs", fabs, abs_int, .keeps_denormals = true),
-    UNARY("Sign", sign_real, .ints = sign_int),
-    UNARY("Square", square_real, .ints = square_int),
-    UNARY("Relu", relu_real, .ints = relu_int),
-    UNARY("Relu6", .reals = relu6_real),
-    UNARY("Sqrt", .reals = sqrt),
-    UNARY("Rsqrt", .reals = reciprocal_root),
-    UNARY("Reciprocal", .reals = reciprocal),
-    UNARY("Inv", .reals = reciprocal),
-    UNARY("Floor", .reals = floor),
-    UNARY("Ceil", .reals = ceil),
-    UNARY("Round", .reals = rint),
-    UNARY("Rint", .reals = rint),
-    UNARY("Exp", .reals = exp),
-    UNARY("Expm1", .reals = expm1),
-    UNARY("Log", .reals = log),
-    UNARY("Log1p", .reals = log1p),
-    UNARY("Sin", .reals = sin),
-    UNARY("Cos", .reals = cos),
-    UNARY("Tan", .reals = tan),
-    UNARY("Asin", .reals = asin),
-    UNARY("Acos", .reals = acos),
-    UNARY("Atan", .reals = atan),
-    UNARY("Sinh", .reals = sinh),
-    UNARY("Cosh", .reals = cosh),
-    UNARY("Tanh", .reals = tanh),
-    UNARY("Sigmoid", .reals = sigmoid),
-    UNARY("Erf", .reals = erf),
-    UNARY("Erfc", .reals = erfc),
-    UNARY("IsNan", is_nan, .gives_booleans = true),
-    UNARY("IsInf", is_infinite, .gives_booleans = true),
-    UNARY("IsFinite", is_finite, .gives_booleans = true),
-    UNARY("Invert", .ints = invert_int),
-    UNARY("LogicalNot", .ints = logical_not, .is_logical = true),
-    {0},
-};
+const Kernel kernel_cast = {1, run_cast, NULL};
+const Kernel kernel_neg = UNARY(negate_real, negate_int, .keeps_denormals = true);
+const Kernel kernel_abs = UNARY(fabs, abs_int, .keeps_denormals = true);
+const Kernel kernel_sign = UNARY(sign_real, .ints = sign_int);
+const Kernel kernel_square = UNARY(square_real, .ints = square_int);
+const Kernel kernel_relu = UNARY(relu_real, .ints = relu_int);
+const Kernel kernel_relu6 = UNARY(.reals = relu6_real);
+const Kernel kernel_sqrt = UNARY(.reals = sqrt);
+const Kernel kernel_rsqrt = UNARY(.reals = reciprocal_root);
+const Kernel kernel_reciprocal = UNARY(.reals = reciprocal);
+const Kernel kernel_floor = UNARY(.reals = floor);
+const Kernel kernel_ceil = UNARY(.reals = ceil);
+const Kernel kernel_round = UNARY(.reals = rint);
+const Kernel kernel_exp = UNARY(.reals = exp);
+const Kernel kernel_expm1 = UNARY(.reals = expm1);
+const Kernel kernel_log = UNARY(.reals = log);
+const Kernel kernel_log1p = UNARY(.reals = log1p);
+const Kernel kernel_sin = UNARY(.reals = sin);
+const Kernel kernel_cos = UNARY(.reals = cos);
+const Kernel kernel_tan = UNARY(.reals = tan);
+const Kernel kernel_asin = UNARY(.reals = asin);
+const Kernel kernel_acos = UNARY(.reals = acos);
+const Kernel kernel_atan = UNARY(.reals = atan);
+const Kernel kernel_sinh = UNARY(.reals = sinh);
+const Kernel kernel_cosh = UNARY(.reals = cosh);
+const Kernel kernel_tanh = UNARY(.reals = tanh);
+const Kernel kernel_sigmoid = UNARY(.reals = sigmoid);
+const Kernel kernel_erf = UNARY(.reals = erf);
+const Kernel kernel_erfc = UNARY(.reals = erfc);
+const Kernel kernel_is_nan = UNARY(is_nan, .gives_booleans = true);
+const Kernel kernel_is_inf = UNARY(is_infinite, .gives_booleans = true);
+const Kernel kernel_is_finite = UNARY(is_finite, .gives_booleans = true);
+const Kernel kernel_invert = UNARY(.ints = invert_int);
+const Kernel kernel_logical_not = UNARY(.ints = logical_not, .is_logical = true);

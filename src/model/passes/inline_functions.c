@@ -1,6 +1,5 @@
 // Replaces calls with the nodes of their functions.
 #include "graph/call_graph.h"
-#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "model/inline.h"
@@ -55,7 +54,7 @@ static const char *obstacle_in(const Node *node) {
     if (node->inputs[i].port >= PORT_SPELLED) return "it uses the outputs of an undeclared op";
     if (node->inputs[i].producer->flags & NODE_MISSING) return "an input in it names no node";
   }
-  if (node_steers_flow(node, FLOW_START)) return "it has TensorFlow 1 control flow";
+  if (node_has_trait(node, TRAITS_FLOW_START)) return "it has TensorFlow 1 control flow";
   if (node_is_stateful(node) && node_bool(node, "use_node_name_sharing") &&
       !node_string(node, "shared_name").size)
     return "it finds a resource by the name of a node";

@@ -1,6 +1,5 @@
 // Lets one node stand for all that have the same op, attributes, device and inputs.
 #include "format/fields.h"
-#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -53,7 +52,7 @@ static bool handles_only_plain_data(const Node *node) {
 static bool may_merge(const Node *node) {
   return !(node->flags & (NODE_KEPT | NODE_FED | NODE_DUPLICATE)) && !node_may_be_output(node) &&
          !node_has_effects(node) && !node_is_placeholder(node) &&
-         !node_steers_flow(node, FLOW_ANY) && !writes_to_its_input(node) &&
+         !node_has_trait(node, TRAITS_FLOW) && !writes_to_its_input(node) &&
          !may_differ_between_runs(node->op->def) && handles_only_plain_data(node);
 }
 

@@ -1,7 +1,6 @@
 // Removes the control edges that order nothing that can be observed.
 #include "graph/call_graph.h"
 #include "graph/effects.h"
-#include "graph/flow.h"
 #include "graph/function.h"
 #include "graph/verify.h"
 #include "rewrite/pass.h"
@@ -91,7 +90,7 @@ static void tidy_body(Study *study, Body *body) {
   bool has_frames = false;
   for (size_t i = order->count; i-- > 0;) {
     const Node *node = order->items[i];
-    has_frames |= node_steers_flow(node, FLOW_START);
+    has_frames |= node_has_trait(node, TRAITS_FLOW_START);
     study->traits[node->id] = own_traits(study, node);
     if (body->header) study->traits[body->header->id] |= study->traits[node->id];
     study_uses(study, node);

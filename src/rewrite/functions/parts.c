@@ -1,7 +1,6 @@
 #include "rewrite/functions/parts.h"
 
 #include "graph/call_graph.h"
-#include "graph/flow.h"
 
 static bool has_missing_input(const Node *node) {
   for (uint32_t i = 0; i < node_edge_count(node); i++)
@@ -31,7 +30,7 @@ const char *function_obstacle(const Body *function) {
     return is_broken;
   EACH_NODE (node, function) {
     if ((node->flags & NODE_DUPLICATE) || has_missing_input(node)) return is_broken;
-    if (node_steers_flow(node, FLOW_START)) return "has TensorFlow 1 control flow";
+    if (node_has_trait(node, TRAITS_FLOW_START)) return "has TensorFlow 1 control flow";
   }
   return NULL;
 }

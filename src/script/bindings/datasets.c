@@ -6,7 +6,8 @@
 
 static int graft_dataset_facts(lua_State *L) {
   Str name = lua_type(L, 1) == LUA_TSTRING ? check_str(L, 1) : check_node(L, 1)->op->name;
-  DatasetOp op = dataset_op_find(registry_of(L), name);
+  DatasetOp op = registry_facts(registry_of(L), name).dataset;
+  check_context(L);
   if (op.kind == STAGE_NONE) {
     lua_pushnil(L);
     return 1;
@@ -78,8 +79,8 @@ static Hazards *study_stages(Arena *arena, Effects *effects) {
       if (!keep_going(graph->context) || !node_gives_dataset(node)) continue;
       const RunAhead *own = &ahead[node->id];
       hazards[node->id] =
-          (Hazards){{callee_effect(effects, node, EFFECT_ANY), own->state ? own->state : own->race,
-                     own->ignorer, own->shuffle}};
+          (Hazards){{callee_effect(effects, node, EFFECT_ANY_BUT_FILES),
+                     own->state ? own->state : own->race, own->ignorer, own->shuffle}};
     }
   return hazards;
 }
@@ -88,7 +89,7 @@ static Hazards *study_stages(Arena *arena, Effects *effects) {
 static Hazards *find_hazards(Arena *arena, Graph *graph) {
   Effects effects = {.graph = graph};
   bool may_have_some = graph_has_stage(graph, STAGE_IGNORE_ERRORS) ||
-                       some_function_has_effect(&effects, EFFECT_ANY) ||
+                       some_function_has_effect(&effects, EFFECT_ANY_BUT_FILES) ||
                        graph_has_reseeding_stage(graph);
   Hazards *hazards = may_have_some ? study_stages(arena, &effects) : NULL;
   effects_free(&effects);

@@ -17,9 +17,9 @@ static const struct {
     {"do_not_optimize", OP_DO_NOT_OPTIMIZE},
 };
 
-static const char *const OPTIONS[] = {"inputs",       "outputs",         "attrs",
-                                      "shape",        "stateful",        "commutative",
-                                      "communicates", "do_not_optimize", NULL};
+static const char *const OPTIONS[] = {"inputs",   "outputs",     "attrs",        "shape",
+                                      "stateful", "commutative", "communicates", "do_not_optimize",
+                                      "facts",    NULL};
 
 static void push_shape_or_nil(lua_State *L, Shape shape) {
   if (shape.rank == RANK_UNKNOWN)
@@ -117,7 +117,7 @@ static const char *check_c_string(lua_State *L, int index, const char *what) {
 static const char *const *check_specs(lua_State *L, Arena *arena, const char *option) {
   int type = raw_field(L, 1, option);
   if (type != LUA_TNIL && type != LUA_TTABLE)
-    raise_error(L, "'%s' must be a list of spec strings, not a %s", option, type_name_at(L, -1));
+    raise_error(L, "'%s' must be a list of strings, not a %s", option, type_name_at(L, -1));
   size_t count = type == LUA_TNIL ? 0 : check_list(L, lua_gettop(L), "a list of specs", NULL);
   const char **specs = ARENA_NEW(arena, const char *, count + 1);
   check_context(L);
@@ -152,6 +152,7 @@ static int declare_named_op(lua_State *L) {
   spec.inputs = check_specs(L, arena, "inputs");
   spec.outputs = check_specs(L, arena, "outputs");
   spec.attrs = check_specs(L, arena, "attrs");
+  spec.facts = check_specs(L, arena, "facts");
 
   lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_functions_key);
   int type = raw_field(L, 1, "shape");

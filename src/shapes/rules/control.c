@@ -7,11 +7,11 @@
 // A loop's shapes nearly always settle in two rounds.
 enum { MOST_LOOP_ROUNDS = 6 };
 
-static void identity(ShapeContext *c) {
+void infer_identity(ShapeContext *c) {
   c->other_outputs = input_facts(c, 0);
 }
 
-static void identities(ShapeContext *c) {
+void infer_identities(ShapeContext *c) {
   for (size_t i = 0; i < c->node->input_count; i++) output_facts(c, i, input_facts(c, i));
 }
 
@@ -22,17 +22,17 @@ static const Facts *any_input(ShapeContext *c) {
   return facts;
 }
 
-static void merge(ShapeContext *c) {
+void infer_merge(ShapeContext *c) {
   output_facts(c, 0, any_input(c));
   output_dims(c, 1, SCALAR_DIMS);
 }
 
 // Each replica has a value of its own, of which only the shape is shared.
-static void replicated_output(ShapeContext *c) {
+void infer_replicated_output(ShapeContext *c) {
   output_others(c, input_dims(c, 0));
 }
 
-static void replicated_input(ShapeContext *c) {
+void infer_replicated_input(ShapeContext *c) {
   output_facts(c, 0, any_input(c));
 }
 
@@ -84,13 +84,13 @@ static void any_branch(ShapeContext *c, const Attr *branches, size_t branch_coun
   add_promised_shapes(c);
 }
 
-static void two_branches(ShapeContext *c) {
+void infer_two_branches(ShapeContext *c) {
   Attr branches[] = {node_attr(c->node, STR("then_branch")),
                      node_attr(c->node, STR("else_branch"))};
   any_branch(c, branches, COUNT_OF(branches));
 }
 
-static void many_branches(ShapeContext *c) {
+void infer_many_branches(ShapeContext *c) {
   Attr list = node_attr(c->node, STR("branches"));
   size_t count = attr_count(list);
   Attr *branches = ARENA_NEW(c->scratch, Attr, count);
@@ -100,7 +100,7 @@ static void many_branches(ShapeContext *c) {
 }
 
 // Widens what is known of the loop's variables until another round of the body keeps it true.
-static void loop(ShapeContext *c) {
+void infer_loop(ShapeContext *c) {
   size_t count;
   const Facts **variables = inputs_from(c, 0, &count);
   bool is_settled = false;
@@ -117,18 +117,3 @@ static void loop(ShapeContext *c) {
   for (size_t i = 0; is_settled && i < count; i++) output_facts(c, i, variables[i]);
   add_promised_shapes(c);
 }
-
-const ShapeRule control_rules[] = {
-    {identity, "Identity RefIdentity Snapshot StopGradient PreventGradient GuaranteeConst DeepCopy "
-               "DebugIdentity DebugIdentityV2 Print Enter RefEnter Exit RefExit LoopCond Switch "
-               "RefSwitch _SwitchN"},
-    {identities, "IdentityN"},
-    {merge, "Merge RefMerge"},
-    {replicated_input, "TPUReplicatedInput"},
-    {replicated_output, "TPUReplicatedOutput"},
-    {infer_call, "PartitionedCall StatefulPartitionedCall"},
-    {two_branches, "If StatelessIf _If"},
-    {many_branches, "Case StatelessCase"},
-    {loop, "While StatelessWhile _While"},
-    {0},
-};

@@ -6,22 +6,22 @@ void infer_like_input(ShapeContext *c) {
   output_dims(c, 0, input_dims(c, 0));
 }
 
-static void like_second_input(ShapeContext *c) {
+void infer_like_second_input(ShapeContext *c) {
   output_dims(c, 0, input_dims(c, 1));
 }
 
-static void like_all_inputs(ShapeContext *c) {
+void infer_like_all_inputs(ShapeContext *c) {
   Dims dims = ANY_DIMS;
   for (size_t i = 0; i < c->node->input_count; i++)
     dims = merge_dims(c, dims, input_dims(c, i), "the shapes of the inputs");
   output_dims(c, 0, dims);
 }
 
-static void like_vector_or_more(ShapeContext *c) {
+void infer_like_vector_or_more(ShapeContext *c) {
   output_dims(c, 0, input_of_least_rank(c, 0, 1));
 }
 
-static void broadcast(ShapeContext *c) {
+void infer_broadcast(ShapeContext *c) {
   Dims dims = SCALAR_DIMS;
   for (size_t i = 0; i < c->node->input_count; i++)
     dims = broadcast_dims(c, dims, input_dims(c, i));
@@ -38,10 +38,10 @@ static bool always_broadcast(Dims a, Dims b) {
 }
 
 // Where shapes that do not fit are allowed, they give a scalar.
-static void equality(ShapeContext *c) {
+void infer_equality(ShapeContext *c) {
   if (node_bool(c->node, "incompatible_shape_error") ||
       always_broadcast(input_dims(c, 0), input_dims(c, 1)))
-    broadcast(c);
+    infer_broadcast(c);
 }
 
 // Results that an int32 cannot hold count as unknown, so that no type's overflow matters.
@@ -61,7 +61,7 @@ static int64_t calculate(const Node *node, int64_t a, int64_t b) {
   return node_is(node, "FloorDiv") ? quotient : a - quotient * b;
 }
 
-static void arithmetic(ShapeContext *c) {
+void infer_arithmetic(ShapeContext *c) {
   Dims dims = broadcast_dims(c, input_dims(c, 0), input_dims(c, 1));
   const Facts *first = input_facts(c, 0);
   if (!first || !first->element_count || dims.rank > 1) {
@@ -77,7 +77,7 @@ static void arithmetic(ShapeContext *c) {
   output_ints(c, 0, dims, &results);
 }
 
-static void cast(ShapeContext *c) {
+void infer_cast(ShapeContext *c) {
   DType target = node_type(c->node, "DstT");
   Ints elements = input_ints(c, 0);
   for (int i = 0; target == DT_INT32 && i < elements.count; i++)
@@ -86,7 +86,7 @@ static void cast(ShapeContext *c) {
 }
 
 // A condition of rank 0 or 1 may choose between whole tensors or rows.
-static void select_rows(ShapeContext *c) {
+void infer_select_rows(ShapeContext *c) {
   Dims dims = merge_dims(c, input_dims(c, 1), input_dims(c, 2), "the shapes of the alternatives");
   Dims condition = input_dims(c, 0);
   if (condition.rank == 1 && dims.rank >= 1)
@@ -97,7 +97,7 @@ static void select_rows(ShapeContext *c) {
 }
 
 // Scalars are repeated; all other inputs have one shape.
-static void string_join(ShapeContext *c) {
+void infer_string_join(ShapeContext *c) {
   Dims dims = ANY_DIMS;
   bool are_scalars = true;
   for (size_t i = 0; i < c->node->input_count; i++) {
@@ -108,14 +108,14 @@ static void string_join(ShapeContext *c) {
   output_dims(c, 0, are_scalars ? SCALAR_DIMS : dims);
 }
 
-static void ensure_shape(ShapeContext *c) {
+void infer_ensure_shape(ShapeContext *c) {
   Dims wanted = attr_dims(c, node_attr(c->node, STR("shape")));
   Ints elements = input_ints(c, 0);
   output_ints(c, 0, merge_dims(c, wanted, input_dims(c, 0), "the wanted and the actual shape"),
               &elements);
 }
 
-static void bitcast(ShapeContext *c) {
+void infer_bitcast(ShapeContext *c) {
   int64_t from = (int64_t)dtype_size(node_type(c->node, "T"));
   int64_t to = (int64_t)dtype_size(node_type(c->node, "type"));
   if (!from || !to) return;
@@ -125,43 +125,7 @@ static void bitcast(ShapeContext *c) {
   output_dims(c, 0, from > to ? dims_append(dims, from / to) : dims);
 }
 
-static void quantize(ShapeContext *c) {
+void infer_quantize(ShapeContext *c) {
   infer_like_input(c);
   if (node_int(c->node, "axis", -1) == -1) output_others(c, SCALAR_DIMS);
 }
-
-const ShapeRule elementwise_rules[] = {
-    {infer_like_input,
-     "Abs Acos Acosh Angle Asin Asinh Atan Atanh Ceil ComplexAbs Conj Cos Cosh Digamma Erf Erfc "
-     "Erfinv Exp Expm1 Floor Imag Inv Invert IsFinite IsInf IsNan Lgamma Log Log1p LogicalNot "
-     "Ndtri Neg PopulationCount Real Reciprocal Rint Round Rsqrt Sigmoid Sign Sin Sinh Sqrt "
-     "Square Tan Tanh Relu Relu6 LeakyRelu Elu Selu Softplus Softsign ZerosLike OnesLike "
-     "CheckNumerics CheckNumericsV2 ClipByValue Cumsum Cumprod CumulativeLogsumexp Reverse "
-     "ReverseV2 ReverseSequence Roll RandomShuffle InvertPermutation MatrixBandPart Cholesky "
-     "MatrixInverse Bucketize AsString StringToNumber StringToHashBucket StringToHashBucketFast "
-     "StringToHashBucketStrong StringLower StringUpper StringStrip StringLength RegexReplace "
-     "RegexFullMatch StaticRegexReplace StaticRegexFullMatch DecodeBase64 EncodeBase64 "
-     "FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel "
-     "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 Dequantize "
-     "TensorScatterUpdate TensorScatterAdd TensorScatterSub LRN AdjustContrastv2 AdjustHue "
-     "AdjustSaturation RGBToHSV HSVToRGB MaxPoolGrad MaxPool3DGrad FFT IFFT FFT2D IFFT2D "
-     "CrossReplicaSum CollectivePermute NcclAllReduce XlaSharding _UnaryOpsComposition"},
-    {like_second_input, "LowerBound UpperBound StackPush StackPushV2"},
-    {like_vector_or_more, "Softmax LogSoftmax"},
-    {like_all_inputs, "AddN ApproximateEqual ReluGrad Relu6Grad LeakyReluGrad EluGrad SeluGrad "
-                      "SoftplusGrad SoftsignGrad SigmoidGrad TanhGrad SqrtGrad RsqrtGrad "
-                      "ReciprocalGrad InvGrad"},
-    {broadcast, "Div DivNoNan RealDiv TruncateDiv Mod TruncateMod MulNoNan Pow SquaredDifference "
-                "Atan2 Xdivy Xlogy Xlog1py Igamma Igammac Zeta Polygamma NextAfter Complex Less "
-                "LessEqual Greater GreaterEqual LogicalAnd LogicalOr BitwiseAnd BitwiseOr "
-                "BitwiseXor LeftShift RightShift SelectV2"},
-    {equality, "Equal NotEqual"},
-    {arithmetic, "Add AddV2 Sub Mul Maximum Minimum FloorDiv FloorMod"},
-    {cast, "Cast"},
-    {select_rows, "Select"},
-    {string_join, "StringJoin"},
-    {ensure_shape, "EnsureShape"},
-    {bitcast, "Bitcast"},
-    {quantize, "QuantizeV2"},
-    {0},
-};

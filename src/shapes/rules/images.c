@@ -64,7 +64,7 @@ static int64_t output_channels(ShapeContext *c, int64_t channels, Dims filter) {
   return given;
 }
 
-static void convolution(ShapeContext *c) {
+void infer_convolution(ShapeContext *c) {
   Layout layout;
   Str filter_format = node_string(c->node, "filter_format");
   if (!read_layout(c, image_rank(c), &layout)) return;
@@ -83,12 +83,12 @@ static void convolution(ShapeContext *c) {
 }
 
 // The sizes may also be just the height and the width.
-static void convolution_input_gradient(ShapeContext *c) {
+void infer_convolution_input_gradient(ShapeContext *c) {
   Dims sizes = input_as_dims(c, 0);
   output_dims(c, 0, sizes.rank == 4 ? sizes : dims_of_rank(4));
 }
 
-static void pool(ShapeContext *c) {
+void infer_pool(ShapeContext *c) {
   Layout layout;
   if (!read_layout(c, image_rank(c), &layout)) return;
   bool are_inputs = node_is(c->node, "MaxPoolV2");
@@ -111,7 +111,7 @@ static int channel_axis(const ShapeContext *c, Dims dims) {
   return read_layout(c, dims.rank, &layout) && dims.rank >= 2 ? layout.channels : -1;
 }
 
-static void bias_add(ShapeContext *c) {
+void infer_bias_add(ShapeContext *c) {
   Dims dims = input_of_least_rank(c, 0, 2);
   int64_t biases = input_of_rank(c, 1, 1).at[0];
   int axis = channel_axis(c, dims);
@@ -120,7 +120,7 @@ static void bias_add(ShapeContext *c) {
   output_dims(c, 0, dims);
 }
 
-static void bias_gradient(ShapeContext *c) {
+void infer_bias_gradient(ShapeContext *c) {
   Dims dims = input_of_least_rank(c, 0, 2);
   int axis = channel_axis(c, dims);
   output_dims(c, 0, DIMS(axis < 0 ? DIM_UNKNOWN : dims.at[axis]));
@@ -138,15 +138,15 @@ static void per_channel_outputs(ShapeContext *c, size_t scale_input, size_t coun
   for (size_t port = 1; port < count; port++) output_dims(c, port, DIMS(*channels));
 }
 
-static void batch_norm(ShapeContext *c) {
+void infer_batch_norm(ShapeContext *c) {
   per_channel_outputs(c, 1, 5);
 }
 
-static void batch_norm_gradient(ShapeContext *c) {
+void infer_batch_norm_gradient(ShapeContext *c) {
   per_channel_outputs(c, 2, 3);
 }
 
-static void legacy_batch_norm(ShapeContext *c) {
+void infer_legacy_batch_norm(ShapeContext *c) {
   per_channel_outputs(c, 1, 1);
 }
 
@@ -156,20 +156,20 @@ static Dims resized(ShapeContext *c, int64_t batch, size_t size_input) {
   return DIMS(batch, int_at(&sizes, 0), int_at(&sizes, 1), input_of_rank(c, 0, 4).at[3]);
 }
 
-static void resize(ShapeContext *c) {
+void infer_resize(ShapeContext *c) {
   output_dims(c, 0, resized(c, input_of_rank(c, 0, 4).at[0], 1));
 }
 
-static void crop_and_resize(ShapeContext *c) {
+void infer_crop_and_resize(ShapeContext *c) {
   output_dims(c, 0, resized(c, input_of_rank(c, 1, 2).at[0], 3));
 }
 
-static void decode_image(ShapeContext *c) {
+void infer_decode_image(ShapeContext *c) {
   int64_t channels = node_int(c->node, "channels", 0);
   output_dims(c, 0, DIMS(DIM_UNKNOWN, DIM_UNKNOWN, channels ? channels : DIM_UNKNOWN));
 }
 
-static void selected_boxes(ShapeContext *c) {
+void infer_selected_boxes(ShapeContext *c) {
   output_dims(c, 0, dims_of_rank(1));
 }
 
@@ -177,7 +177,7 @@ static int64_t scale_dim(ShapeContext *c, int64_t size, int64_t factor, bool gro
   return grows ? dim_multiply(size, factor) : divide_dim(c, size, factor);
 }
 
-static void move_blocks_in_depth(ShapeContext *c) {
+void infer_move_blocks_in_depth(ShapeContext *c) {
   Layout layout;
   if (!read_layout(c, 4, &layout)) return;
   bool to_space = node_is(c->node, "DepthToSpace");
@@ -190,7 +190,7 @@ static void move_blocks_in_depth(ShapeContext *c) {
   output_dims(c, 0, dims);
 }
 
-static void move_blocks_in_batch(ShapeContext *c) {
+void infer_move_blocks_in_batch(ShapeContext *c) {
   Ints blocks = input_ints(c, 1), margins = input_ints(c, 2);
   if (blocks.count < 0) return;
   Dims dims = input_of_least_rank(c, 0, 1 + blocks.count);
@@ -206,22 +206,3 @@ static void move_blocks_in_batch(ShapeContext *c) {
   }
   output_dims(c, 0, dims);
 }
-
-const ShapeRule image_rules[] = {
-    {convolution, "Conv2D Conv3D DepthwiseConv2dNative QuantizedConv2D _FusedConv2D _FusedConv3D "
-                  "_FusedDepthwiseConv2dNative"},
-    {convolution_input_gradient, "Conv2DBackpropInput"},
-    {pool, "MaxPool MaxPoolV2 MaxPoolWithArgmax AvgPool MaxPool3D AvgPool3D"},
-    {bias_add, "BiasAdd BiasAddV1"},
-    {bias_gradient, "BiasAddGrad"},
-    {batch_norm, "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 _FusedBatchNormEx"},
-    {batch_norm_gradient, "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3"},
-    {legacy_batch_norm, "BatchNormWithGlobalNormalization"},
-    {resize, "ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea"},
-    {crop_and_resize, "CropAndResize"},
-    {decode_image, "DecodeJpeg DecodePng DecodeBmp DecodeAndCropJpeg"},
-    {selected_boxes, "NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3"},
-    {move_blocks_in_depth, "DepthToSpace SpaceToDepth"},
-    {move_blocks_in_batch, "SpaceToBatchND BatchToSpaceND"},
-    {0},
-};

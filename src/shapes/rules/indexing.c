@@ -18,7 +18,7 @@ static Dims gathered_dims(ShapeContext *c, Dims params, int64_t wanted_axis, int
   return axis < batch_rank ? ANY_DIMS : dims_splice(params, axis, 1, picks);
 }
 
-static void gather(ShapeContext *c) {
+void infer_gather(ShapeContext *c) {
   Dims params = input_dims(c, 0);
   int64_t axis = node_is(c->node, "Gather") ? 0 : input_int(c, 2);
   Ints all = input_ints(c, 0), picked = input_ints(c, 1);
@@ -27,13 +27,13 @@ static void gather(ShapeContext *c) {
   output_ints(c, 0, dims, params.rank == 1 ? &picked : NULL);
 }
 
-static void gather_from_variable(ShapeContext *c) {
+void infer_gather_from_variable(ShapeContext *c) {
   int64_t batch_rank = node_int(c->node, "batch_dims", 0);
   if (batch_rank >= 0)
     output_dims(c, 0, gathered_dims(c, input_held(c, 0), batch_rank, batch_rank));
 }
 
-static void gather_nd(ShapeContext *c) {
+void infer_gather_nd(ShapeContext *c) {
   Dims params = node_is(c->node, "GatherNd") ? input_dims(c, 0) : input_held(c, 0);
   Dims indices = input_of_least_rank(c, 1, 1);
   int64_t depth = dim_at(indices, -1);
@@ -44,24 +44,24 @@ static void gather_nd(ShapeContext *c) {
     output_dims(c, 0, dims_splice(params, 0, depth, dims_range(indices, 0, indices.rank - 1)));
 }
 
-static void one_hot(ShapeContext *c) {
+void infer_one_hot(ShapeContext *c) {
   Dims dims = input_dims(c, 0);
   if (!dims_have_rank(dims)) return;
   int axis = resolve_axis(c, node_int(c->node, "axis", INT_UNKNOWN), dims.rank + 1);
   if (axis >= 0) output_dims(c, 0, dims_splice(dims, axis, 0, DIMS(input_int(c, 1))));
 }
 
-static void where(ShapeContext *c) {
+void infer_where(ShapeContext *c) {
   output_dims(c, 0, DIMS(DIM_UNKNOWN, shapes_input(c, 0).rank));
 }
 
-static void unique(ShapeContext *c) {
+void infer_unique(ShapeContext *c) {
   output_dims(c, 0, dims_of_rank(1));
   output_dims(c, 1, input_of_rank(c, 0, 1));
   output_others(c, dims_of_rank(1));
 }
 
-static void top_k(ShapeContext *c) {
+void infer_top_k(ShapeContext *c) {
   Dims dims = input_of_least_rank(c, 0, 1);
   int64_t k = node_is(c->node, "TopK") ? node_int(c->node, "k", -1) : input_int(c, 1);
   int64_t size = dim_at(dims, -1);
@@ -70,20 +70,20 @@ static void top_k(ShapeContext *c) {
   output_others(c, dims_splice(dims, dims.rank - 1, 1, DIMS(k)));
 }
 
-static void in_top_k(ShapeContext *c) {
+void infer_in_top_k(ShapeContext *c) {
   int64_t batch = input_of_rank(c, 0, 2).at[0];
   output_dims(c, 0, DIMS(merge_dim(c, batch, input_of_rank(c, 1, 1).at[0], "the batch sizes")));
 }
 
-static void segments(ShapeContext *c) {
+void infer_segments(ShapeContext *c) {
   output_dims(c, 0, dims_splice(input_of_least_rank(c, 0, 1), 0, 1, dims_of_rank(1)));
 }
 
-static void counted_segments(ShapeContext *c) {
+void infer_counted_segments(ShapeContext *c) {
   output_dims(c, 0, dims_splice(input_of_least_rank(c, 0, 1), 0, 1, DIMS(input_int(c, 3))));
 }
 
-static void unsorted_segments(ShapeContext *c) {
+void infer_unsorted_segments(ShapeContext *c) {
   Dims ids = input_dims(c, 1);
   if (!dims_have_rank(ids)) return;
   Dims data = input_of_least_rank(c, 0, ids.rank);
@@ -91,18 +91,18 @@ static void unsorted_segments(ShapeContext *c) {
   output_dims(c, 0, dims_splice(data, 0, ids.rank, DIMS(input_int(c, 2))));
 }
 
-static void sparse_reshape(ShapeContext *c) {
+void infer_sparse_reshape(ShapeContext *c) {
   int64_t rank = input_of_rank(c, 2, 1).at[0];
   output_dims(c, 0, DIMS(input_of_rank(c, 0, 2).at[0], rank));
   output_dims(c, 1, DIMS(rank));
 }
 
-static void sparse_reorder(ShapeContext *c) {
+void infer_sparse_reorder(ShapeContext *c) {
   output_dims(c, 0, input_of_rank(c, 0, 2));
   output_dims(c, 1, input_of_rank(c, 1, 1));
 }
 
-static void sparse_fill_rows(ShapeContext *c) {
+void infer_sparse_fill_rows(ShapeContext *c) {
   Ints sizes = input_ints(c, 2);
   output_dims(c, 0, DIMS(DIM_UNKNOWN, input_of_rank(c, 2, 1).at[0]));
   output_dims(c, 1, dims_of_rank(1));
@@ -110,30 +110,8 @@ static void sparse_fill_rows(ShapeContext *c) {
   output_dims(c, 3, DIMS(input_of_rank(c, 0, 2).at[0]));
 }
 
-static void string_split(ShapeContext *c) {
+void infer_string_split(ShapeContext *c) {
   output_dims(c, 0, DIMS(DIM_UNKNOWN, 2));
   output_dims(c, 1, dims_of_rank(1));
   output_dims(c, 2, DIMS(2));
 }
-
-const ShapeRule indexing_rules[] = {
-    {gather, "Gather GatherV2"},
-    {gather_from_variable, "ResourceGather"},
-    {gather_nd, "GatherNd ResourceGatherNd"},
-    {one_hot, "OneHot"},
-    {where, "Where"},
-    {unique, "Unique UniqueWithCounts"},
-    {top_k, "TopK TopKV2"},
-    {in_top_k, "InTopK InTopKV2"},
-    {segments, "SegmentSum SegmentMean SegmentMax SegmentMin SegmentProd SparseSegmentSum "
-               "SparseSegmentMean SparseSegmentSqrtN"},
-    {counted_segments, "SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments "
-                       "SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad"},
-    {unsorted_segments,
-     "UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd"},
-    {sparse_reshape, "SparseReshape"},
-    {sparse_reorder, "SparseReorder"},
-    {sparse_fill_rows, "SparseFillEmptyRows"},
-    {string_split, "StringSplit StringSplitV2"},
-    {0},
-};

@@ -34,20 +34,20 @@ static void concatenate(ShapeContext *c, size_t first, size_t end, int64_t wante
   output_ints(c, 0, dims, axis == 0 ? &elements : NULL);
 }
 
-static void concat_axis_first(ShapeContext *c) {
+void infer_concat_axis_first(ShapeContext *c) {
   concatenate(c, 1, c->node->input_count, input_int(c, 0));
 }
 
-static void concat_axis_last(ShapeContext *c) {
+void infer_concat_axis_last(ShapeContext *c) {
   size_t count = c->node->input_count;
   if (count) concatenate(c, 0, count - 1, input_int(c, count - 1));
 }
 
-static void concat_offset(ShapeContext *c) {
+void infer_concat_offset(ShapeContext *c) {
   for (size_t i = 1; i < c->node->input_count; i++) output_dims(c, i - 1, input_dims(c, i));
 }
 
-static void pack(ShapeContext *c) {
+void infer_pack(ShapeContext *c) {
   size_t count = c->node->input_count;
   Dims dims = ANY_DIMS;
   for (size_t i = 0; i < count; i++)
@@ -62,7 +62,7 @@ static void pack(ShapeContext *c) {
   output_ints(c, 0, dims_splice(dims, axis, 0, DIMS((int64_t)count)), axis == 0 ? &elements : NULL);
 }
 
-static void unpack(ShapeContext *c) {
+void infer_unpack(ShapeContext *c) {
   Dims dims = input_dims(c, 0);
   int axis = resolve_axis(c, node_int(c->node, "axis", INT_UNKNOWN), dims.rank);
   if (axis < 0) return;
@@ -73,7 +73,7 @@ static void unpack(ShapeContext *c) {
   output_others(c, dims_splice(dims, axis, 1, SCALAR_DIMS));
 }
 
-static void split_evenly(ShapeContext *c) {
+void infer_split_evenly(ShapeContext *c) {
   Dims dims = input_dims(c, 1);
   int axis = resolve_axis(c, input_int(c, 0), dims.rank);
   if (axis >= 0) dims.at[axis] = divide_dim(c, dims.at[axis], node_int(c->node, "num_split", -1));
@@ -95,7 +95,7 @@ static int64_t remaining_size(ShapeContext *c, const Ints *sizes, int64_t total)
   return total - given;
 }
 
-static void split_by_sizes(ShapeContext *c) {
+void infer_split_by_sizes(ShapeContext *c) {
   Dims dims = input_dims(c, 0);
   int axis = resolve_axis(c, input_int(c, 2), dims.rank);
   if (axis < 0) {
@@ -124,11 +124,11 @@ static Dims indexed_row(ShapeContext *c, size_t data, size_t indices) {
   return dims_range(dims, covered.rank, MOST_DIMS);
 }
 
-static void dynamic_partition(ShapeContext *c) {
+void infer_dynamic_partition(ShapeContext *c) {
   output_others(c, dims_concat(dims_of_rank(1), indexed_row(c, 0, 1)));
 }
 
-static void dynamic_stitch(ShapeContext *c) {
+void infer_dynamic_stitch(ShapeContext *c) {
   size_t count = c->node->input_count / 2;
   Dims row = ANY_DIMS;
   for (size_t i = 0; i < count; i++)
@@ -139,16 +139,3 @@ static void dynamic_stitch(ShapeContext *c) {
   int64_t length = ints_are_known(&indices) ? dim_add(last, 1) : DIM_UNKNOWN;
   output_dims(c, 0, dims_concat(DIMS(length), row));
 }
-
-const ShapeRule joining_rules[] = {
-    {concat_axis_first, "Concat"},
-    {concat_axis_last, "ConcatV2"},
-    {concat_offset, "ConcatOffset"},
-    {pack, "Pack"},
-    {unpack, "Unpack"},
-    {split_evenly, "Split"},
-    {split_by_sizes, "SplitV"},
-    {dynamic_partition, "DynamicPartition"},
-    {dynamic_stitch, "DynamicStitch ParallelDynamicStitch"},
-    {0},
-};

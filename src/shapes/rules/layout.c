@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static void shape_of(ShapeContext *c) {
+void infer_shape_of(ShapeContext *c) {
   for (size_t i = 0; i < c->node->input_count; i++) {
     int rank = shapes_input(c, i).rank;
     Ints sizes = {0};
@@ -12,11 +12,11 @@ static void shape_of(ShapeContext *c) {
   }
 }
 
-static void rank_of(ShapeContext *c) {
+void infer_rank_of(ShapeContext *c) {
   output_ints(c, 0, SCALAR_DIMS, &(Ints){1, {int_from_dim(shapes_input(c, 0).rank)}});
 }
 
-static void size_of(ShapeContext *c) {
+void infer_size_of(ShapeContext *c) {
   int64_t size = dims_product(input_dims(c, 0));
   output_ints(c, 0, SCALAR_DIMS,
               &(Ints){1, {size <= INT32_MAX ? int_from_dim(size) : INT_UNKNOWN}});
@@ -61,7 +61,7 @@ static void solve_missing_size(ShapeContext *c, Dims *dims, const Ints *sizes) {
     dims->at[missing] = count / given;
 }
 
-static void reshape(ShapeContext *c) {
+void infer_reshape(ShapeContext *c) {
   Dims dims = input_as_dims(c, 1);
   Ints sizes = input_ints(c, 1);
   int wildcards = 0;
@@ -71,14 +71,14 @@ static void reshape(ShapeContext *c) {
   keep_elements(c, dims);
 }
 
-static void expand_dims(ShapeContext *c) {
+void infer_expand_dims(ShapeContext *c) {
   Dims dims = input_dims(c, 0);
   if (!dims_have_rank(dims)) return;
   int axis = resolve_axis(c, input_int(c, 1), dims.rank + 1);
   keep_elements(c, axis < 0 ? dims_of_rank(dims.rank + 1) : dims_splice(dims, axis, 0, DIMS(1)));
 }
 
-static void squeeze(ShapeContext *c) {
+void infer_squeeze(ShapeContext *c) {
   Dims dims = input_dims(c, 0), kept = SCALAR_DIMS;
   Ints axes = attr_ints(c, "squeeze_dims");
   if (!dims_have_rank(dims) || !ints_are_known(&axes)) return;
@@ -104,7 +104,7 @@ static Dims input_ranked_by_second(ShapeContext *c, const char *what) {
   return dims_have_rank(dims) ? dims : dims_of_rank(rank);
 }
 
-static void transpose(ShapeContext *c) {
+void infer_transpose(ShapeContext *c) {
   Dims from = input_ranked_by_second(c, "the rank and the length of the permutation"), to = from;
   Ints order = input_ints(c, 1);
   bool is_taken[MOST_DIMS] = {0};
@@ -117,14 +117,14 @@ static void transpose(ShapeContext *c) {
   output_dims(c, 0, from.rank <= 1 ? from : to);
 }
 
-static void tile(ShapeContext *c) {
+void infer_tile(ShapeContext *c) {
   Dims dims = input_ranked_by_second(c, "the rank and the number of multiples");
   Ints multiples = input_ints(c, 1);
   for (int i = 0; i < dims.rank; i++) dims.at[i] = dim_multiply(dims.at[i], int_at(&multiples, i));
   output_dims(c, 0, dims);
 }
 
-static void pad(ShapeContext *c) {
+void infer_pad(ShapeContext *c) {
   merge_dim(c, input_of_rank(c, 1, 2).at[1], 2, "the width of the paddings and a pair's");
   Dims dims = input_ranked_by_second(c, "the rank and the number of paddings");
   Ints paddings = input_ints(c, 1);
@@ -137,34 +137,18 @@ static void pad(ShapeContext *c) {
   output_dims(c, 0, dims);
 }
 
-static void set_dynamic_size(ShapeContext *c) {
+void infer_set_dynamic_size(ShapeContext *c) {
   Dims dims = input_dims(c, 0);
   int axis = resolve_axis(c, input_int(c, 1), dims.rank);
   output_dims(c, 0,
               axis < 0 ? dims_of_rank(dims.rank) : dims_splice(dims, axis, 1, dims_of_rank(1)));
 }
 
-static void vectors(ShapeContext *c) {
+void infer_vectors(ShapeContext *c) {
   output_others(c, dims_of_rank(1));
 }
 
-static void broadcast_args(ShapeContext *c) {
+void infer_broadcast_args(ShapeContext *c) {
   int64_t a = input_of_rank(c, 0, 1).at[0], b = input_of_rank(c, 1, 1).at[0];
   output_dims(c, 0, DIMS(a < 0 || b < 0 ? DIM_UNKNOWN : a > b ? a : b));
 }
-
-const ShapeRule layout_rules[] = {
-    {shape_of, "Shape ShapeN"},
-    {rank_of, "Rank"},
-    {size_of, "Size"},
-    {reshape, "Reshape"},
-    {expand_dims, "ExpandDims"},
-    {squeeze, "Squeeze"},
-    {transpose, "Transpose ConjugateTranspose"},
-    {tile, "Tile"},
-    {pad, "Pad PadV2 MirrorPad"},
-    {set_dynamic_size, "XlaSetDynamicDimensionSize"},
-    {vectors, "BroadcastGradientArgs ListDiff MatchingFiles"},
-    {broadcast_args, "BroadcastArgs"},
-    {0},
-};

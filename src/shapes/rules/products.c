@@ -9,14 +9,14 @@ static Dims matrix_product(ShapeContext *c, Dims a, Dims b, const char *flip_a,
   return DIMS(dim_at(a, -3 - a_inner), dim_at(b, -3 - b_inner));
 }
 
-static void matmul(ShapeContext *c) {
+void infer_matmul(ShapeContext *c) {
   Dims a = input_of_rank(c, 0, 2), b = input_of_rank(c, 1, 2);
   output_dims(c, 0, matrix_product(c, a, b, "transpose_a", "transpose_b"));
   output_others(c, SCALAR_DIMS); // The range of a quantized product.
 }
 
 // Only the first version does not broadcast.
-static void batch_matmul(ShapeContext *c) {
+void infer_batch_matmul(ShapeContext *c) {
   Dims a = input_of_least_rank(c, 0, 2), b = input_of_least_rank(c, 1, 2);
   Dims a_batch = dims_range(a, 0, a.rank - 2), b_batch = dims_range(b, 0, b.rank - 2);
   Dims batch = node_is(c->node, "BatchMatMul") ? merge_dims(c, a_batch, b_batch, "the batch shapes")
@@ -63,7 +63,7 @@ static Dims append_labels(Dims dims, const Labels *labels, Str names) {
   return dims;
 }
 
-static void einsum(ShapeContext *c) {
+void infer_einsum(ShapeContext *c) {
   enum { LONGEST_EQUATION = 4 * MOST_DIMS };
   Str result = node_string(c->node, "equation");
   if (result.size > LONGEST_EQUATION || !str_contains(result, STR("->"))) return;
@@ -79,10 +79,3 @@ static void einsum(ShapeContext *c) {
   if (has_ellipsis) dims = dims_concat(dims, labels.ellipsis);
   output_dims(c, 0, append_labels(dims, &labels, after));
 }
-
-const ShapeRule product_rules[] = {
-    {matmul, "MatMul SparseMatMul _FusedMatMul QuantizedMatMul"},
-    {batch_matmul, "BatchMatMul BatchMatMulV2 BatchMatMulV3"},
-    {einsum, "Einsum"},
-    {0},
-};

@@ -21,12 +21,12 @@ static Dims reduced_dims(ShapeContext *c) {
   return dims;
 }
 
-static void reduce(ShapeContext *c) {
+void infer_reduce(ShapeContext *c) {
   output_dims(c, 0, reduced_dims(c));
 }
 
 // Graphs multiply sizes to count elements.
-static void product(ShapeContext *c) {
+void infer_product(ShapeContext *c) {
   Ints factors = input_ints(c, 0), result = {1, {1}};
   for (int i = 0; i < factors.count; i++) result.at[0] = dim_multiply(result.at[0], factors.at[i]);
   DType dtype = node_type(c->node, "T");
@@ -35,7 +35,7 @@ static void product(ShapeContext *c) {
   output_ints(c, 0, reduced_dims(c), is_known ? &result : NULL);
 }
 
-static void arg_extreme(ShapeContext *c) {
+void infer_arg_extreme(ShapeContext *c) {
   Dims dims = input_dims(c, 0);
   if (dims.rank < 1) return;
   int axis = resolve_axis(c, input_int(c, 1), dims.rank);
@@ -43,25 +43,16 @@ static void arg_extreme(ShapeContext *c) {
               axis < 0 ? dims_of_rank(dims.rank - 1) : dims_splice(dims, axis, 1, SCALAR_DIMS));
 }
 
-static void cross_entropy(ShapeContext *c) {
+void infer_cross_entropy(ShapeContext *c) {
   Dims dims = broadcast_dims(c, input_dims(c, 0), input_dims(c, 1));
   dims = merge_dims(c, dims, dims_of_rank(2), "the shape of the logits and a matrix");
   output_dims(c, 0, DIMS(dim_at(dims, 0)));
   output_dims(c, 1, dims);
 }
 
-static void sparse_cross_entropy(ShapeContext *c) {
+void infer_sparse_cross_entropy(ShapeContext *c) {
   Dims dims = input_of_rank(c, 0, 2);
   dims.at[0] = merge_dim(c, dims.at[0], input_of_rank(c, 1, 1).at[0], "the batch sizes");
   output_dims(c, 0, DIMS(dims.at[0]));
   output_dims(c, 1, dims);
 }
-
-const ShapeRule reduction_rules[] = {
-    {reduce, "Sum Mean Max Min All Any EuclideanNorm ReduceJoin"},
-    {product, "Prod"},
-    {arg_extreme, "ArgMax ArgMin"},
-    {cross_entropy, "SoftmaxCrossEntropyWithLogits"},
-    {sparse_cross_entropy, "SparseSoftmaxCrossEntropyWithLogits"},
-    {0},
-};

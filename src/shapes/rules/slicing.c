@@ -21,7 +21,7 @@ static AxisRange plain_cut(ShapeContext *c, int64_t size, int64_t first, int64_t
   return (AxisRange){c->conflict.text ? -1 : first, 1, dim_from_int(count)};
 }
 
-static void slice(ShapeContext *c) {
+void infer_slice(ShapeContext *c) {
   Dims from = input_dims(c, 0);
   int64_t rank = from.rank;
   for (size_t i = 1; i <= 2; i++)
@@ -90,7 +90,7 @@ static AxisRange range_cut(ShapeContext *c, int64_t size, const Subscripts *subs
   return range_between(begin, end, step, size);
 }
 
-static void strided_slice(ShapeContext *c) {
+void infer_strided_slice(ShapeContext *c) {
   Dims from = input_dims(c, 0), dims = SCALAR_DIMS;
   Subscripts subscripts;
   if (!dims_have_rank(from) || !read_subscripts(c, &subscripts)) return;
@@ -118,9 +118,3 @@ static void strided_slice(ShapeContext *c) {
   Ints elements = cut_elements(c, cut);
   output_ints(c, 0, dims_concat(dims, dims_range(from, axis, MOST_DIMS)), &elements);
 }
-
-const ShapeRule slicing_rules[] = {
-    {slice, "Slice"},
-    {strided_slice, "StridedSlice"},
-    {0},
-};

@@ -1,7 +1,6 @@
 // Ops whose shapes come from their attributes, or from a shape that an input spells out.
+#include "format/fields.h"
 #include "shapes/rule.h"
-
-enum { TENSOR_DTYPE = VARINT_TAG(1), TENSOR_SHAPE = BYTES_TAG(2) };
 
 // Up to this version, an unknown shape was written as that of a scalar.
 enum { LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS = 21 };
@@ -11,12 +10,12 @@ void infer_scalars(ShapeContext *c) {
 }
 
 // Weights are never decoded: only small tensors of indices are.
-static void constant(ShapeContext *c) {
+void infer_constant(ShapeContext *c) {
   Attr value = node_own_attr(c->node, STR("value"));
   if (!attr_is(value, ATTR_TENSOR)) return;
-  Str shape = wire_get_bytes(value.bytes, TENSOR_SHAPE);
+  Str shape = wire_get_bytes(value.bytes, TENSOR_PROTO_TENSOR_SHAPE);
   Dims dims = attr_dims(c, (Attr){.kind = ATTR_SHAPE, .bytes = shape});
-  uint64_t dtype = wire_get_value(value.bytes, TENSOR_DTYPE);
+  uint64_t dtype = wire_get_value(value.bytes, TENSOR_PROTO_DTYPE);
   int64_t count = dims_product(dims);
 
   Ints elements = {0};
@@ -35,13 +34,13 @@ void infer_from_shape_attr(ShapeContext *c) {
   output_dims(c, 0, attr_dims(c, node_attr(c->node, STR("shape"))));
 }
 
-static void placeholder(ShapeContext *c) {
+void infer_placeholder(ShapeContext *c) {
   Dims dims = attr_dims(c, node_attr(c->node, STR("shape")));
   if (dims.rank != 0 || shapes_graph_version(c) > LAST_VERSION_WITHOUT_SCALAR_PLACEHOLDERS)
     output_dims(c, 0, dims);
 }
 
-static void placeholder_with_default(ShapeContext *c) {
+void infer_placeholder_with_default(ShapeContext *c) {
   Dims dims = attr_dims(c, node_attr(c->node, STR("shape")));
   merge_dims(c, dims, input_dims(c, 0), "the declared shape and that of the default");
   output_dims(c, 0, dims);
@@ -53,7 +52,7 @@ static Dims only_listed_dims(ShapeContext *c, Str name) {
 }
 
 // Some writers give a handle the shape of its variable, so a handle's own shape is not read.
-static void argument(ShapeContext *c) {
+void infer_argument(ShapeContext *c) {
   if (value_dtype(node_output(c->node, 0)) != DT_RESOURCE) {
     output_dims(c, 0, only_listed_dims(c, STR("_output_shapes")));
     return;
@@ -69,27 +68,27 @@ static void from_listed_shapes(ShapeContext *c, Str name) {
     output_dims(c, port++, attr_dims(c, item));
 }
 
-static void dataset_element(ShapeContext *c) {
+void infer_dataset_element(ShapeContext *c) {
   from_listed_shapes(c, STR("output_shapes"));
 }
 
-static void infeed_tuple(ShapeContext *c) {
+void infer_infeed_tuple(ShapeContext *c) {
   from_listed_shapes(c, STR("shapes"));
 }
 
-static void from_first_input(ShapeContext *c) {
+void infer_from_first_input(ShapeContext *c) {
   output_dims(c, 0, input_as_dims(c, 0));
 }
 
-static void from_second_input(ShapeContext *c) {
+void infer_from_second_input(ShapeContext *c) {
   output_dims(c, 0, input_as_dims(c, 1));
 }
 
-static void from_third_input(ShapeContext *c) {
+void infer_from_third_input(ShapeContext *c) {
   output_dims(c, 0, input_as_dims(c, 2));
 }
 
-static void fill(ShapeContext *c) {
+void infer_fill(ShapeContext *c) {
   Dims dims = input_as_dims(c, 0);
   int64_t count = dims_product(dims), element = input_int(c, 1);
   Ints elements = {0};
@@ -97,14 +96,14 @@ static void fill(ShapeContext *c) {
   output_ints(c, 0, dims, &elements);
 }
 
-static void broadcast_to(ShapeContext *c) {
+void infer_broadcast_to(ShapeContext *c) {
   Dims target = input_as_dims(c, 1), both = broadcast_dims(c, input_dims(c, 0), target);
   for (int i = 0; i < both.rank && both.rank == target.rank; i++)
     if (both.at[i] == 1) both.at[i] = target.at[i];
   output_dims(c, 0, merge_dims(c, target, both, "the wanted shape and the one it broadcasts to"));
 }
 
-static void range(ShapeContext *c) {
+void infer_range(ShapeContext *c) {
   int64_t start = input_int(c, 0), limit = input_int(c, 1), step = input_int(c, 2), span;
   output_dims(c, 0, dims_of_rank(1));
   if (!int_is_known(start) || !int_is_known(limit) || !int_is_known(step)) return;
@@ -119,16 +118,16 @@ static void range(ShapeContext *c) {
   output_ints(c, 0, DIMS(count), &elements);
 }
 
-static void lin_space(ShapeContext *c) {
+void infer_lin_space(ShapeContext *c) {
   output_dims(c, 0, DIMS(input_int(c, 2)));
 }
 
-static void multinomial(ShapeContext *c) {
+void infer_multinomial(ShapeContext *c) {
   output_dims(c, 0, DIMS(input_of_rank(c, 0, 2).at[0], input_int(c, 1)));
 }
 
 // The indices, values and shapes of the sparse features come first, and then the dense features.
-static void parse_examples(ShapeContext *c) {
+void infer_parse_examples(ShapeContext *c) {
   Dims batch = input_dims(c, 0);
   size_t sparse_count = attr_count(node_attr(c->node, STR("sparse_types"))),
          port = 3 * sparse_count;
@@ -143,39 +142,3 @@ static void parse_examples(ShapeContext *c) {
        attr_next(&items, &item);)
     output_dims(c, port++, dims_concat(batch, attr_dims(c, item)));
 }
-
-const ShapeRule source_rules[] = {
-    {constant, "Const HostConst"},
-    {placeholder, "Placeholder"},
-    {placeholder_with_default, "PlaceholderWithDefault"},
-    {argument, "_Arg _DeviceArg"},
-    {infer_from_shape_attr, "PlaceholderV2 VariableV2 TemporaryVariable AccumulateNV2 "
-                            "ParallelConcat ImmutableConst InfeedDequeue"},
-    {dataset_element, "IteratorGetNext IteratorGetNextSync OptionalGetValue ReduceDataset "
-                      "DatasetToSingleElement MultiDeviceIteratorGetNextFromShard"},
-    {infeed_tuple, "InfeedDequeueTuple OutfeedDequeueTuple"},
-    {from_first_input,
-     "RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal StatelessRandomUniform "
-     "StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2 "
-     "StatelessRandomNormal StatelessRandomNormalV2 StatelessTruncatedNormal "
-     "StatelessTruncatedNormalV2 Empty StridedSliceGrad AvgPoolGrad AvgPool3DGrad "
-     "Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput"},
-    {from_second_input, "SparseToDense Conv2DBackpropFilter Conv3DBackpropFilterV2 "
-                        "DepthwiseConv2dNativeBackpropFilter"},
-    {from_third_input, "ScatterNd"},
-    {fill, "Fill"},
-    {broadcast_to, "BroadcastTo"},
-    {range, "Range"},
-    {lin_space, "LinSpace"},
-    {multinomial, "Multinomial StatelessMultinomial"},
-    {parse_examples, "ParseExample ParseExampleV2 ParseSingleExample"},
-    {infer_scalars,
-     "L2Loss VarIsInitializedOp IsVariableInitialized ScalarSummary HistogramSummary ImageSummary "
-     "MergeSummary ShardedFilename ShardedFilespec ReadFile Timestamp HashTableV2 "
-     "LookupTableSizeV2 IteratorV2 OneShotIterator AnonymousIteratorV3 IteratorToStringHandle "
-     "IteratorFromStringHandleV2 OptionalFromValue OptionalNone OptionalHasValue "
-     "DummySeedGenerator DummyMemoryCache DummyIterationCounter DatasetCardinality "
-     "TPUCompilationResult TensorListLength TensorArraySizeV3 TensorArrayWriteV3 "
-     "TensorArrayScatterV3 TensorArraySplitV3 StringFormat EncodeJpeg"},
-    {0},
-};

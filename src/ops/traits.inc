@@ -1,0 +1,54 @@
+// What an op is like, as the second column of facts.inc says. TRAIT(constant, its name in Lua)
+
+// Each element of the result comes from the inputs' elements at that place, after broadcasting.
+TRAIT(ELEMENTWISE, "elementwise")
+TRAIT(COMMUTATIVE, "commutative")
+// Each output is the very buffer of the input at that position.
+TRAIT(FORWARDS, "forwards")
+// Its output is its input's value, in a buffer of its own.
+TRAIT(COPIES, "copies")
+// Its output has its first input's elements in order, perhaps in the same buffer.
+TRAIT(RESHAPES, "reshapes")
+// It overwrites the buffer of its first input, which others may be reading.
+TRAIT(IN_PLACE, "in_place")
+// It is there for the error that it may raise.
+TRAIT(CHECKS, "checks")
+TRAIT(STOPS_GRADIENT, "stops_gradient")
+// It exchanges data with other devices or workers.
+TRAIT(COMMUNICATES, "communicates")
+
+// Only TensorFlow's ops have the rest, as each implies inputs and attributes that passes rely on.
+
+// Commutative but for NaN and the sign of zero.
+TRAIT(NEARLY_COMMUTATIVE, "nearly_commutative")
+// It looks at its inputs' shapes and not at their elements.
+TRAIT(READS_SHAPE, "reads_shape")
+// It reduces its first input over the axes that its second lists.
+TRAIT(REDUCES, "reduces")
+TRAIT(PRODUCT, "product")
+TRAIT(CONVOLUTION, "convolution")
+
+TRAIT(CONSTANT, "constant")
+TRAIT(PLACEHOLDER, "placeholder")
+// An argument or a result, written as a node.
+TRAIT(PORT, "port")
+// It gives a variable's handle, or a reference to one.
+TRAIT(VARIABLE, "variable")
+// Each of these takes the variable as its first input.
+TRAIT(READS_VARIABLE, "reads_variable")
+TRAIT(WRITES_VARIABLE, "writes_variable")
+// It gives a lookup table's handle.
+TRAIT(TABLE, "table")
+
+// These run functions: once, one of several, or while a condition holds.
+TRAIT(CALL, "call")
+TRAIT(BRANCH, "branch")
+TRAIT(LOOP, "loop")
+
+// TensorFlow 1 makes its branches and loops of these.
+TRAIT(SWITCH, "switch")
+TRAIT(MERGE, "merge")
+TRAIT(ENTER, "enter")
+TRAIT(EXIT, "exit")
+TRAIT(NEXT_ITERATION, "next_iteration")
+TRAIT(LOOP_CONDITION, "loop_condition")
