@@ -297,6 +297,69 @@ worker 1 is worker1.pbtxt
     local done =
       w.check { x .. w.library(w.define("f", { "v DT_FLOAT" }, {}, reduce("a", "v", 1))) }
     assert.matches("warning: .*'a'.*runs no collective", done.stderr)
+    assert.matches("error: nothing was checked, as no main graph runs a collective", done.stdout)
+    assert.equal(1, done.status)
+  end)
+
+  describe("matches keys that are fed by their turn on the ordering token", function()
+    local fed = x
+      .. w.placeholder("y", "DT_FLOAT", { 3 })
+      .. w.placeholder("key", "DT_INT32", {})
+      .. w.placeholder("token", "DT_RESOURCE", {})
+    local function turn(name, input, options)
+      options = options or {}
+      options.more, options.attrs = { "token" }, { Nordering_token = 1, device = options.device }
+      return v2(name, "Reduce", input, options.key or "key", options)
+    end
+    local step = fed .. turn("a", "x") .. turn("b", "y")
+
+    it("whatever their names", function()
+      local lines, report = findings { step, fed .. turn("b", "x") .. turn("a", "y") }
+      assert.same({ {}, 2 }, { lines, report.instances })
+    end)
+
+    it("and finds a tensor that differs, and a turn that one worker lacks", function()
+      local lines, report = findings { step, fed .. turn("a", "x") .. turn("b", "x") }
+      assert.same({ { "error shape 0:b 1:b" }, 2 }, { lines, report.findings[1].nodes[1].turn })
+      assert.matches("turn 2 of group 1", report.findings[1].message)
+      assert.same({ "error missing_member 0:b" }, (findings { step, fed .. turn("a", "x") }))
+    end)
+
+    it("on each device and in each group", function()
+      local first, second = { device = "/cpu:0" }, { device = "/cpu:1" }
+      local local_pair = fed .. turn("a", "x", first) .. turn("b", "x", second)
+      assert.same({}, (findings { local_pair }))
+      assert.same({}, (findings(both(step .. turn("c", "x", { group = 2 })))))
+    end)
+
+    it("unless a constant key could be one that is fed elsewhere", function()
+      local lines = findings { step, fed .. turn("a", "x", { key = 7 }) .. turn("b", "y") }
+      assert.same({ "unknown unknown_key 0:a 0:b 1:b", "unknown unknown_partners 1:a" }, lines)
+    end)
+
+    it("and counts the turns of a branch that is not taken, as TensorFlow does", function()
+      local ARGUMENTS = { "v DT_FLOAT", "key DT_INT32", "token DT_RESOURCE" }
+      local function branch(name)
+        return w.define(name, ARGUMENTS, {}, turn(name, "v", { inside = true }))
+      end
+      local function choosing(predicate)
+        return fed
+          .. w.int("p", predicate)
+          .. node("if", "If", { "p", "x", "key", "token" }, {
+            Tcond = "DT_INT32",
+            Tin = w.list("type", { "DT_FLOAT", "DT_INT32", "DT_RESOURCE" }),
+            Tout = w.list("type", {}),
+            then_branch = w.func "yes",
+            else_branch = w.func "no",
+          })
+          .. w.library(branch "yes", branch "no")
+      end
+      assert.same({}, (findings(both(choosing(0)))))
+      assert.same(
+        { "error missing_member 0:yes", "error missing_member 1:no" },
+        (findings { choosing(1), choosing(0) })
+      )
+    end)
   end)
 
   describe("inside functions", function()
@@ -367,7 +430,11 @@ worker 1 is worker1.pbtxt
 
     it("does not guess at other conditions", function()
       assert.same(
-        { "unknown unknown_runs 0:s 0:r 1:s 1:r", "unknown unknown_partners 0:s 0:r 1:s 1:r" },
+        {
+          "error nothing_matched",
+          "unknown unknown_runs 0:s 0:r 1:s 1:r",
+          "unknown unknown_partners 0:s 0:r 1:s 1:r",
+        },
         (findings(both(branching(w.placeholder("p", "DT_INT32", {}), send, receive))))
       )
     end)
@@ -400,7 +467,7 @@ worker 1 is worker1.pbtxt
         { lines[1], lines[2] }
       )
       assert.same(
-        { "unknown unknown_key 0:a 1:a" },
+        { "error nothing_matched", "unknown unknown_key 0:a 1:a" },
         (findings { looping(1, "n:y:0"), looping(2, "n:y:0") })
       )
     end)

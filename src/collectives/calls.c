@@ -76,21 +76,29 @@ static bool node_is_either(const Node *node, const char *op) {
   return str_is(name, op);
 }
 
-static CallKind list_if_branches(Tracer *tracer, const Node *node, int64_t predicate) {
-  if (predicate != 0) push_callee(tracer, node_function(node, "then_branch"));
-  if (predicate == 0 || predicate == KEY_UNKNOWN)
-    push_callee(tracer, node_function(node, "else_branch"));
-  return predicate == KEY_UNKNOWN ? CALL_BRANCH : CALL_PLAIN;
+static void push_branch(Tracer *tracer, OpenCall *call, Body *branch, bool is_taken) {
+  bool is_decided = call->kind == CALL_PLAIN;
+  if (!branch || (is_decided && !is_taken && tracer->scope == TRACE_EVERY_FUNCTION)) return;
+  push_callee(tracer, branch);
+  if (is_decided && is_taken) call->taken = tracer->callees.count;
 }
 
-static CallKind list_case_branches(Tracer *tracer, const Node *node, int64_t index) {
-  Attr branches = node_attr(node, STR("branches")), branch;
+static void list_if_branches(Tracer *tracer, OpenCall *call, int64_t predicate) {
+  push_branch(tracer, call, node_function(call->node, "then_branch"), predicate != 0);
+  push_branch(tracer, call, node_function(call->node, "else_branch"), predicate == 0);
+}
+
+static void list_case_branches(Tracer *tracer, OpenCall *call, int64_t index) {
+  Attr branches = node_attr(call->node, STR("branches")), branch;
   int64_t count = (int64_t)attr_count(branches), at = 0;
   int64_t taken = index >= 0 && index < count ? index : count - 1;
   for (AttrItems items = attr_items(branches); attr_next(&items, &branch); at++)
-    if (index == KEY_UNKNOWN || at == taken)
-      push_callee(tracer, graph_function(tracer->graph, attr_func_name(branch)));
-  return index == KEY_UNKNOWN ? CALL_BRANCH : CALL_PLAIN;
+    push_branch(tracer, call, graph_function(tracer->graph, attr_func_name(branch)), at == taken);
+}
+
+// Whether the function that the call entered last is a branch that it does not take.
+static bool is_in_skipped_branch(const OpenCall *call) {
+  return call->taken && call->taken != call->next_callee;
 }
 
 // Pushes the functions that can run, in their order, and says how the node runs them.
@@ -104,7 +112,8 @@ static void list_callees(Tracer *tracer, OpenCall *call) {
   } else if (is_if || node_is_either(node, "Case")) {
     Fact selector = fact_of(tracer, node_input(node, 0));
     int64_t choice = fact_integer(tracer, selector);
-    call->kind = (is_if ? list_if_branches : list_case_branches)(tracer, node, choice);
+    call->kind = choice == KEY_UNKNOWN ? CALL_BRANCH : CALL_PLAIN;
+    (is_if ? list_if_branches : list_case_branches)(tracer, call, choice);
     call->first_argument = 1;
     call->gate = selector.wait;
   } else if (node_is_either(node, "While")) {
@@ -195,8 +204,9 @@ void continue_call(Tracer *tracer) {
     return;
   }
   Body *function = tracer->callees.items[call->next_callee++];
+  bool is_skipped = outer->is_skipped || is_in_skipped_branch(call);
   if (tracer->bodies[function->id].is_running) {
-    note_recursion(tracer);
+    if (!is_skipped) note_recursion(tracer);
     return;
   }
   bool is_guarded = tracer->slots[call->node->id].guards > 0;
@@ -206,6 +216,7 @@ void continue_call(Tracer *tracer) {
       .gate = call->gate,
       .branch = call->kind == CALL_BRANCH || is_guarded ? ++job->branch_count : outer->branch,
       .repeats = outer->repeats || call->kind == CALL_LOOP || call->kind == CALL_OPAQUE,
+      .is_skipped = is_skipped,
       .placement = placement_within(outer->placement, node_device(call->node)),
   };
   if (!vec_push(tracer->context, &job->calls, (Call){call->node, outer->call, is_guarded})) return;
@@ -214,6 +225,7 @@ void continue_call(Tracer *tracer) {
 }
 
 static void return_results(Tracer *tracer, OpenCall *call, const Body *function) {
+  if (is_in_skipped_branch(call)) return;
   Job *job = tracer->job;
   Slot *slot = &tracer->slots[call->node->id];
   bool is_condition = call->kind == CALL_LOOP && call->next_callee < tracer->callees.count;

@@ -75,7 +75,7 @@ static void check_assignments(Checker *checker, Members all) {
              "CollectiveAssignGroupV2 finds a device_index in no row of its group_assignment");
 }
 
-static void survey(Roll *roll, Members all) {
+static void note_doubts_and_reuse(Roll *roll, Members all) {
   for (size_t i = 0; i < all.count; i++) {
     const Collective *member = all.items[i], *before = i ? all.items[i - 1] : NULL;
     Members one = {&all.items[i], 1};
@@ -225,6 +225,15 @@ static void check_listed_waits(Checker *checker) {
   }
 }
 
+// A job of which nothing could be checked must not pass for a sound one.
+static void check_something_matched(Checker *checker) {
+  const Job *job = checker->job;
+  if (job->instance_count || job_count_findings(job, SEVERITY_ERROR)) return;
+  conclude(checker, SEVERITY_ERROR, "nothing_matched", "nothing was checked, as %s",
+           job->collectives.count ? "the graphs do not show which collectives meet"
+                                  : "no main graph runs a collective");
+}
+
 bool job_check(Job *job) {
   Context *context = job->context;
   Checker checker = {.job = job,
@@ -234,14 +243,16 @@ bool job_check(Job *job) {
                      .detail = {.context = context}};
   checker.states = ARENA_NEW(&checker.arena, CollectiveState, job->collectives.count);
   Roll roll = {&checker, ARENA_NEW(&checker.arena, Attendance, job->participants.count), 0};
+  use_turns_as_keys(job);
   Members all = sorted_members(&checker);
   if (!failed(context)) {
     check_assignments(&checker, all);
-    survey(&roll, all);
+    note_doubts_and_reuse(&roll, all);
     find_sequels(&checker);
     check_groups(&roll, all);
     check_listed_waits(&checker);
     find_deadlocks(&checker);
+    check_something_matched(&checker);
     conclude_doubts(&checker);
   }
   buffer_free(&checker.text);

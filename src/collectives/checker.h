@@ -64,6 +64,10 @@ void describe_tensor(Buffer *out, const Collective *collective);
 bool find_sequels(Checker *checker);
 bool find_deadlocks(Checker *checker);
 
+// turns.c
+// Gives the collectives whose instance keys are fed their turns for keys, where that is sound.
+void use_turns_as_keys(Job *job);
+
 // instances.c
 // For all uses of one group key and instance key. `is_whole` is as above, and `may_have_more` says
 // that a collective with an unknown key could be one more use.

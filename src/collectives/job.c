@@ -52,6 +52,13 @@ void job_free(Job *job) {
   arena_free(&job->arena);
 }
 
+size_t job_count_findings(const Job *job, Severity severity) {
+  size_t count = 0;
+  for (size_t i = 0; i < job->findings.count; i++)
+    count += job->findings.items[i].diagnostic.severity == severity;
+  return count;
+}
+
 void participant_print(Buffer *out, const Job *job, uint32_t participant) {
   const Participant *found = &job->participants.items[participant];
   buffer_format(out, "worker %" PRIu32 "%s", found->worker, found->device.size ? " on " : "");
@@ -61,6 +68,8 @@ void participant_print(Buffer *out, const Job *job, uint32_t participant) {
 void instance_print(Buffer *out, const Collective *collective) {
   if (key_is_number(collective->instance_key))
     buffer_format(out, "instance %" PRId64, collective->instance_key);
+  else if (collective->instance_key > KEY_BEFORE_TURNS)
+    buffer_format(out, "turn %" PRIu32, collective->turn);
   else if (collective->instance_key == KEY_OF_INITIALIZER)
     buffer_append(out, STR("the initialization"));
   else if (collective->instance_key == KEY_IN_TURN)

@@ -34,9 +34,10 @@ const char *collective_kind_name(CollectiveKind kind);
 #define KEY_UNKNOWN INT64_MIN
 #define KEY_OF_INITIALIZER (INT64_MIN + 1) // The instance in which a group makes its communicator.
 #define KEY_IN_TURN (INT64_MIN + 2)        // A communicator numbers its instances as they start.
+#define KEY_BEFORE_TURNS ((int64_t)INT32_MAX) // Plus a turn, it stands for a key that is fed.
 
 static inline bool key_is_number(int64_t key) {
-  return key > KEY_IN_TURN;
+  return key >= INT32_MIN && key <= INT32_MAX;
 }
 
 // One run of a function. Job.calls[0] stands for every outermost body.
@@ -55,11 +56,12 @@ typedef struct {
   Str merge_op; // Of a reduction.
   DType dtype;
   uint32_t call, participant;
-  uint32_t wait;     // Its position in Job.waits.
-  uint32_t branch;   // Tells branches that may not be taken apart; 0 outside them.
-  bool divides;      // A reduction's result is divided by the group's size.
-  bool repeats;      // It runs any number of times, as in a loop.
-  bool is_guarded;   // As for a Call.
+  uint32_t turn;   // From 1, among its device's fed keys in its group; 0 without an ordering token.
+  uint32_t wait;   // Its position in Job.waits.
+  uint32_t branch; // Tells branches that may not be taken apart; 0 outside them.
+  bool divides;    // A reduction's result is divided by the group's size.
+  bool repeats;    // It runs any number of times, as in a loop.
+  bool is_guarded; // As for a Call.
   bool has_no_group; // The group assignment that should give its key leaves its device out.
 } Collective;
 
@@ -125,6 +127,7 @@ void job_free(Job *job);
 bool job_trace(Job *job, Graph *graph, TraceScope scope);
 // Fills in the findings. False only on an error of its own.
 bool job_check(Job *job);
+size_t job_count_findings(const Job *job, Severity severity);
 
 // "worker 1", or "worker 1 on /device:GPU:0".
 void participant_print(Buffer *out, const Job *job, uint32_t participant);

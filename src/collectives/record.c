@@ -71,20 +71,37 @@ static Shape given_shape(Tracer *tracer, const Collective *found) {
   return shape;
 }
 
+static MapEntry *entry_for(Tracer *tracer, Map *map, Str key) {
+  MapEntry *entry = map_find(map, key);
+  if (entry) return entry;
+  key = arena_copy(&tracer->arena, key);
+  return key.data ? map_entry(tracer->context, map, key) : NULL;
+}
+
 // Where the collective that last took this token on this device is noted, as its position plus one.
 static MapEntry *token_holder(Tracer *tracer, Fact token, Placement at) {
   uint32_t key[] = {token.origin.node->id, (uint32_t)token.origin.port, token.origin_call,
                     at.task ? at.task : 1, at.index ? at.index : 1};
-  Str bytes = {(const char *)key, sizeof key};
-  MapEntry *entry = map_find(&tracer->token_holders, bytes);
-  if (entry) return entry;
-  bytes = arena_copy(&tracer->arena, bytes);
-  return bytes.data ? map_entry(tracer->context, &tracer->token_holders, bytes) : NULL;
+  return entry_for(tracer, &tracer->token_holders, RAW_BYTES(key));
+}
+
+static bool has_token(const Collective *found) {
+  return found->op->generation == 2 && found->op->kind != COLLECTIVE_BROADCAST &&
+         found->node->input_count > 1 + KEY_INPUT_COUNT;
+}
+
+// A strategy may have two tokens on a device, but has one counter there for each group.
+static uint32_t take_turn(Tracer *tracer, const Collective *found, Placement at) {
+  if (!has_token(found) || found->instance_key != KEY_UNKNOWN || found->group_key == KEY_UNKNOWN)
+    return 0;
+  uint32_t key[] = {(uint32_t)found->group_key, at.task ? at.task : 1, at.index ? at.index : 1};
+  MapEntry *count = entry_for(tracer, &tracer->turn_counts, RAW_BYTES(key));
+  return count ? (uint32_t)++count->number : 0;
 }
 
 // Collectives that share a token run in the order in which they are written.
 static uint32_t take_tokens(Tracer *tracer, const Collective *found, Placement at) {
-  if (found->op->generation != 2 || found->op->kind == COLLECTIVE_BROADCAST) return 0;
+  if (!has_token(found)) return 0;
   Job *job = tracer->job;
   uint32_t self = (uint32_t)job->collectives.count, wait = 0;
   for (size_t i = 1 + KEY_INPUT_COUNT; i < found->node->input_count; i++) {
@@ -121,6 +138,8 @@ void record_collective(Tracer *tracer, Node *node, const CollectiveOp *op) {
       .is_guarded = slot->guards > 0,
   };
   read_keys(tracer, &found);
+  found.turn = take_turn(tracer, &found, at);
+  if (frame->is_skipped) return;
   if (op->kind == COLLECTIVE_REDUCE || op->kind == COLLECTIVE_REDUCE_SCATTER) {
     found.merge_op = node_string(node, op->generation == 3 ? "reduction" : "merge_op");
     found.divides = str_is(node_string(node, "final_op"), "Div");

@@ -78,6 +78,7 @@ static void tracer_free(Tracer *tracer) {
   vec_free(tracer->context, &tracer->callees);
   vec_free(tracer->context, &tracer->placements);
   map_free(tracer->context, &tracer->token_holders);
+  map_free(tracer->context, &tracer->turn_counts);
   arena_free(&tracer->arena);
 }
 
@@ -86,6 +87,7 @@ bool job_trace(Job *job, Graph *graph, TraceScope scope) {
       .job = job,
       .graph = graph,
       .context = job->context,
+      .scope = scope,
       .arena = {.context = job->context},
       .steps_left = BASE_STEPS + (size_t)STEPS_PER_NODE * graph->node_count,
   };

@@ -42,8 +42,9 @@ typedef struct {
   CallKind kind;
   Node *node;
   size_t first_callee, next_callee; // In Tracer.callees, where its own are the last.
-  uint32_t first_argument;          // The input that becomes argument 0.
-  uint32_t gate;                    // What everything within waits for.
+  size_t taken;            // The one of them that a constant selects, plus one; otherwise 0.
+  uint32_t first_argument; // The input that becomes argument 0.
+  uint32_t gate;           // What everything within waits for.
 } OpenCall;
 
 typedef struct {
@@ -51,6 +52,7 @@ typedef struct {
   size_t next_node;
   uint32_t call, gate, branch;
   bool repeats;
+  bool is_skipped; // It is in a branch that is not taken, whose collectives only use up turns.
   Placement placement;
   OpenCall open;
 } Frame;
@@ -66,6 +68,7 @@ typedef struct {
   Job *job;
   Graph *graph;
   Context *context;
+  TraceScope scope;
   Arena arena;
   size_t steps_left;
   Slot *slots;       // By node id. No body runs twice at a time.
@@ -75,7 +78,7 @@ typedef struct {
   BodyList callees;
   VEC(Placement) placements; // Of this worker's collectives.
   size_t repeating_count;    // How many of them recursion has marked as repeating.
-  Map token_holders;
+  Map token_holders, turn_counts;
 } Tracer;
 
 // facts.c

@@ -30,13 +30,6 @@ static const Mention *mentions_of(const Job *job, const Finding *finding) {
   return &job->mentions.items[finding->first_mention];
 }
 
-static size_t count_findings(const Job *job, Severity severity) {
-  size_t count = 0;
-  for (size_t i = 0; i < job->findings.count; i++)
-    count += job->findings.items[i].diagnostic.severity == severity;
-  return count;
-}
-
 static void print_node(Buffer *out, const Job *job, const Collective *collective) {
   buffer_format(out, "%s", LABEL(collective->node));
   uint32_t call = collective->call;
@@ -86,6 +79,7 @@ static void print_finding(const ReportCall *call, const Job *job, const Finding 
              severity_name(finding->diagnostic.severity));
   buffer_append(call->out, finding->diagnostic.text);
   buffer_push(call->out, '\n');
+  if (!finding->mention_count) return;
   (mentions_of(job, finding)->awaited ? print_cycle : print_mentions)(call->out, job, finding);
 }
 
@@ -121,7 +115,7 @@ static void print_text(const ReportCall *call, const Job *job) {
                 job->worker_count, plural(job->worker_count), job->collectives.count,
                 plural(job->collectives.count), job->instance_count, plural(job->instance_count));
   for (Severity severity = 0; severity <= SEVERITY_UNKNOWN; severity++) {
-    size_t count = count_findings(job, severity);
+    size_t count = job_count_findings(job, severity);
     if (count || severity == SEVERITY_ERROR)
       buffer_format(call->out, "%s %zu %s", severity == SEVERITY_ERROR ? ":" : ",", count,
                     count == 1 ? severity_name(severity) : SEVERITIES[severity].plural);
@@ -147,6 +141,7 @@ static void write_collective(Json *json, const Job *job, const Collective *colle
   if (key_is_number(collective->group_key)) json_int(json, "group_key", collective->group_key);
   if (key_is_number(collective->instance_key))
     json_int(json, "instance_key", collective->instance_key);
+  if (collective->instance_key > KEY_BEFORE_TURNS) json_int(json, "turn", collective->turn);
 }
 
 static void write_mention(Json *json, const Job *job, const Mention *mention) {
@@ -217,8 +212,8 @@ static bool run(ReportCall *call) {
   if (!failed(call->context) && job_check(&job)) {
     (call->as_json ? write_json : print_text)(call, &job);
     call->is_negative =
-        count_findings(&job, SEVERITY_ERROR) > 0 ||
-        (call->context->refuses_warnings && count_findings(&job, SEVERITY_WARNING) > 0);
+        job_count_findings(&job, SEVERITY_ERROR) > 0 ||
+        (call->context->refuses_warnings && job_count_findings(&job, SEVERITY_WARNING) > 0);
   }
   job_free(&job);
   return !failed(call->context);
