@@ -73,12 +73,10 @@ void call_graph_free(CallGraph *calls) {
 }
 
 bool node_is_loop(const Node *node) {
-  return node_is(node, "While") || node_is(node, "StatelessWhile");
+  return node_has_trait(node, TRAIT_LOOP);
 }
 
 int node_first_argument(const Node *node) {
   if (node_call_target(node) || node_is_loop(node)) return 0;
-  bool is_choice = node_is(node, "If") || node_is(node, "StatelessIf") || node_is(node, "Case") ||
-                   node_is(node, "StatelessCase");
-  return is_choice ? 1 : -1;
+  return node_has_trait(node, TRAIT_BRANCH) ? 1 : -1;
 }

@@ -171,11 +171,6 @@ Graph *document_main_graph(const Document *document) {
   return document->graphs.items[0];
 }
 
-static bool has_variables(const Graph *graph) {
-  return graph_has_op(graph, "VarHandleOp") || graph_has_op(graph, "VariableV2") ||
-         graph_has_op(graph, "Variable");
-}
-
 static void warn_of_losses(const Document *document, ContainerKind kind) {
   Graph *graph = document_main_graph(document);
   bool was_saved_model = document->container.format.kind == CONTAINER_SAVED_MODEL;
@@ -184,7 +179,7 @@ static void warn_of_losses(const Document *document, ContainerKind kind) {
     graph_warn(graph, NULL, "the SavedModel has %zu MetaGraphs, and the output holds only %s",
                document->graphs.count,
                is_for_serving(graph) ? "the one tagged 'serve'" : "the first");
-  if (has_variables(graph))
+  if (graph_has_trait(graph, TRAIT_VARIABLE))
     graph_warn(graph, NULL, "the graph has variables, and the output will not hold their values%s",
                was_saved_model ? "; run freeze_variables to make them constants" : "");
 }

@@ -50,6 +50,5 @@ Body *node_called_by_name(const Node *node) {
 
 Body *node_call_target(const Node *node) {
   if (!node->op->def) return graph_function(node->body->graph, node->op->name);
-  bool is_call = node_is(node, "PartitionedCall") || node_is(node, "StatefulPartitionedCall");
-  return is_call ? node_function(node, "f") : NULL;
+  return node_has_trait(node, TRAIT_CALL) ? node_function(node, "f") : NULL;
 }

@@ -15,7 +15,6 @@ typedef struct {
 
 typedef struct Search {
   Graph *graph;
-  const Op *loop_ops[2];
   uint32_t *ranks; // By node id: 0, then its position in `open` from 1, then CLOSED.
   VEC(Frame) path;
   NodeList open, closed; // The latter ends up in topological order.
@@ -27,8 +26,6 @@ typedef struct Search {
 // The ranks stay with the graph, all zero, so that searching one small function costs little.
 static bool search_start(Search *search, Graph *graph) {
   search->graph = graph;
-  search->loop_ops[0] = graph_find_op(graph, STR("NextIteration"));
-  search->loop_ops[1] = graph_find_op(graph, STR("RefNextIteration"));
   size_t missing = graph->node_count - graph->search_ranks.count;
   if (!vec_reserve(graph->context, &graph->search_ranks, missing)) return false;
   search->ranks = graph->search_ranks.items;
@@ -48,9 +45,8 @@ static bool search_finish(Search *search) {
   return !failed(context);
 }
 
-static bool can_follow(const Search *search, const Node *producer) {
-  return !node_is_pseudo(producer) && producer->op != search->loop_ops[0] &&
-         producer->op != search->loop_ops[1];
+static bool can_follow(const Node *producer) {
+  return !node_is_pseudo(producer) && !node_has_trait(producer, TRAIT_NEXT_ITERATION);
 }
 
 static void enter(Search *search, Node *node) {
@@ -60,16 +56,16 @@ static void enter(Search *search, Node *node) {
   (void)vec_push(context, &search->path, (Frame){node, 0, search->ranks[node->id]});
 }
 
-static bool uses_itself(const Search *search, const Node *node) {
+static bool uses_itself(const Node *node) {
   for (uint32_t i = 0; i < node_edge_count(node); i++)
-    if (node->inputs[i].producer == node) return can_follow(search, node);
+    if (node->inputs[i].producer == node) return can_follow(node);
   return false;
 }
 
 static void close_component(Search *search, size_t first) {
   size_t count = search->open.count - first;
   if (!vec_reserve(search->graph->context, &search->closed, count)) return;
-  if (search->on_knot && (count > 1 || uses_itself(search, search->open.items[first])))
+  if (search->on_knot && (count > 1 || uses_itself(search->open.items[first])))
     search->on_knot(search, search->open.items + first, count);
   while (search->open.count > first) {
     Node *node = vec_pop(&search->open);
@@ -84,7 +80,7 @@ static void search_from(Search *search, Node *root) {
     Frame *frame = &vec_last(&search->path);
     if (frame->next_edge < node_edge_count(frame->node)) {
       Node *producer = frame->node->inputs[frame->next_edge++].producer;
-      if (!can_follow(search, producer)) continue;
+      if (!can_follow(producer)) continue;
       uint32_t rank = search->ranks[producer->id];
       if (rank == 0)
         enter(search, producer);
@@ -119,8 +115,7 @@ static Node *input_in_knot(const Search *search, const Node *node, const Node *f
   for (uint32_t i = 0;; i++) {
     Node *producer = node->inputs[i].producer;
     uint32_t rank = search->ranks[producer->id];
-    if (can_follow(search, producer) && rank >= search->ranks[first->id] && rank != CLOSED)
-      return producer;
+    if (can_follow(producer) && rank >= search->ranks[first->id] && rank != CLOSED) return producer;
   }
 }
 

@@ -161,16 +161,18 @@ static void verify_ports(Verdict *verdict, const Body *callee, const NodeList *p
   }
 }
 
-// The attributes of a call: the function, and the lists of its argument and result types.
+// The attributes that may name a function to run, and those that list its argument and result
+// types.
 static const struct {
-  const char *op, *stateless_op, *function, *arguments, *results;
+  Traits trait;
+  const char *function, *arguments, *results;
 } calls[] = {
-    {"StatefulPartitionedCall", "PartitionedCall", "f", "Tin", "Tout"},
-    {"If", "StatelessIf", "then_branch", "Tin", "Tout"},
-    {"If", "StatelessIf", "else_branch", "Tin", "Tout"},
-    {"Case", "StatelessCase", "branches", "Tin", "Tout"},
-    {"While", "StatelessWhile", "cond", "T", NULL},
-    {"While", "StatelessWhile", "body", "T", "T"},
+    {TRAIT_CALL, "f", "Tin", "Tout"},
+    {TRAIT_BRANCH, "then_branch", "Tin", "Tout"},
+    {TRAIT_BRANCH, "else_branch", "Tin", "Tout"},
+    {TRAIT_BRANCH, "branches", "Tin", "Tout"},
+    {TRAIT_LOOP, "cond", "T", NULL},
+    {TRAIT_LOOP, "body", "T", "T"},
 };
 
 static void verify_call(Verdict *verdict, size_t call, Attr function) {
@@ -183,7 +185,7 @@ static void verify_call(Verdict *verdict, size_t call, Attr function) {
 static void verify_calls(Verdict *verdict) {
   const Node *node = verdict->node;
   for (size_t i = 0; node->body->graph->bodies.count > 1 && i < COUNT_OF(calls); i++) {
-    if (!node_is(node, calls[i].op) && !node_is(node, calls[i].stateless_op)) continue;
+    if (!node_has_trait(node, calls[i].trait)) continue;
     Attr functions = node_attr(node, str_from(calls[i].function)), function;
     if (!functions.is_list) verify_call(verdict, i, functions);
     for (AttrItems items = attr_items(functions); attr_next(&items, &function);)

@@ -167,7 +167,7 @@ static bool reach(Matcher *matcher, const Goal *goal) {
 static bool inputs_permute(const Node *node) {
   const OpDef *def = node->op->def;
   return node->input_count > 1 && def && def->input_count <= 2 &&
-         (node_is_commutative(node) || node_is(node, "Maximum") || node_is(node, "Minimum"));
+         (node_is_commutative(node) || node_has_trait(node, TRAIT_NEARLY_COMMUTATIVE));
 }
 
 static bool match_parts(Matcher *matcher, const Pattern *pattern, Value value, int parent,

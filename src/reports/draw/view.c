@@ -4,27 +4,20 @@
 #include "graph/verify.h"
 #include "reports/info/inventory.h"
 
-static bool op_is_among(const Node *node, const char *names) {
-  for (Str rest = str_from(names); rest.size;)
-    if (op_is_version_of(node->op->name, str_split(&rest, ' '))) return true;
-  return false;
-}
-
 Role node_role(const Node *node) {
-  Str op = node->op->name;
   if (node->flags & NODE_ARGUMENT)
     return node_type(node, "T") == DT_RESOURCE ? ROLE_WEIGHT : ROLE_PORT;
-  if (node_is_placeholder(node) || op_is_among(node, "_Arg _Retval")) return ROLE_PORT;
-  if (node_is_variable(node) || op_is_among(node, "Const HostConst")) return ROLE_WEIGHT;
-  if (op_is_among(node, "Identity IdentityN ReadVariableOp NoOp")) return ROLE_PLUMBING;
+  if (node_has_trait(node, TRAIT_PLACEHOLDER | TRAIT_PORT)) return ROLE_PORT;
+  if (node_has_trait(node, TRAIT_VARIABLE | TRAIT_CONSTANT)) return ROLE_WEIGHT;
+  bool only_forwards = node_has_trait(node, TRAIT_FORWARDS) &&
+                       !node_has_trait(node, TRAIT_CHECKS | TRAIT_STOPS_GRADIENT) &&
+                       !node_has_effects(node);
+  if (only_forwards || node_is(node, "ReadVariableOp") || node_is(node, "NoOp"))
+    return ROLE_PLUMBING;
   if (node_is_stage(node)) return ROLE_STAGE;
-  if (node_call_target(node) ||
-      op_is_among(node, "If StatelessIf While StatelessWhile Case StatelessCase Switch Merge Enter "
-                        "Exit NextIteration LoopCond"))
+  if (node_call_target(node) || node_has_trait(node, TRAIT_BRANCH | TRAIT_LOOP | TRAITS_FLOW))
     return ROLE_CONTROL;
-  bool convolves = str_contains(op, STR("Conv2")) || str_contains(op, STR("Conv3"));
-  return convolves || str_contains(op, STR("MatMul")) || node_is(node, "Einsum") ? ROLE_HEAVY
-                                                                                 : ROLE_OTHER;
+  return node_has_trait(node, TRAIT_CONVOLUTION | TRAIT_PRODUCT) ? ROLE_HEAVY : ROLE_OTHER;
 }
 
 static Context *context_of(const View *view) {
@@ -114,7 +107,8 @@ static bool is_weight(const View *view, const Node *node) {
   if (!node->uses || view->notes[node->id].mark == MARK_FOCUS) return false;
   Role role = node_role(node);
   if (role == ROLE_WEIGHT) return true;
-  bool passes_on = (role == ROLE_PLUMBING || node_is(node, "Enter")) && node->input_count == 1;
+  bool passes_on =
+      (role == ROLE_PLUMBING || node_has_trait(node, TRAIT_ENTER)) && node->input_count == 1;
   return passes_on && view->notes[node->inputs[0].producer->id].is_weight;
 }
 

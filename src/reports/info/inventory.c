@@ -58,7 +58,7 @@ static void add_weight(Inventory *inventory, WeightTotal *total, Node *node, con
 
 static void weigh(Inventory *inventory, Arena *scratch, Node *node) {
   Tensor tensor = {0};
-  if (node_is(node, "Const") || node_is(node, "HostConst")) {
+  if (node_has_trait(node, TRAIT_CONSTANT)) {
     if (attr_to_tensor(scratch, &tensor, node_own_attr(node, STR("value"))))
       add_weight(inventory, &inventory->constants, node, &tensor);
   } else if (node_is_variable(node)) {
