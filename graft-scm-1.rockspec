@@ -7,6 +7,8 @@ description = { summary = "Rewrites TensorFlow graphs without TensorFlow" }
 dependencies = { "lua >= 5.4, < 5.5" }
 external_dependencies = {
   PROTOBUF_C = { header = "protobuf-c/protobuf-c.h" },
+  ISAL = { header = "isa-l/crc.h" },
+  SNAPPY = { header = "snappy-c.h" },
   XXHASH = { header = "xxhash.h" },
 }
 build = {

@@ -54,5 +54,6 @@ add_custom_command(
 add_library(graft_core OBJECT ${core_sources} ${schema_outputs} ${GRAFT_GENERATED}/tags.inc
             ${GRAFT_GENERATED}/embedded.inc)
 target_include_directories(graft_core PUBLIC ${PROJECT_SOURCE_DIR}/src ${GRAFT_LUA_INCLUDE_DIRS})
-target_include_directories(graft_core SYSTEM PUBLIC ${GRAFT_GENERATED} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(graft_core PUBLIC PkgConfig::GRAFT_PROTOBUF_C m)
+target_include_directories(graft_core SYSTEM PUBLIC ${GRAFT_GENERATED} ${XXHASH_INCLUDE_DIR}
+                           ${GRAFT_BLIS_INCLUDE_DIR})
+target_link_libraries(graft_core PUBLIC PkgConfig::GRAFT_CORE ${GRAFT_BLIS} m)

@@ -22,7 +22,7 @@ install(FILES ${GRAFT_GENERATED}/graft-config-version.cmake DESTINATION ${packag
 
 file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-string(JOIN " " private_libraries ${GRAFT_LUA_LDFLAGS} ${GRAFT_PROTOBUF_C_LDFLAGS})
+string(JOIN " " private_libraries ${GRAFT_LUA_LDFLAGS} ${GRAFT_CORE_LIBRARY_FLAGS})
 configure_file(cmake/graft.pc.in ${GRAFT_GENERATED}/graft.pc @ONLY)
 install(FILES ${GRAFT_GENERATED}/graft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -42,7 +42,7 @@ if(is_top_level)
       "The graft command, its C library, its Lua module and its Grappler plugin.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libedit2)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, lua5.4, liblua5.4-dev, libprotobuf-c-dev")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, lua5.4, liblua5.4-dev, libprotobuf-c-dev, \
+libisal-dev, libsnappy-dev, libblis-serial-dev")
   include(CPack)
 endif()

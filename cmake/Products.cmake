@@ -13,9 +13,10 @@ endfunction()
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(graft_command ${command_sources})
-find_package(Threads REQUIRED)
-target_link_libraries(graft_command PRIVATE graft_core PkgConfig::GRAFT_LUA Threads::Threads
-                      ${CMAKE_DL_LIBS})
+target_link_libraries(graft_command PRIVATE graft_core PkgConfig::GRAFT_LUA PkgConfig::GRAFT_EDIT)
+if(NOT GRAFT_SANITIZE) # A sanitizer brings its own malloc.
+  target_link_libraries(graft_command PRIVATE ${GRAFT_MIMALLOC})
+endif()
 set_target_properties(graft_command PROPERTIES OUTPUT_NAME graft EXPORT_NAME command)
 
 add_library(graft_shared SHARED)
@@ -34,7 +35,7 @@ add_custom_command(
   DEPENDS graft_core $<TARGET_OBJECTS:graft_core>
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(graft_static STATIC ${merged_core})
-target_link_libraries(graft_static INTERFACE ${GRAFT_LUA_LDFLAGS} ${GRAFT_PROTOBUF_C_LDFLAGS} m)
+target_link_libraries(graft_static INTERFACE ${GRAFT_LUA_LDFLAGS} ${GRAFT_CORE_LIBRARY_FLAGS})
 set_target_properties(graft_static PROPERTIES OUTPUT_NAME graft EXPORT_NAME static LINKER_LANGUAGE C)
 
 foreach(library graft_shared graft_static)

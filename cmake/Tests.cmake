@@ -4,7 +4,8 @@
 add_library(graft_internal STATIC $<TARGET_OBJECTS:graft_core>)
 target_include_directories(graft_internal INTERFACE
                            $<TARGET_PROPERTY:graft_core,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(graft_internal INTERFACE PkgConfig::GRAFT_PROTOBUF_C PkgConfig::GRAFT_LUA m)
+target_link_libraries(graft_internal INTERFACE PkgConfig::GRAFT_CORE PkgConfig::GRAFT_LUA
+                      ${GRAFT_BLIS} m)
 
 file(GLOB c_tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/spec/c/*_test.c)
 foreach(source IN LISTS c_tests)

@@ -1,8 +1,10 @@
 // spec/fixtures/checkpoint/make.py says what the checkpoint holds.
 #include "format/bundle/crc32c.h"
-#include "format/bundle/snappy.h"
+#include "format/bundle/table.h"
 #include "format/checkpoint.h"
 #include "scratch.h"
+
+#include <snappy-c.h>
 
 #define BYTES_OF(Type, ...) ((Str){(char *)(Type[]){__VA_ARGS__}, sizeof((Type[]){__VA_ARGS__})})
 
@@ -105,18 +107,33 @@ static void test_damage(void) {
   }
 }
 
+static void put_compressed_block(Buffer *file, Str block) {
+  size_t start = file->size, size = snappy_max_compressed_length(block.size);
+  if (!buffer_reserve(file, size)) return;
+  snappy_compress(block.data, block.size, file->data + start, &size);
+  file->size += size;
+  buffer_push(file, 1);
+  uint32_t crc = crc32c_mask(crc32c_extend(0, str_drop(buffer_str(file), start)));
+  buffer_append(file, RAW_BYTES(crc));
+}
+
 static void test_checksum_and_snappy(void) {
   CHECK(crc32c_extend(crc32c_extend(0, STR("1")), STR("23456789")) == 0xE3069283);
-  CHECK(crc32c_extend_portably(0, STR("123456789")) == 0xE3069283);
+
+  Buffer file = {.context = &context};
+  put_compressed_block(&file, STR("\0\1\x18kxyzxyzxyzxyzxyzxyzxyzxyz\0\0\0\0"));
+  char first_size = (char)(file.size - 5), list_start = (char)file.size;
+  put_compressed_block(&file, (Str){(char[]){0, 1, 2, 'k', 0, first_size, 0, 0, 0, 0}, 10});
+  char footer[40] = {0, 0, list_start, (char)((char)file.size - list_start - 5)};
+  buffer_append(&file, RAW_BYTES(footer));
+  buffer_append(&file, STR(TABLE_MAGIC));
 
   Arena arena = {.context = &context};
-  Str text;
-  // A literal, each kind of copy, and a literal whose length has a byte of its own.
-  Str packed = STR("\x0E\x08xyz\x05\x03\x06\x08\0\x07\x01\0\0\0\xF0\x01!?");
-  CHECK(snappy_unpack(&arena, packed, &text) && str_is(text, "xyzxyzxyxyyy!?"));
-  for (size_t size = 0; size < packed.size; size++)
-    CHECK(!snappy_unpack(&arena, str_take(packed, size), &text));
-  CHECK(!snappy_unpack(&arena, STR("\x05\x00x\x01\x02"), &text));
+  Table table = {0};
+  CHECK(table_read(&arena, &table, buffer_str(&file)) && table.count == 1 &&
+        str_is(table.items[0].value, "xyzxyzxyzxyzxyzxyzxyzxyz"));
+  vec_free(&context, &table);
+  buffer_free(&file);
   arena_free(&arena);
 }
 

@@ -1,6 +1,6 @@
 #include "format/container.h"
 #include "format/message.h"
-#include "format/survey.h"
+#include "format/validate.h"
 #include "proto/checkpoint.pb-c.h"
 #include "proto/saved_model.pb-c.h"
 #include "scratch.h"
@@ -165,9 +165,11 @@ static void test_small_repeats_are_counted(void) {
   Buffer graph = {.context = &context};
   for (size_t i = 0; i < repeats; i++) buffer_append(&graph, typed);
   for (size_t i = 0; i < repeats; i++) buffer_append(&graph, with_unknown_field);
-  Survey survey;
-  CHECK(survey_message(&context, &survey, &tensorflow__graph_def__descriptor, buffer_str(&graph)));
-  CHECK(!survey.damage && survey.known_fields == 9 * repeats && survey.unknown_fields == repeats);
+  Validation validation;
+  CHECK(validate_message(&context, &validation, &tensorflow__graph_def__descriptor,
+                         buffer_str(&graph)));
+  CHECK(!validation.damage && validation.known_fields == 9 * repeats &&
+        validation.unknown_fields == repeats);
   buffer_free(&graph);
 }
 

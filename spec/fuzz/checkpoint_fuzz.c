@@ -1,8 +1,7 @@
 // The input is a block of an index and two shards, with SEPARATOR between them. The block gets its
 // checksum here, since a fuzzer would seldom get past one. The bytes are also tried as a whole
-// index and as Snappy.
+// index.
 #include "format/bundle/crc32c.h"
-#include "format/bundle/snappy.h"
 #include "format/bundle/table.h"
 #include "format/checkpoint.h"
 #include "format/wire.h"
@@ -79,7 +78,6 @@ static void try_raw(Arena *arena, Str input) {
   Table table = {0};
   if (!table_read(arena, &table, input)) accept_refusal(arena->context);
   vec_free(arena->context, &table);
-  snappy_unpack(arena, input, &input);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -7,9 +7,9 @@
 
 static inline void require_round_trip(Context *context, const Container *container) {
   const MessageSchema *schema = container_schema(container->format.kind);
-  Survey survey;
-  REQUIRE(context, survey_message(context, &survey, schema, container->message));
-  REQUIRE(context, !survey.damage && !survey.repeats_singular_field);
+  Validation validation;
+  REQUIRE(context, validate_message(context, &validation, schema, container->message));
+  REQUIRE(context, !validation.damage && !validation.repeats_singular_field);
 
   // The first trip drops zeros that need not be written. After it, nothing may change.
   Buffer texts[3] = {{.context = context}, {.context = context}, {.context = context}};
@@ -22,9 +22,9 @@ static inline void require_round_trip(Context *context, const Container *contain
   }
   REQUIRE(context, str_equal(buffer_str(&texts[1]), buffer_str(&texts[2])));
 
-  Survey after;
-  REQUIRE(context, survey_message(context, &after, schema, buffer_str(&binary)));
-  REQUIRE(context, after.unknown_fields == survey.unknown_fields);
+  Validation after;
+  REQUIRE(context, validate_message(context, &after, schema, buffer_str(&binary)));
+  REQUIRE(context, after.unknown_fields == validation.unknown_fields);
   for (size_t i = 0; i < COUNT_OF(texts); i++) buffer_free(&texts[i]);
   buffer_free(&binary);
 }

@@ -4,30 +4,58 @@
 #include "cli/terminal.h"
 #include "graft.h"
 
+#include <getopt.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const Option *find_option(const Command *command, const char *name, char letter) {
-  if (letter ? letter == option_help.letter : strcmp(name, option_help.name) == 0)
-    return &option_help;
+// A command's options as getopt_long wants them.
+typedef struct {
+  const Option *options[MOST_OPTIONS + 1];
+  struct option names[MOST_OPTIONS + 2];
+  char letters[2 * MOST_OPTIONS + 8];
+} Grammar;
+
+enum { OPERAND = 1, FIRST_WITHOUT_LETTER = UCHAR_MAX + 1 }; // What getopt_long returns for these.
+
+static void describe_options(Grammar *grammar, const Command *command) {
+  *grammar = (Grammar){.options = {&option_help}, .letters = "-:"};
+  for (size_t i = 0; command->options[i]; i++) grammar->options[i + 1] = command->options[i];
+  char *letter = strchr(grammar->letters, '\0');
+  for (int i = 0; grammar->options[i]; i++) {
+    const Option *option = grammar->options[i];
+    grammar->names[i] =
+        (struct option){option->name, option->value ? required_argument : no_argument, NULL,
+                        option->letter ? option->letter : FIRST_WITHOUT_LETTER + i};
+    if (option->letter) *letter++ = option->letter;
+    if (option->letter && option->value) *letter++ = ':';
+  }
+}
+
+static const Option *option_with_code(const Grammar *grammar, int code) {
+  size_t i = 0;
+  while (grammar->options[i] && grammar->names[i].val != code) i++;
+  return grammar->options[i];
+}
+
+static bool takes(const Command *command, const char *name) {
   for (const Option *const *option = command->options; *option; option++)
-    if (letter ? letter == (*option)->letter : strcmp(name, (*option)->name) == 0) return *option;
-  return NULL;
+    if (strcmp(name, (*option)->name) == 0) return true;
+  return false;
 }
 
-static bool takes(const Command *command, const Option *option) {
-  return find_option(command, option->name, '\0') != NULL;
-}
-
-static bool refuse_unknown_option(const Command *command, const char *word, const char *name) {
+static bool refuse_unknown_option(const Command *command, const char *word) {
+  const char *start = word + strspn(word, "-");
+  char name[64];
+  snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
   const char *names[MOST_OPTIONS + 1] = {option_help.name};
   for (size_t i = 0; command->options[i]; i++) names[i + 1] = command->options[i]->name;
   const char *closest = graft_closest_name(name, names);
   if (closest)
     print_error("'graft %s' has no option '%s'; did you mean '--%s'?", command->name, word,
                 closest);
-  else if (word[1] == '-' && takes(command, &option_define))
+  else if (word[1] == '-' && takes(command, option_define.name))
     print_error("'graft %s' has no option '%s'; a step's parameter is written -D %s=VALUE, and "
                 "'graft %s --help' lists the options",
                 command->name, word, name, command->name);
@@ -42,29 +70,21 @@ static bool refuse_option(const Option *option, const char *problem) {
   return false;
 }
 
-// Reads the option at words[*at], and moves on to its value if that is the next word.
-static bool parse_option(Arguments *arguments, char *const *words, size_t *at) {
-  const char *word = words[*at];
-  bool is_long = word[1] == '-';
-  const char *start = word + (is_long ? 2 : 1);
-  size_t length = strcspn(start, "=");
-  char name[64];
-  snprintf(name, sizeof name, "%.*s", (int)length, start);
-
+// Takes in what getopt_long made of `word`.
+static bool take_option(Arguments *arguments, const Grammar *grammar, int code, const char *word) {
+  const Option *option = option_with_code(grammar, code == '?' || code == ':' ? optopt : code);
   // In `-output`, the letter must not swallow the rest as its value.
-  bool lacks_a_dash =
-      !is_long && length > 1 && !start[length] && find_option(arguments->command, name, '\0');
-  const Option *option = find_option(arguments->command, name, (char)(is_long ? '\0' : *start));
-  if (!option || lacks_a_dash) return refuse_unknown_option(arguments->command, word, name);
+  if (!option || takes(arguments->command, word + 1))
+    return refuse_unknown_option(arguments->command, word);
+  if (code == '?') return refuse_option(option, "takes no value");
 
-  const char *rest = start + (is_long ? length : 1);
-  const char *value = *rest ? rest + (*rest == '=') : NULL;
-  if (value && !option->value) return refuse_option(option, "takes no value");
-  if (!value) value = option->value ? words[++*at] : "";
-  if (!value || (option->value && !*value)) return refuse_option(option, "needs a value");
+  const char *value = option->value && code != ':' ? optarg : "";
+  if (value == word + 2 && *value == '=') value++; // As in `-o=out.pb`.
+  if (option->value && !*value) return refuse_option(option, "needs a value");
   if (option->value && option->kind != OPTION_REPEATS && argument_value(arguments, option))
     return refuse_option(option, "is given twice");
-  arguments->options[arguments->option_count++] = (GivenOption){option, value};
+  if (option->value || !argument_value(arguments, option))
+    arguments->options[arguments->option_count++] = (GivenOption){option, value};
   return true;
 }
 
@@ -75,25 +95,25 @@ static bool check_operand_count(const Arguments *arguments) {
   if (arguments->operand_count <= command->most_operands) return true;
   return arguments_refuse(arguments, "'%s' is one argument too many%s",
                           arguments->operands[command->most_operands],
-                          takes(command, &option_output) ? "; the output goes after -o" : "");
+                          takes(command, option_output.name) ? "; the output goes after -o" : "");
 }
 
 bool arguments_parse(Arguments *arguments, const Command *command, char *const *words) {
-  size_t count = 0;
+  int count = 0;
   while (words[count]) count++;
+  size_t room = (size_t)count + MOST_OPTIONS; // One word can hold several flags.
   *arguments = (Arguments){.command = command,
-                           .operands = heap_array(count + 1, sizeof(const char *)),
-                           .options = heap_array(count + 1, sizeof(GivenOption))};
-  bool options_ended = false;
-  for (size_t at = 0; at < count; at++) {
-    const char *word = words[at];
-    if (options_ended || word[0] != '-' || !word[1])
-      arguments->operands[arguments->operand_count++] = word;
-    else if (strcmp(word, "--") == 0)
-      options_ended = true;
-    else if (!parse_option(arguments, words, &at))
+                           .operands = heap_array(room, sizeof(const char *)),
+                           .options = heap_array(room, sizeof(GivenOption))};
+  Grammar grammar;
+  describe_options(&grammar, command);
+  for (int at = optind, code;
+       (code = getopt_long(count, words, grammar.letters, grammar.names, NULL)) != -1; at = optind)
+    if (code == OPERAND)
+      arguments->operands[arguments->operand_count++] = optarg;
+    else if (!take_option(arguments, &grammar, code, words[at]))
       return false;
-  }
+  while (optind < count) arguments->operands[arguments->operand_count++] = words[optind++];
   return argument_value(arguments, &option_help) || check_operand_count(arguments);
 }
 

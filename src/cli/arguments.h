@@ -19,8 +19,8 @@ typedef struct {
   size_t option_count;
 } Arguments;
 
-// `words` ends in NULL. Complains, and returns false, when they do not suit the command.
-// Either way, release the result with arguments_free.
+// `words` starts with the command's name and ends in NULL. Complains, and returns false, when they
+// do not suit the command. Either way, release the result with arguments_free.
 bool arguments_parse(Arguments *arguments, const Command *command, char *const *words);
 void arguments_free(Arguments *arguments);
 

@@ -2,7 +2,7 @@
 
 #include "cli/heap.h"
 
-#include <dlfcn.h>
+#include <editline/readline.h>
 #include <locale.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -14,9 +14,6 @@
 
 // The callbacks of libedit's readline interface carry no data.
 static struct {
-  char *(*read_line)(const char *prompt);
-  int (*add_history)(const char *line);
-  int *append_character;
   Completer complete;
   void *data;
   char *choices, *next_choice;
@@ -34,24 +31,15 @@ static char *next_choice(const char *word, int position) {
     editor.next_choice = editor.choices = editor.complete(editor.data, word);
     sigprocmask(SIG_SETMASK, &before, NULL);
   }
-  *editor.append_character = '\0';
+  rl_completion_append_character = '\0';
   const char *choice = strsep(&editor.next_choice, "\n");
   return choice && *choice ? heap_format("%s", choice) : NULL;
 }
 
 void line_editor_open(Completer complete, void *data) {
-  void *library = dlopen("libedit.so.2", RTLD_NOW);
-  if (!library) library = dlopen("libedit.so.0", RTLD_NOW);
-  if (!library) return;
-  char *(**generator)(const char *, int) = dlsym(library, "rl_completion_entry_function");
-  const char **word_breaks = (const char **)dlsym(library, "rl_basic_word_break_characters");
-  editor.append_character = dlsym(library, "rl_completion_append_character");
-  *(void **)&editor.add_history = dlsym(library, "add_history");
-  if (!generator || !word_breaks || !editor.append_character || !editor.add_history) return;
-  *(void **)&editor.read_line = dlsym(library, "readline");
   setlocale(LC_CTYPE, "");
-  *generator = next_choice;
-  *word_breaks = " \t\"'(){}[],;=<>+-*/#~";
+  rl_completion_entry_function = next_choice;
+  rl_basic_word_break_characters = " \t\"'(){}[],;=<>+-*/#~";
   editor.complete = complete;
   editor.data = data;
 }
@@ -66,13 +54,13 @@ static char *read_plainly(void) {
 }
 
 static char *read_from_terminal(const char *prompt) {
-  if (!editor.read_line) {
+  if (!editor.complete) {
     fputs(prompt, stderr);
     fflush(stderr);
     return read_plainly();
   }
-  char *line = editor.read_line(prompt);
-  if (line && *line) editor.add_history(line);
+  char *line = readline(prompt);
+  if (line && *line) add_history(line);
   return line;
 }
 

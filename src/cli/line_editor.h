@@ -1,5 +1,4 @@
-// Reads lines from standard input. On a terminal it edits them with libedit, where that is
-// installed. The library is loaded only here, so that no other command pays for it.
+// Reads lines from standard input. After line_editor_open, it edits them with libedit.
 #pragma once
 
 #include <stdbool.h>

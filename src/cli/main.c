@@ -56,7 +56,7 @@ static ExitStatus dispatch(char *const *words) {
     return EXIT_DONE;
   }
   const Command *command = command_find(words[0]);
-  return command ? run_command(command, words + 1) : EXIT_MISUSE;
+  return command ? run_command(command, words) : EXIT_MISUSE;
 }
 
 int main(int count, char **words) {

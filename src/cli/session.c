@@ -55,7 +55,7 @@ ExitStatus session_open(Session *session, const Arguments *arguments) {
   if (argument_value(arguments, &option_trust)) flags |= GRAFT_TRUST;
   if (argument_value(arguments, &option_fail_on_warning)) flags |= GRAFT_FAIL_ON_WARNING;
   heap_prepare();
-  if (graft_engine_new_with_allocator(&session->engine, flags, heap_allocate, NULL) != GRAFT_OK) {
+  if (graft_engine_new(&session->engine, flags) != GRAFT_OK) {
     print_error("out of memory");
     return EXIT_NEGATIVE;
   }

@@ -36,10 +36,10 @@ static bool load_binary(Context *context, Container *container, Str bytes, bool 
   ContainerStorage *storage = container->storage;
   if (copy) buffer_append(&storage->encoded, bytes);
   container->original = copy ? buffer_str(&storage->encoded) : bytes;
-  Survey survey;
+  Validation validation;
   return !failed(context) &&
-         identify_binary(context, container->original, &container->format.kind, &survey) &&
-         message_accept(&storage->merged, &survey, &container->message);
+         identify_binary(context, container->original, &container->format.kind, &validation) &&
+         message_accept(&storage->merged, &validation, &container->message);
 }
 
 static bool load(Context *context, Container *container, Str bytes, const char *name, bool copy) {

@@ -6,6 +6,8 @@
 #define SIGNATURE(offset, bytes, description)                                                      \
   { offset, {bytes, sizeof(bytes) - 1}, description }
 
+#define UNMARKED_UTF16 "UTF-16 text without a byte-order mark; save it as UTF-8"
+
 typedef struct {
   size_t offset;
   Str bytes;
@@ -43,6 +45,8 @@ static const Signature weak_formats[] = {
     SIGNATURE(257, "ustar", "a tar archive; unpack it first"),
     SIGNATURE(23, "brain.Event:", "a TensorBoard event file"),
     SIGNATURE(8, "{\"", "a safetensors file"),
+    SIGNATURE(0, "n\0o\0d\0e", UNMARKED_UTF16),
+    SIGNATURE(1, "n\0o\0d\0e", UNMARKED_UTF16),
     SIGNATURE(0, "\x80\x02", "a Python pickle"),
     SIGNATURE(0, "\x80\x03", "a Python pickle"),
     SIGNATURE(0, "\x80\x04", "a Python pickle"),

@@ -37,14 +37,14 @@ static Str graph_in(Str message, ContainerKind kind) {
 
 // Whether a message that reads without fault is more than a chance fit. A sound first node settles
 // it, so that any number of unknown fields can stand beside one.
-static bool is_plausible(const Survey *survey, ContainerKind kind) {
-  Str graph = graph_in(survey->message, kind), node = {0};
+static bool is_plausible(const Validation *validation, ContainerKind kind) {
+  Str graph = graph_in(validation->message, kind), node = {0};
   if (kind != CONTAINER_GRAPH_DEF && !graph.data) return false;
   if (!wire_next_bytes(&graph, GRAPH_NODE, &node))
-    return survey->known_fields > 2 * survey->unknown_fields;
+    return validation->known_fields > 2 * validation->unknown_fields;
   Str name = wire_get_bytes(node, NODE_DEF_NAME), op = wire_get_bytes(node, NODE_DEF_OP);
   if (op.size) return !is_really_a_message(op);
-  return !survey->unknown_fields && !is_really_a_message(name) &&
+  return !validation->unknown_fields && !is_really_a_message(name) &&
          !is_really_a_message(wire_get_bytes(node, NODE_DEF_INPUT));
 }
 
@@ -56,41 +56,43 @@ static bool starts_with_two_nodes(Str bytes) {
 }
 
 // The right schema sees deepest into a message, and so knows the most fields.
-static int64_t fit_of(const Survey *survey) {
-  bool has_odd_fault = survey->damage && survey->damage != DAMAGE_CUT_SHORT;
-  return 2 * (int64_t)survey->known_fields - (int64_t)survey->unknown_fields - 2L * has_odd_fault;
+static int64_t fit_of(const Validation *validation) {
+  bool has_odd_fault = validation->damage && validation->damage != DAMAGE_CUT_SHORT;
+  return 2 * (int64_t)validation->known_fields - (int64_t)validation->unknown_fields -
+         2L * has_odd_fault;
 }
 
-static bool survey_best_kind(Context *context, Str bytes, ContainerKind *kind, Survey *best) {
+static bool validate_as_best_kind(Context *context, Str bytes, ContainerKind *kind,
+                                  Validation *best) {
   bool has_nodes = starts_with_two_nodes(bytes);
   if (has_nodes) *kind = CONTAINER_GRAPH_DEF;
-  if (!survey_message(context, best, schemas[*kind], bytes)) return false;
+  if (!validate_message(context, best, schemas[*kind], bytes)) return false;
   if (has_nodes && !best->damage && is_plausible(best, *kind)) return true;
   const ContainerKind first = *kind;
   for (ContainerKind other = CONTAINER_GRAPH_DEF; other <= CONTAINER_SAVED_MODEL; other++) {
     if (other == first) continue;
-    Survey survey;
-    if (!survey_message(context, &survey, schemas[other], bytes)) return false;
-    if (fit_of(&survey) <= fit_of(best)) continue;
-    *best = survey;
+    Validation validation;
+    if (!validate_message(context, &validation, schemas[other], bytes)) return false;
+    if (fit_of(&validation) <= fit_of(best)) continue;
+    *best = validation;
     *kind = other;
   }
   return true;
 }
 
-bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Survey *survey) {
-  if (!survey_best_kind(context, bytes, kind, survey)) return false;
-  if (!survey->damage && is_plausible(survey, *kind)) return true;
+bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Validation *validation) {
+  if (!validate_as_best_kind(context, bytes, kind, validation)) return false;
+  if (!validation->damage && is_plausible(validation, *kind)) return true;
   const char *description = foreign_message(bytes);
   if (description) return fail_foreign(context, description);
-  if (!survey->damage)
+  if (!validation->damage)
     return fail(context, STATUS_BAD_INPUT,
-                *kind == CONTAINER_GRAPH_DEF || survey->unknown_fields ? NOT_A_GRAPH
-                    ": it is a protobuf message of another type"
-                                                                       : "the %s holds no graph",
+                *kind == CONTAINER_GRAPH_DEF || validation->unknown_fields
+                    ? NOT_A_GRAPH ": it is a protobuf message of another type"
+                    : "the %s holds no graph",
                 schemas[*kind]->short_name);
-  if (survey->known_fields > survey->unknown_fields) return true;
-  survey_fail(context, survey);
+  if (validation->known_fields > validation->unknown_fields) return true;
+  validation_fail(context, validation);
   return fail_within(context, NOT_A_GRAPH ", or damaged from the start");
 }
 

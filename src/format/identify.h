@@ -2,13 +2,13 @@
 #pragma once
 
 #include "format/container.h"
-#include "format/survey.h"
+#include "format/validate.h"
 
 const MessageSchema *container_schema(ContainerKind kind);
 
 // `kind` starts as what the file's name suggests, which decides only when the content cannot.
-// The survey is of the kind that was found, and may hold a fault.
-bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Survey *survey);
+// The validation is of the kind that was found, and may hold a fault.
+bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Validation *validation);
 // `text` is UTF-8.
 bool identify_text(Context *context, Str text, ContainerKind *kind);
 // Records that the input is no graph, and what it seems to be if that is known. Returns false.

@@ -4,20 +4,20 @@
 #include "format/text/encoding.h"
 #include "format/text/text.h"
 
-bool message_accept(Buffer *storage, const Survey *survey, Str *normal) {
-  if (survey->damage) return survey_fail(storage->context, survey);
-  *normal = survey->message;
-  if (!survey->repeats_singular_field) return true;
-  if (!normalize_message(storage, survey->schema, survey->message)) return false;
+bool message_accept(Buffer *storage, const Validation *validation, Str *normal) {
+  if (validation->damage) return validation_fail(storage->context, validation);
+  *normal = validation->message;
+  if (!validation->repeats_singular_field) return true;
+  if (!normalize_message(storage, validation->schema, validation->message)) return false;
   *normal = buffer_str(storage);
   return true;
 }
 
 bool message_check(Buffer *storage, const MessageSchema *schema, Str message, Str *normal) {
   if (message.size > WIRE_MAX_SIZE) return fail_too_large(storage->context, schema->short_name);
-  Survey survey;
-  return survey_message(storage->context, &survey, schema, message) &&
-         message_accept(storage, &survey, normal);
+  Validation validation;
+  return validate_message(storage->context, &validation, schema, message) &&
+         message_accept(storage, &validation, normal);
 }
 
 // Checks what `out` holds from `start` on, and leaves its normal form there.

@@ -2,14 +2,14 @@
 // An error gives the place and the cause; only message_read adds the file's name.
 #pragma once
 
-#include "format/survey.h"
+#include "format/validate.h"
 #include "io/file.h"
 
 // Checks a binary message as TensorFlow would. After this, protobuf-c can safely unpack it.
 // `normal` is its normal form: `message` itself, or a merged copy in `storage`, an empty buffer.
 bool message_check(Buffer *storage, const MessageSchema *schema, Str message, Str *normal);
-// The second half of that, for a caller that has the survey already.
-bool message_accept(Buffer *storage, const Survey *survey, Str *normal);
+// The second half of that, for a caller that has the validation already.
+bool message_accept(Buffer *storage, const Validation *validation, Str *normal);
 
 // Appends the normal form of the message that `text` spells, in UTF-8 or UTF-16.
 bool message_parse(Buffer *out, const MessageSchema *schema, Str text);

@@ -4,5 +4,5 @@
 
 #include "format/schema.h"
 
-// Appends the normal form of a message that was surveyed without fault.
+// Appends the normal form of a message that was validated without fault.
 bool normalize_message(Buffer *out, const MessageSchema *schema, Str message);

@@ -20,9 +20,10 @@ bool bundle_fail(Bundle *bundle, const char *fault) {
 }
 
 static bool check_row(Bundle *bundle, const MessageSchema *schema, size_t row) {
-  Survey survey;
-  return survey_message(bundle->arena.context, &survey, schema, bundle->table.items[row].value) &&
-         (!survey.damage || bundle_fail(bundle, "an entry is malformed"));
+  Validation validation;
+  return validate_message(bundle->arena.context, &validation, schema,
+                          bundle->table.items[row].value) &&
+         (!validation.damage || bundle_fail(bundle, "an entry is malformed"));
 }
 
 static bool read_header(Bundle *bundle) {

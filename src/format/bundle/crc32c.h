@@ -5,8 +5,6 @@
 
 // The checksum of earlier bytes, whose own is `crc` (0 for none), followed by `bytes`.
 uint32_t crc32c_extend(uint32_t crc, Str bytes);
-// The same without the processor's help.
-uint32_t crc32c_extend_portably(uint32_t crc, Str bytes);
 
 // Files hold checksums scrambled, since a CRC is weak on data that contains CRCs.
 static inline uint32_t crc32c_mask(uint32_t crc) {

@@ -1,10 +1,10 @@
 #include "format/bundle/table.h"
 
 #include "format/bundle/crc32c.h"
-#include "format/bundle/snappy.h"
 #include "format/wire.h"
 
 #include <inttypes.h>
+#include <snappy-c.h>
 
 enum {
   FOOTER_SIZE = 48,
@@ -29,6 +29,19 @@ static uint32_t last_word(Str bytes) {
   return word;
 }
 
+// Validating first keeps a false length from asking for memory.
+static bool uncompress(Arena *arena, Str *block) {
+  size_t size;
+  if (snappy_validate_compressed_buffer(block->data, block->size) != SNAPPY_OK ||
+      snappy_uncompressed_length(block->data, block->size, &size) != SNAPPY_OK)
+    return false;
+  char *plain = arena_alloc(arena, size);
+  if (!plain || snappy_uncompress(block->data, block->size, plain, &size) != SNAPPY_OK)
+    return false;
+  *block = (Str){plain, size};
+  return true;
+}
+
 // These give the fault in a block, or NULL.
 
 static const char *unpack_block(Arena *arena, Str file, BlockPlace place, Str *block) {
@@ -41,7 +54,7 @@ static const char *unpack_block(Arena *arena, Str file, BlockPlace place, Str *b
   *block = str_take(whole, place.size);
   char compression = whole.data[place.size];
   if (compression == UNCOMPRESSED) return NULL;
-  return compression == SNAPPY && snappy_unpack(arena, *block, block) ? NULL : "does not unpack";
+  return compression == SNAPPY && uncompress(arena, block) ? NULL : "does not unpack";
 }
 
 static const char *read_rows(Arena *arena, Table *table, Str block) {

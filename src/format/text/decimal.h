@@ -5,7 +5,7 @@
 
 enum { DECIMAL_CAPACITY = 32 };
 
-// Each writes at most DECIMAL_CAPACITY bytes, without a NUL, and returns how many.
+// Each needs room for DECIMAL_CAPACITY bytes, and returns the size of its text.
 size_t decimal_print_unsigned(char *out, uint64_t value);
 size_t decimal_print_signed(char *out, int64_t value);
 // The fewest digits that read back as the same value; also "-0", "inf" and "nan".

@@ -2,10 +2,13 @@
 
 #include "format/text/lexer.h"
 
-typedef enum { ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } Encoding;
+#include <errno.h>
+#include <iconv.h>
+
+#define UTF8_MARK STR("\xEF\xBB\xBF")
 
 // A binary graph shows a control character within its first node's name and op.
-enum { SAMPLE_SIZE = 256, UNMARKED_SAMPLE_SIZE = 8 };
+enum { SAMPLE_SIZE = 256 };
 
 size_t utf8_encode(char *out, uint32_t code) {
   static const uint8_t leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
@@ -19,63 +22,36 @@ static bool is_control(char byte) {
   return (uint8_t)byte < ' ' && !is_space(byte);
 }
 
-// Without a mark, UTF-16 shows as ASCII with a zero beside each character.
-static bool is_unmarked_utf16(Str bytes, size_t zero_at) {
-  if (bytes.size < UNMARKED_SAMPLE_SIZE) return false;
-  bool has_word = false;
-  for (size_t i = 0; i < UNMARKED_SAMPLE_SIZE; i += 2) {
-    char character = bytes.data[i + 1 - zero_at];
-    if (bytes.data[i + zero_at] != 0 || is_control(character)) return false;
-    has_word |= character != '\n'; // "\n\0" is also an empty node.
-  }
-  return has_word;
+static bool has_utf16_mark(Str bytes) {
+  return str_starts_with(bytes, STR("\xFF\xFE")) || str_starts_with(bytes, STR("\xFE\xFF"));
 }
 
-static Encoding take_mark(Str *bytes) {
-  static const struct {
-    const char *mark;
-    Encoding encoding;
-  } marks[] = {{"\xEF\xBB\xBF", ENCODING_UTF8},
-               {"\xFF\xFE", ENCODING_UTF16_LITTLE},
-               {"\xFE\xFF", ENCODING_UTF16_BIG}};
-  for (size_t i = 0; i < COUNT_OF(marks); i++) {
-    if (!str_starts_with(*bytes, str_from(marks[i].mark))) continue;
-    *bytes = str_drop(*bytes, strlen(marks[i].mark));
-    return marks[i].encoding;
-  }
-  if (is_unmarked_utf16(*bytes, 1)) return ENCODING_UTF16_LITTLE;
-  return is_unmarked_utf16(*bytes, 0) ? ENCODING_UTF16_BIG : ENCODING_UTF8;
+static bool fail_on_utf16(Buffer *decoded, int error) {
+  size_t line = 1;
+  for (size_t i = 0; i < decoded->size; i++) line += decoded->data[i] == '\n';
+  return fail(decoded->context, STATUS_BAD_INPUT, "line %zu: the UTF-16 text is %s", line,
+              error == EINVAL ? "cut short in the middle of a character" : "not valid");
 }
 
-static uint32_t unit_at(Str bytes, size_t at, Encoding encoding) {
-  if (bytes.size - at < 2) return 0;
-  uint32_t first = (uint8_t)bytes.data[at], second = (uint8_t)bytes.data[at + 1];
-  return encoding == ENCODING_UTF16_BIG ? first << 8 | second : second << 8 | first;
+static bool decode_utf16(Buffer *decoded, Str bytes) {
+  size_t room = bytes.size / 2 * 3; // A unit takes up to 3 bytes in UTF-8.
+  if (!buffer_reserve(decoded, room)) return false;
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if ((intptr_t)converter == -1)
+    return fail(decoded->context, STATUS_IO, "this system cannot convert UTF-16 text");
+  char *from = (char *)bytes.data, *to = decoded->data;
+  int error = iconv(converter, &from, &bytes.size, &to, &room) == (size_t)-1 ? errno : 0;
+  iconv_close(converter);
+  decoded->size = (size_t)(to - decoded->data);
+  return !error || fail_on_utf16(decoded, error);
 }
 
 bool text_decode(Buffer *storage, Str bytes, Str *text) {
-  Encoding encoding = take_mark(&bytes);
-  *text = bytes;
-  if (encoding == ENCODING_UTF8) return true;
-  if (bytes.size % 2)
-    return fail(storage->context, STATUS_BAD_INPUT,
-                "the UTF-16 text is cut short in the middle of a character");
-
-  size_t line = 1;
-  for (size_t at = 0; at < bytes.size && buffer_reserve(storage, 4); at += 2) {
-    uint32_t code = unit_at(bytes, at, encoding);
-    line += code == '\n';
-    if (is_surrogate(code)) {
-      at += 2;
-      code = join_surrogates(code, unit_at(bytes, at, encoding));
-      if (!code)
-        return fail(storage->context, STATUS_BAD_INPUT, "line %zu: the text is not valid UTF-16",
-                    line);
-    }
-    storage->size += utf8_encode(storage->data + storage->size, code);
-  }
+  *text = str_starts_with(bytes, UTF8_MARK) ? str_drop(bytes, UTF8_MARK.size) : bytes;
+  if (!has_utf16_mark(bytes)) return true;
+  if (!decode_utf16(storage, bytes)) return false;
   *text = buffer_str(storage);
-  return !failed(storage->context);
+  return true;
 }
 
 // A string may hold any byte, so text can show a control character early on too.
@@ -88,8 +64,7 @@ static bool starts_with_field(Str bytes) {
 }
 
 bool is_text(Str bytes) {
-  Str unmarked = bytes;
-  if (take_mark(&unmarked) != ENCODING_UTF8 || unmarked.size < bytes.size) return true;
+  if (str_starts_with(bytes, UTF8_MARK) || has_utf16_mark(bytes)) return true;
   Str sample = str_take(bytes, bytes.size < SAMPLE_SIZE ? bytes.size : SAMPLE_SIZE);
   // A field whose length takes two bytes or more.
   if (sample.size > 1 && sample.data[0] == '\n' && (uint8_t)sample.data[1] >= 0x80) return false;

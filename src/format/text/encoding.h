@@ -3,7 +3,8 @@
 
 #include "base/buffer.h"
 
-// Gives `bytes` as UTF-8 without a byte-order mark. UTF-16 is converted, into `storage`.
+// Gives `bytes` as UTF-8 without a byte-order mark. Marked UTF-16 is converted, into `storage`,
+// an empty buffer.
 bool text_decode(Buffer *storage, Str bytes, Str *text);
 // Whether the bytes are text in one of those encodings, rather than a binary message.
 bool is_text(Str bytes);

@@ -1,9 +1,9 @@
 #include "base/diagnostics.h"
-#include "format/survey.h"
 #include "format/text/decimal.h"
 #include "format/text/names.h"
 #include "format/text/number.h"
 #include "format/text/text.h"
+#include "format/validate.h"
 
 #include <stdio.h>
 
@@ -145,10 +145,10 @@ static void close_message(Printer *printer) {
 
 // Whether a payload can be written as text, however deep the Any lies, and lose nothing.
 static bool is_expandable(const Printer *printer, const MessageSchema *schema, Str payload) {
-  Survey survey;
-  return survey_message(printer->out->context, &survey, schema, payload) && !survey.damage &&
-         !survey.unknown_fields && !survey.repeats_singular_field &&
-         printer->depth + survey.known_fields < WIRE_MAX_DEPTH;
+  Validation validation;
+  return validate_message(printer->out->context, &validation, schema, payload) &&
+         !validation.damage && !validation.unknown_fields && !validation.repeats_singular_field &&
+         printer->depth + validation.known_fields < WIRE_MAX_DEPTH;
 }
 
 // Turns the Any that was just opened into [type.googleapis.com/the.Type] { ... }, if it can.

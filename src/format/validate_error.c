@@ -1,7 +1,7 @@
-// Words a survey's fault. The place is found by walking the message again, so that the survey
-// itself need not count anything for it.
+// Words a validation's fault. The place is found by walking the message again, so that the
+// validation itself need not count anything for it.
 #include "base/quote.h"
-#include "format/survey.h"
+#include "format/validate.h"
 
 #include <inttypes.h>
 
@@ -48,10 +48,10 @@ static Str label_of(const MessageSchema *schema, Str message) {
   return is_label ? wire_get_bytes(message, field_tag(&schema->fields[0])) : (Str){0};
 }
 
-static void append_path(Buffer *path, const Survey *survey) {
-  const char *target = survey->message.data + survey->damage_offset;
-  const MessageSchema *schema = survey->schema;
-  WireField wire = {.bytes = survey->message};
+static void append_path(Buffer *path, const Validation *validation) {
+  const char *target = validation->message.data + validation->damage_offset;
+  const MessageSchema *schema = validation->schema;
+  WireField wire = {.bytes = validation->message};
   buffer_append(path, str_from(schema->short_name));
   size_t index;
   for (int level = 0; level < SHOWN_LEVELS; level++) {
@@ -70,14 +70,14 @@ static void append_path(Buffer *path, const Survey *survey) {
   buffer_append(path, STR("..."));
 }
 
-bool survey_fail(Context *context, const Survey *survey) {
+bool validation_fail(Context *context, const Validation *validation) {
   Buffer text = {.context = context};
-  append_path(&text, survey);
-  buffer_format(&text, ": %s", causes[survey->damage]);
-  if (survey->damage == DAMAGE_CUT_SHORT && survey->missing_size)
+  append_path(&text, validation);
+  buffer_format(&text, ": %s", causes[validation->damage]);
+  if (validation->damage == DAMAGE_CUT_SHORT && validation->missing_size)
     buffer_format(&text, ": it ends after %zu bytes, at least %" PRIu64 " too soon",
-                  survey->message.size, survey->missing_size);
-  fail(context, STATUS_BAD_INPUT, "at byte %zu, in %.*s", survey->damage_offset, (int)text.size,
+                  validation->message.size, validation->missing_size);
+  fail(context, STATUS_BAD_INPUT, "at byte %zu, in %.*s", validation->damage_offset, (int)text.size,
        text.data ? text.data : "");
   buffer_free(&text);
   return false;

@@ -24,9 +24,10 @@ typedef struct {
   size_t known_fields;   // Both cover every level, as far as the fault.
   size_t unknown_fields;
   bool repeats_singular_field; // If so, the message is not in normal form.
-} Survey;
+} Validation;
 
 // A fault in the message is not an error here: only running out of memory or time is.
-bool survey_message(Context *context, Survey *survey, const MessageSchema *schema, Str message);
+bool validate_message(Context *context, Validation *validation, const MessageSchema *schema,
+                      Str message);
 // Records the fault as an error that gives its offset, field path and cause. Returns false.
-bool survey_fail(Context *context, const Survey *survey);
+bool validation_fail(Context *context, const Validation *validation);

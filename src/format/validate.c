@@ -1,4 +1,4 @@
-#include "format/survey.h"
+#include "format/validate.h"
 
 typedef enum {
   ACTION_UNPLANNED,
@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
   Context *context;
-  Survey *survey;
+  Validation *validation;
   Plan *plans;
   const uint8_t *at;
   Frame *top;
@@ -147,17 +147,17 @@ __attribute__((noinline)) static void skim(Walker *walker) {
   *top = frame;
   walker->top = top;
   walker->at = at;
-  walker->survey->known_fields += fields;
-  walker->survey->repeats_singular_field |= repeated != 0;
+  walker->validation->known_fields += fields;
+  walker->validation->repeats_singular_field |= repeated != 0;
 }
 
 // Blames the field that is next. Inside a message that is known to be cut short, only a deeper
 // cut says more. Returns false.
 static bool blame(Walker *walker, Damage damage) {
-  Survey *survey = walker->survey;
-  if (survey->damage == DAMAGE_NONE || damage == DAMAGE_CUT_SHORT) {
-    survey->damage = damage;
-    survey->damage_offset = (size_t)((const char *)walker->at - survey->message.data);
+  Validation *validation = walker->validation;
+  if (validation->damage == DAMAGE_NONE || damage == DAMAGE_CUT_SHORT) {
+    validation->damage = damage;
+    validation->damage_offset = (size_t)((const char *)walker->at - validation->message.data);
   }
   return false;
 }
@@ -185,10 +185,10 @@ static bool examine_malformed(Walker *walker, Str rest) {
 
   blame(walker, ran_out);
   if (!is_last) return false;
-  if (!walker->survey->missing_size) walker->survey->missing_size = size - rest.size;
+  if (!walker->validation->missing_size) walker->validation->missing_size = size - rest.size;
   const FieldSchema *field = schema_field_for_tag(walker->top->plan->schema, (uint32_t)tag);
   if (!field) return false;
-  walker->survey->known_fields++;
+  walker->validation->known_fields++;
   return field_is_message(field) && enter(walker, plan_for(walker, field->descriptor), rest);
 }
 
@@ -218,18 +218,20 @@ static bool take_field(Walker *walker) {
   if (move.action == ACTION_PACKED && !is_well_packed(field, wire.bytes))
     return blame(walker, DAMAGE_BAD_PACKING);
 
-  *(field ? &walker->survey->known_fields : &walker->survey->unknown_fields) += 1;
-  walker->survey->repeats_singular_field |= (walker->top->seen_slots & move.slot_bit) != 0;
+  *(field ? &walker->validation->known_fields : &walker->validation->unknown_fields) += 1;
+  walker->validation->repeats_singular_field |= (walker->top->seen_slots & move.slot_bit) != 0;
   walker->top->seen_slots |= move.slot_bit;
   if (move.action == ACTION_MESSAGE) return enter(walker, move.inner, wire.bytes);
   walker->at += wire.whole.size;
   return true;
 }
 
-bool survey_message(Context *context, Survey *survey, const MessageSchema *schema, Str message) {
-  *survey = (Survey){.schema = schema, .message = message};
+bool validate_message(Context *context, Validation *validation, const MessageSchema *schema,
+                      Str message) {
+  *validation = (Validation){.schema = schema, .message = message};
   if (message.size == 0) return !failed(context);
-  Walker walker = {.context = context, .survey = survey, .at = (const uint8_t *)message.data};
+  Walker walker = {
+      .context = context, .validation = validation, .at = (const uint8_t *)message.data};
   walker.top = walker.frames;
   *walker.top = (Frame){walker.at + message.size, plan_for(&walker, schema), 0};
   while (keep_going(context) && take_field(&walker)) skim(&walker);
