@@ -61,6 +61,17 @@ describe("check --workers", function()
       )
     end)
 
+    it("shapes that only the graphs' records tell", function()
+      local function reducing(size)
+        local recorded = { ("list { shape { dim { size: %d } } }"):format(size) }
+        return w.placeholder("u", "DT_FLOAT")
+          .. node("x", "Neg", { "u" }, { T = "DT_FLOAT", _output_shapes = recorded })
+          .. reduce("a", "x", 1)
+      end
+      assert.same({}, (findings { one, reducing(2) }))
+      assert.same({ "error shape 0:a 1:a" }, (findings { one, reducing(3) }))
+    end)
+
     it("the side of the few", function()
       local usual = x .. reduce("a", "x", 1, { group_size = 4 })
       local odd = x .. reduce("a", "x", 1, { group_size = 4, merge_op = "Max" })
@@ -392,6 +403,20 @@ worker 1 is worker1.pbtxt
       local lines, report = findings { calls(1, 2), calls(2, 1) }
       assert.same({ "error deadlock 1:a 0:a" }, lines)
       assert.same({ "c", "c2" }, report.findings[1].nodes[1].called_from)
+    end)
+
+    it("computes keys from arguments, unless TensorFlow would raise", function()
+      local function keyed_by(op, operand)
+        local body = w.int("n", operand)
+          .. node("k", op, { "key", "n:output:0" }, { T = "DT_INT32" })
+          .. v2("a", "Reduce", "v", "k:z:0", { inside = true })
+        return x
+          .. w.int("k", 7)
+          .. w.call("c", "f", { "x", "k" }, TYPES)
+          .. w.library(w.define("f", ARGUMENTS, { "a:data:0 DT_FLOAT" }, body))
+      end
+      assert.same({}, (findings { keyed_by("Sub", 6), keyed_by("FloorMod", 3) }))
+      assert.equal("unknown unknown_key 1:a", findings({ one, keyed_by("FloorMod", 0) })[1])
     end)
 
     it("follows shapes through arguments", function()

@@ -53,7 +53,7 @@ describe("ops", function()
 
     it("gives flags in JSON", function()
       local json = space:expect(0, "graft ops CollectiveAssignGroupV2 --json").stdout
-      assert.matches('"stateful":true.*"communicates":true,"do_not_optimize":true', json)
+      assert.matches('"stateful":true.*"communicates":true,"do_not_optimize":false', json)
     end)
 
     it("suggests a name", function()
@@ -228,30 +228,6 @@ describe("ops", function()
     end
   end)
 
-  describe("the collectives declared in Lua", function()
-    local OPTION = "--ops $ROOT/docs/examples/collective_ops.lua"
-
-    it("equal TensorFlow's definitions", function()
-      assert.equal(
-        space:expect(0, "graft ops --json").stdout,
-        space:expect(0, "graft ops --json " .. OPTION).stdout
-      )
-    end)
-
-    it("are all of the three generations", function()
-      space:write("names.lua", [[
-        local graft = require "graft"
-        local declare_op = graft.declare_op
-        graft.declare_op = function(name) print(name); return declare_op(name) end
-      ]] .. shell.read "docs/examples/collective_ops.lua")
-      local done = space:expect(0, "graft ops NoOp --ops names.lua 2>&1 | grep ^Collective | sort")
-      assert.equal(
-        space:expect(0, "graft ops | grep ^Collective | grep -v Permute | sort").stdout,
-        done.stdout
-      )
-    end)
-  end)
-
   describe("value.shape", function()
     it("follows sizes through Shape, StridedSlice, Pack and Reshape", function()
       local INT = "type: DT_INT32"
@@ -311,38 +287,36 @@ describe("ops", function()
       assert.matches("<?>", done.stdout .. done.stderr, 1, true)
     end)
 
-    for where, option in pairs { C = "", Lua = "--ops $ROOT/docs/examples/collective_ops.lua" } do
-      it("knows the collectives as declared in " .. where, function()
-        local keys = { T = FLOAT, group_size = "i: 4", group_key = "i: 1", instance_key = "i: 1" }
-        keys.shape = text.shape { 9 }
-        local reduction = { T = FLOAT, merge_op = "s: 'Add'", final_op = "s: 'Id'" }
-        local parts = {
-          placeholder("x", { 8, 3 }),
-          placeholder("scalar", {}),
-          placeholder("fed", {}, "type: DT_INT32"),
-          text.ints("n", 4),
-          text.ints("sizes", { 6, 7 }),
-          node("gather", "CollectiveGather", { "x" }, keys),
-          node("recv", "CollectiveBcastRecv", {}, keys),
-          node("all", "CollectiveAllToAllV2", { "x", "n", "n", "n" }),
-          node("gather2", "CollectiveGatherV2", { "x", "n", "n", "n" }),
-          node("open", "CollectiveGatherV2", { "x", "fed", "n", "n" }),
-          node("scatter", "CollectiveReduceScatterV2", { "x", "n", "n", "n" }, reduction),
-          node("recv2", "CollectiveBcastRecvV2", { "n", "n", "n", "sizes" }),
-          node("group", "CollectiveAssignGroupV2", { "sizes", "n", "n" }, {}),
-          node("refused", "CollectiveGather", { "scalar" }, keys),
-        }
-        assert.equal(
-          "[32,3] [9] [8,3] [32,3] [-1,3] [2,3] [6,7] [] ?",
-          shapes(parts, "gather recv all gather2 open scatter recv2 group:1 refused", option)
-        )
-        local printed = space:expect(1, "graft check g.pbtxt " .. option).stdout
-        assert.matches(
-          "^error: node 'refused' %(CollectiveGather%): [^\n]*rank 1[^\n]*\ng.pbtxt: 1 error",
-          printed
-        )
-      end)
-    end
+    it("knows the collectives", function()
+      local keys = { T = FLOAT, group_size = "i: 4", group_key = "i: 1", instance_key = "i: 1" }
+      keys.shape = text.shape { 9 }
+      local reduction = { T = FLOAT, merge_op = "s: 'Add'", final_op = "s: 'Id'" }
+      local parts = {
+        placeholder("x", { 8, 3 }),
+        placeholder("scalar", {}),
+        placeholder("fed", {}, "type: DT_INT32"),
+        text.ints("n", 4),
+        text.ints("sizes", { 6, 7 }),
+        node("gather", "CollectiveGather", { "x" }, keys),
+        node("recv", "CollectiveBcastRecv", {}, keys),
+        node("all", "CollectiveAllToAllV2", { "x", "n", "n", "n" }),
+        node("gather2", "CollectiveGatherV2", { "x", "n", "n", "n" }),
+        node("open", "CollectiveGatherV2", { "x", "fed", "n", "n" }),
+        node("scatter", "CollectiveReduceScatterV2", { "x", "n", "n", "n" }, reduction),
+        node("recv2", "CollectiveBcastRecvV2", { "n", "n", "n", "sizes" }),
+        node("group", "CollectiveAssignGroupV2", { "sizes", "n", "n" }, {}),
+        node("refused", "CollectiveGather", { "scalar" }, keys),
+      }
+      assert.equal(
+        "[32,3] [9] [8,3] [32,3] [-1,3] [2,3] [6,7] [] ?",
+        shapes(parts, "gather recv all gather2 open scatter recv2 group:1 refused")
+      )
+      local printed = space:expect(1, "graft check g.pbtxt").stdout
+      assert.matches(
+        "^error: node 'refused' %(CollectiveGather%): [^\n]*rank 1[^\n]*\ng.pbtxt: 1 error",
+        printed
+      )
+    end)
   end)
 
   describe("in a MetaGraph's own list", function()

@@ -3,7 +3,6 @@
 #include "format/message.h"
 #include "op_text.h"
 #include "proto/op.pb-c.h"
-#include "shapes/shapes.h"
 
 static Context context;
 static OpRegistry *registry;
@@ -155,31 +154,10 @@ static void test_table_prints_as_it_parses(void) {
   arena_free(&arena);
 }
 
-static void test_collectives_match_the_table(void) {
-  OpRegistry *declared = registry_new(&context);
-  CHECK(declare_collective_ops(declared) && registry_version(declared) == 14);
-  Arena arena = {.context = &context};
-  size_t count, compared = 0, guarded = 0;
-  const Str *names = registry_names(declared, &arena, &count);
-  for (size_t i = 0; i < count; i++) {
-    const OpDef *ours = registry_find(declared, names[i]);
-    if (!ours->shape_function.infer) continue;
-    const OpDef *theirs = registry_find(registry, names[i]);
-    CHECK(same_specs(op_specs(&arena, ours), op_specs(&arena, theirs)));
-    CHECK((ours->flags & ~(unsigned)OP_DO_NOT_OPTIMIZE) == theirs->flags);
-    compared++;
-    guarded += (ours->flags & OP_DO_NOT_OPTIMIZE) != 0;
-  }
-  CHECK(compared == 14 && guarded == 2);
-  arena_free(&arena);
-  registry_free(declared);
-}
-
 int main(void) {
   context_init(&context, NULL, NULL);
   registry = registry_new(&context);
   test_table_prints_as_it_parses();
-  test_collectives_match_the_table();
   test_attrs();
   test_bad_attrs();
   test_args();

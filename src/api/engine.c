@@ -1,7 +1,5 @@
 #include "api/engine.h"
 
-#include "shapes/shapes.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -39,7 +37,7 @@ graft_status graft_engine_new_with_allocator(graft_engine **engine, unsigned fla
   context_init(&made->context, allocate, data);
   made->context.refuses_warnings = flags & GRAFT_FAIL_ON_WARNING;
   made->registry = registry_new(&made->context);
-  if (!made->registry || !declare_collective_ops(made->registry)) {
+  if (!made->registry) {
     graft_engine_free(made);
     return GRAFT_NO_MEMORY;
   }

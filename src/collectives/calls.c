@@ -36,7 +36,7 @@ bool mark_communicating_bodies(Tracer *tracer) {
     if (!body_is_function(body)) continue;
     EACH_NODE (node, body) {
       if (!keep_going(tracer->context)) break;
-      if (collective_op(node->op->name)) mark_body(tracer, &marked, body);
+      if (node_collective(node)) mark_body(tracer, &marked, body);
       index_callers(tracer, callers, node);
     }
   }
@@ -70,12 +70,6 @@ static void push_callee(Tracer *tracer, Body *function) {
   if (function) (void)vec_push(tracer->context, &tracer->callees, function);
 }
 
-static bool node_is_either(const Node *node, const char *op) {
-  Str name = node->op->name;
-  if (str_starts_with(name, STR("Stateless"))) name = str_drop(name, STR("Stateless").size);
-  return str_is(name, op);
-}
-
 static void push_branch(Tracer *tracer, OpenCall *call, Body *branch, bool is_taken) {
   bool is_decided = call->kind == CALL_PLAIN;
   if (!branch || (is_decided && !is_taken && tracer->scope == TRACE_EVERY_FUNCTION)) return;
@@ -105,18 +99,18 @@ static bool is_in_skipped_branch(const OpenCall *call) {
 static void list_callees(Tracer *tracer, OpenCall *call) {
   Node *node = call->node;
   Body *target = node_call_target(node);
-  bool is_if = node_is_either(node, "If");
   if (target) {
     call->kind = CALL_PLAIN;
     push_callee(tracer, target);
-  } else if (is_if || node_is_either(node, "Case")) {
+  } else if (node_has_trait(node, TRAIT_BRANCH)) {
     Fact selector = fact_of(tracer, node_input(node, 0));
     int64_t choice = fact_integer(tracer, selector);
     call->kind = choice == KEY_UNKNOWN ? CALL_BRANCH : CALL_PLAIN;
+    bool is_if = node_function(node, "then_branch");
     (is_if ? list_if_branches : list_case_branches)(tracer, call, choice);
     call->first_argument = 1;
     call->gate = selector.wait;
-  } else if (node_is_either(node, "While")) {
+  } else if (node_has_trait(node, TRAIT_LOOP)) {
     call->kind = CALL_LOOP;
     push_callee(tracer, node_function(node, "cond"));
     push_callee(tracer, node_function(node, "body"));
@@ -130,10 +124,12 @@ static void list_callees(Tracer *tracer, OpenCall *call) {
 // Whether a loop's body returns this argument as it came.
 static bool is_loop_invariant(const Body *body, size_t index) {
   if (!body || index >= body->results.count || index >= body->arguments.count) return false;
-  Node *source = node_input(body->results.items[index], 0).node;
-  for (int i = 0; source && node_is(source, "Identity") && i < LONGEST_IDENTITY_CHAIN; i++)
-    source = node_input(source, 0).node;
-  return source == body->arguments.items[index];
+  Value source = node_input(body->results.items[index], 0);
+  for (int i = 0;
+       source.node && node_has_trait(source.node, TRAIT_FORWARDS) && i < LONGEST_IDENTITY_CHAIN;
+       i++)
+    source = node_input(source.node, (size_t)source.port);
+  return source.node == body->arguments.items[index];
 }
 
 // A loop's output waits for its input, as the loop may not turn at all.

@@ -1,6 +1,9 @@
 // Follows keys, tokens and communicators from where they are made to where they are used.
 #include "collectives/tracer.h"
+#include "eval/compute.h"
 #include "shapes/shapes.h"
+
+enum { MOST_OPERANDS = 3 };
 
 uint32_t wait_for_both(Job *job, uint32_t a, uint32_t b) {
   uint32_t later = a > b ? a : b, earlier = a > b ? b : a;
@@ -74,18 +77,10 @@ static void forward(Tracer *tracer, Node *node, size_t count, bool all_from_firs
   }
 }
 
-static void evaluate_identity(Tracer *tracer, Node *node) {
-  forward(tracer, node, node->input_count, false);
-}
-
-static void evaluate_enter(Tracer *tracer, Node *node) {
+// An Enter or a Switch, whose `count` outputs are all its first input.
+static void open_guard(Tracer *tracer, Node *node, size_t count) {
   tracer->slots[node->id].guards++;
-  forward(tracer, node, 1, true);
-}
-
-static void evaluate_switch(Tracer *tracer, Node *node) {
-  tracer->slots[node->id].guards++;
-  forward(tracer, node, 2, true);
+  forward(tracer, node, count, true);
 }
 
 static void close_guards(Slot *slot, uint32_t count) {
@@ -94,37 +89,42 @@ static void close_guards(Slot *slot, uint32_t count) {
 
 static void evaluate_merge(Tracer *tracer, Node *node) {
   for (size_t i = 0; i < node->input_count; i++)
-    if (str_ends_with(node_input(node, i).node->op->name, STR("NextIteration"))) return;
+    if (node_has_trait(node_input(node, i).node, TRAIT_NEXT_ITERATION)) return;
   close_guards(&tracer->slots[node->id], 1);
 }
 
-// A value that leaves a loop has passed an Enter and a Switch.
-static void evaluate_exit(Tracer *tracer, Node *node) {
-  close_guards(&tracer->slots[node->id], 2);
+static bool is_key_type(DType dtype) {
+  return dtype_is_index(dtype) || dtype == DT_BOOL;
 }
 
-static void evaluate_cast(Tracer *tracer, Node *node) {
-  if (!dtype_is_index(node_type(node, "SrcT")) || !dtype_is_index(node_type(node, "DstT"))) return;
-  int64_t number = input_integer(tracer, node, 0);
-  Fact *output = number == KEY_UNKNOWN ? NULL : open_outputs(tracer, node, 1);
-  if (output) set_integer(output, number);
-}
-
-static int64_t compute(const Node *node, int64_t a, int64_t b) {
-  if (node_is(node, "Sub")) return a - b;
-  if (node_is(node, "Mul")) return a * b;
-  if (node_is(node, "Equal")) return a == b;
-  if (node_is(node, "NotEqual")) return a != b;
-  if (node_is(node, "Less")) return a < b;
-  if (node_is(node, "Greater")) return a > b;
-  return a + b;
+// False unless the input is one known integer or boolean.
+static bool load_scalar(Tracer *tracer, Tensor *scalar, const Node *node, size_t index) {
+  DType dtype = value_dtype(node_input(node, index));
+  int64_t number = is_key_type(dtype) ? input_integer(tracer, node, index) : KEY_UNKNOWN;
+  void *data =
+      number == KEY_UNKNOWN ? NULL : tensor_new(&tracer->scratch, scalar, dtype, SHAPE_SCALAR);
+  if (data) element_set_int(data, dtype, 0, number);
+  return data;
 }
 
 static void evaluate_arithmetic(Tracer *tracer, Node *node) {
-  if (!dtype_is_index(node_type(node, "T"))) return;
-  int64_t a = input_integer(tracer, node, 0), b = input_integer(tracer, node, 1);
-  Fact *output = a == KEY_UNKNOWN || b == KEY_UNKNOWN ? NULL : open_outputs(tracer, node, 1);
-  if (output) set_integer(output, compute(node, a, b));
+  Tensor inputs[MOST_OPERANDS];
+  if (node->input_count > MOST_OPERANDS || !is_key_type(value_dtype(node_output(node, 0)))) return;
+  arena_reset(&tracer->scratch);
+  for (size_t i = 0; i < node->input_count; i++)
+    if (!load_scalar(tracer, &inputs[i], node, i)) return;
+  Computation result = {.arena = &tracer->scratch,
+                        .op = node->op->name,
+                        .inputs = inputs,
+                        .input_count = node->input_count,
+                        .byte_limit = SIZE_MAX};
+  result.attrs = node_attrs(&tracer->scratch, node, &result.attr_count);
+  if (compute(&result)) {
+    Fact *output = open_outputs(tracer, node, 1);
+    if (output) set_integer(output, tensor_int(result.outputs, 0));
+  } else if (tracer->context->status == STATUS_DECLINED) {
+    clear_error(tracer->context);
+  }
 }
 
 // Each row of the assignment is a group, whose key is the base key plus the row's number.
@@ -148,35 +148,17 @@ static void evaluate_assign_group(Tracer *tracer, Node *node) {
   outputs[1].kind = FACT_NO_GROUP;
 }
 
-Evaluator evaluator_of(Str op) {
-  static const struct {
-    const char *op;
-    Evaluator evaluate;
-  } EVALUATORS[] = {
-      {"Identity", evaluate_identity},
-      {"IdentityN", evaluate_identity},
-      {"StopGradient", evaluate_identity},
-      {"Snapshot", evaluate_identity},
-      {"Enter", evaluate_enter},
-      {"RefEnter", evaluate_enter},
-      {"Switch", evaluate_switch},
-      {"RefSwitch", evaluate_switch},
-      {"Merge", evaluate_merge},
-      {"RefMerge", evaluate_merge},
-      {"Exit", evaluate_exit},
-      {"RefExit", evaluate_exit},
-      {"Cast", evaluate_cast},
-      {"Add", evaluate_arithmetic},
-      {"AddV2", evaluate_arithmetic},
-      {"Sub", evaluate_arithmetic},
-      {"Mul", evaluate_arithmetic},
-      {"Equal", evaluate_arithmetic},
-      {"NotEqual", evaluate_arithmetic},
-      {"Less", evaluate_arithmetic},
-      {"Greater", evaluate_arithmetic},
-      {"CollectiveAssignGroupV2", evaluate_assign_group},
-  };
-  for (size_t i = 0; i < COUNT_OF(EVALUATORS); i++)
-    if (str_is(op, EVALUATORS[i].op)) return EVALUATORS[i].evaluate;
-  return NULL;
+void evaluate_node(Tracer *tracer, Node *node) {
+  if (node_has_trait(node, TRAIT_FORWARDS | TRAIT_COPIES))
+    forward(tracer, node, node_output_count(node) > 1 ? node->input_count : 1, false);
+  else if (node_has_trait(node, TRAITS_FLOW_START))
+    open_guard(tracer, node, node_has_trait(node, TRAIT_SWITCH) ? 2 : 1);
+  else if (node_has_trait(node, TRAIT_MERGE))
+    evaluate_merge(tracer, node);
+  else if (node_has_trait(node, TRAIT_EXIT)) // The value has passed an Enter and a Switch.
+    close_guards(&tracer->slots[node->id], 2);
+  else if (node_has_trait(node, TRAIT_ELEMENTWISE))
+    evaluate_arithmetic(tracer, node);
+  else if (node_is(node, "CollectiveAssignGroupV2"))
+    evaluate_assign_group(tracer, node);
 }

@@ -2,29 +2,6 @@
 
 #include <inttypes.h>
 
-static const CollectiveOp OPS[] = {
-    {"CollectiveReduce", COLLECTIVE_REDUCE, 1, false, "CollectiveReduceV2"},
-    {"CollectiveGather", COLLECTIVE_GATHER, 1, false, "CollectiveGatherV2"},
-    {"CollectiveBcastSend", COLLECTIVE_BROADCAST, 1, false, "CollectiveBcastSendV2"},
-    {"CollectiveBcastRecv", COLLECTIVE_BROADCAST, 1, true, "CollectiveBcastRecvV2"},
-    {"CollectiveReduceV2", COLLECTIVE_REDUCE, 2, false, NULL},
-    {"CollectiveGatherV2", COLLECTIVE_GATHER, 2, false, NULL},
-    {"CollectiveBcastSendV2", COLLECTIVE_BROADCAST, 2, false, NULL},
-    {"CollectiveBcastRecvV2", COLLECTIVE_BROADCAST, 2, true, NULL},
-    {"CollectiveReduceScatterV2", COLLECTIVE_REDUCE_SCATTER, 2, false, NULL},
-    {"CollectiveAllToAllV2", COLLECTIVE_ALL_TO_ALL, 2, false, NULL},
-    {"CollectiveInitializeCommunicator", COLLECTIVE_INITIALIZE, 3, false, NULL},
-    {"CollectiveReduceV3", COLLECTIVE_REDUCE, 3, false, NULL},
-    {"CollectiveAllToAllV3", COLLECTIVE_ALL_TO_ALL, 3, false, NULL},
-};
-
-const CollectiveOp *collective_op(Str name) {
-  if (!str_starts_with(name, STR("Collective"))) return NULL;
-  for (size_t i = 0; i < COUNT_OF(OPS); i++)
-    if (str_is(name, OPS[i].name)) return &OPS[i];
-  return NULL;
-}
-
 const char *collective_kind_name(CollectiveKind kind) {
   static const char *const NAMES[] = {
       [COLLECTIVE_REDUCE] = "all-reduce",     [COLLECTIVE_GATHER] = "gather",

@@ -9,25 +9,11 @@
 #include "base/diagnostics.h"
 #include "graph/node.h"
 
-typedef enum {
-  COLLECTIVE_REDUCE,
-  COLLECTIVE_GATHER,
-  COLLECTIVE_BROADCAST,
-  COLLECTIVE_REDUCE_SCATTER,
-  COLLECTIVE_ALL_TO_ALL,
-  COLLECTIVE_INITIALIZE,
-} CollectiveKind;
+// NULL for any other node.
+static inline const CollectiveOp *node_collective(const Node *node) {
+  return node->op->facts.collective.generation ? &node->op->facts.collective : NULL;
+}
 
-typedef struct {
-  const char *name;
-  CollectiveKind kind;
-  int generation;      // Keys are attributes in 1, inputs in 2, and a communicator's in 3.
-  bool receives;       // It has no tensor of its own to give.
-  const char *upgrade; // The same op in generation 2.
-} CollectiveOp;
-
-// NULL for any other op.
-const CollectiveOp *collective_op(Str name);
 const char *collective_kind_name(CollectiveKind kind);
 
 // Keys and sizes have 32 bits, which leaves room for these.

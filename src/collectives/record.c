@@ -61,11 +61,24 @@ static Shape received_shape(Tracer *tracer, const Collective *found) {
   return value_shape(node_output(found->node, 0));
 }
 
+// The graph of a tf.function does not hold its variables, so only `_output_shapes` tells the shapes
+// that follow from them. A pass must not rely on that, as another tool may have left it stale.
+static Shape with_recorded_sizes(Tracer *tracer, Value value, Shape inferred) {
+  if (tracer->scope != TRACE_FROM_MAIN || shape_element_count(inferred) >= 0) return inferred;
+  Attr attr = attr_item(node_own_attr(value.node, STR("_output_shapes")), (size_t)value.port);
+  Shape recorded;
+  bool is_better = attr_is(attr, ATTR_SHAPE) &&
+                   attr_to_shape(&tracer->job->arena, &recorded, attr) &&
+                   shape_element_count(recorded) >= 0;
+  return is_better ? recorded : inferred;
+}
+
 // A function may declare less about an argument than this caller knows.
 static Shape given_shape(Tracer *tracer, const Collective *found) {
   Value input = node_input(found->node, 0);
+  if (!input.node) return SHAPE_UNKNOWN;
   Shape shape =
-      input.node ? value_shape(best_shaped(input, fact_of(tracer, input))) : SHAPE_UNKNOWN;
+      with_recorded_sizes(tracer, input, value_shape(best_shaped(input, fact_of(tracer, input))));
   if (shape.rank == RANK_UNKNOWN && found->op->kind == COLLECTIVE_BROADCAST)
     return value_shape(node_output(found->node, 0));
   return shape;

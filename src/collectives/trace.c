@@ -4,25 +4,11 @@
 // edges of functions, plus so many for each node that the graph has.
 enum { BASE_STEPS = 1 << 22, STEPS_PER_NODE = 64 };
 
-// What the trace does at the nodes of one op.
-struct Role {
-  bool is_known, may_call;
-  const CollectiveOp *collective;
-  Evaluator evaluate;
-};
-
 static bool may_call(const Op *op) {
   if (!op->def) return true;
   for (size_t i = 0; i < op->def->attr_count; i++)
     if (op->def->attrs[i].kind == ATTR_FUNC) return true;
   return false;
-}
-
-static const Role *role_of(Tracer *tracer, const Op *op) {
-  Role *role = &tracer->roles[op->id];
-  if (!role->is_known)
-    *role = (Role){true, may_call(op), collective_op(op->name), evaluator_of(op->name)};
-  return role;
 }
 
 static void visit(Tracer *tracer, Node *node) {
@@ -35,13 +21,12 @@ static void visit(Tracer *tracer, Node *node) {
   }
   tracer->slots[node->id] = slot;
 
-  const Role *role = role_of(tracer, node->op);
-  if (role->collective)
-    record_collective(tracer, node, role->collective);
-  else if (role->may_call)
+  if (node_collective(node))
+    record_collective(tracer, node, node_collective(node));
+  else if (may_call(node->op))
     open_call(tracer, node);
-  else if (role->evaluate && !(node->flags & NODE_FED))
-    role->evaluate(tracer, node);
+  else if (!(node->flags & NODE_FED))
+    evaluate_node(tracer, node);
 }
 
 static bool trace_from(Tracer *tracer, Body *root) {
@@ -80,6 +65,7 @@ static void tracer_free(Tracer *tracer) {
   map_free(tracer->context, &tracer->token_holders);
   map_free(tracer->context, &tracer->turn_counts);
   arena_free(&tracer->arena);
+  arena_free(&tracer->scratch);
 }
 
 bool job_trace(Job *job, Graph *graph, TraceScope scope) {
@@ -89,11 +75,11 @@ bool job_trace(Job *job, Graph *graph, TraceScope scope) {
       .context = job->context,
       .scope = scope,
       .arena = {.context = job->context},
+      .scratch = {.context = job->context},
       .steps_left = BASE_STEPS + (size_t)STEPS_PER_NODE * graph->node_count,
   };
   tracer.slots = ARENA_NEW(&tracer.arena, Slot, graph->node_count);
   tracer.bodies = ARENA_NEW(&tracer.arena, BodyState, graph->bodies.count);
-  tracer.roles = ARENA_NEW(&tracer.arena, Role, graph->ops.entries.count);
   bool is_done = !failed(job->context) && mark_communicating_bodies(&tracer) &&
                  trace_from(&tracer, graph->main) &&
                  (scope == TRACE_FROM_MAIN || trace_remaining_functions(&tracer)) &&

@@ -62,18 +62,15 @@ typedef struct {
   bool communicates, has_caller, is_running, has_run;
 } BodyState;
 
-typedef struct Role Role;
-
 typedef struct {
   Job *job;
   Graph *graph;
   Context *context;
   TraceScope scope;
-  Arena arena;
+  Arena arena, scratch;
   size_t steps_left;
   Slot *slots;       // By node id. No body runs twice at a time.
   BodyState *bodies; // By body id.
-  Role *roles;       // By op id.
   VEC(Frame) frames;
   BodyList callees;
   VEC(Placement) placements; // Of this worker's collectives.
@@ -92,10 +89,8 @@ int64_t fact_integer(Tracer *tracer, Fact fact);
 Value best_shaped(Value value, Fact fact);
 // Gives the node that many opaque outputs, to be refined. NULL on failure.
 Fact *open_outputs(Tracer *tracer, Node *node, size_t count);
-// Works out a node's outputs from its inputs.
-typedef void (*Evaluator)(Tracer *tracer, Node *node);
-// NULL for an op whose outputs are opaque.
-Evaluator evaluator_of(Str op);
+// Works out what it can of a node's outputs from its inputs.
+void evaluate_node(Tracer *tracer, Node *node);
 
 // calls.c
 bool mark_communicating_bodies(Tracer *tracer);

@@ -29,7 +29,7 @@ bool dataset_op_declare(Context *context, OpRegistry *registry, Str op, unsigned
                 "expands), groups, merges, positional and sink",
                 QUOTED(op));
   OpFacts *declared = registry_edit_facts(registry, op);
-  if (declared) *declared = (OpFacts){declared->traits, {STAGE_OTHER, facts}, EFFECT_PURE, 0};
+  if (declared) *declared = (OpFacts){.traits = declared->traits, .dataset = {STAGE_OTHER, facts}};
   return declared != NULL;
 }
 

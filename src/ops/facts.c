@@ -27,6 +27,8 @@ enum {
 };
 
 #define STAGE(kind, facts) 0, .dataset = {STAGE_##kind, facts}
+#define COLLECTIVE(its_kind, ...)                                                                  \
+  COMMUNICATES, .collective = {.kind = COLLECTIVE_##its_kind, .generation = __VA_ARGS__}
 
 typedef struct {
   Str name;

@@ -51,9 +51,26 @@ typedef enum {
 
 enum { EFFECT_COUNT = 9 };
 
+typedef enum {
+  COLLECTIVE_REDUCE,
+  COLLECTIVE_GATHER,
+  COLLECTIVE_BROADCAST,
+  COLLECTIVE_REDUCE_SCATTER,
+  COLLECTIVE_ALL_TO_ALL,
+  COLLECTIVE_INITIALIZE,
+} CollectiveKind;
+
+typedef struct {
+  CollectiveKind kind;
+  // Keys are attributes in 1, inputs in 2, and a communicator's in 3. Any other op has 0.
+  uint8_t generation;
+  bool receives; // It has no tensor of its own to give.
+} CollectiveOp;
+
 typedef struct {
   Traits traits;
   DatasetOp dataset;
+  CollectiveOp collective;
   Effect effect;
   uint32_t row; // Its position in facts.inc, from 1. It is 0 for an op without a row.
 } OpFacts;

@@ -181,6 +181,7 @@ bool registry_declare_facts(OpRegistry *registry, Str name, const char *const *w
   if ((given.traits & (TRAIT_IN_PLACE | TRAIT_COMMUNICATES)) && given.effect < EFFECT_WRITES_STATE)
     given.effect = EFFECT_WRITES_STATE;
   OpFacts *facts = registry_edit_facts(registry, name);
-  if (facts) *facts = (OpFacts){given.traits, facts->dataset, given.effect, 0};
+  if (facts)
+    *facts = (OpFacts){.traits = given.traits, .dataset = facts->dataset, .effect = given.effect};
   return facts != NULL;
 }

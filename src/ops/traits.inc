@@ -27,6 +27,8 @@ TRAIT(READS_SHAPE, "reads_shape")
 TRAIT(REDUCES, "reduces")
 TRAIT(PRODUCT, "product")
 TRAIT(CONVOLUTION, "convolution")
+// It has no kernel for a CPU, even under XLA.
+TRAIT(NEEDS_TPU, "needs_tpu")
 
 TRAIT(CONSTANT, "constant")
 TRAIT(PLACEHOLDER, "placeholder")

@@ -186,7 +186,7 @@ static void write_json(const ReportCall *call, const Job *job) {
 static void warn_if_collectives_never_run(const Document *document, Graph *graph) {
   EACH_BODY (body, graph) {
     EACH_NODE (node, body) {
-      if (!collective_op(node->op->name)) continue;
+      if (!node_collective(node)) continue;
       graph_warn(graph, node, "the main graph of %s runs no collective, so this is not checked",
                  QUOTED(document->container.name));
       return;

@@ -2,7 +2,6 @@
 #include "base/diagnostics.h"
 #include "script/sandbox/guards.h"
 #include "script/source.h"
-#include "shapes/shapes.h"
 
 // Their addresses are keys in Lua's registry.
 static const char script_key = 0, table_keys[TABLE_COUNT] = {0};
@@ -144,8 +143,7 @@ static void open_guest(lua_State *L) {
   lua_setmetatable(L, -2);
 
   guest->script.registry = registry_new(&guest->context);
-  if (!guest->script.registry || !declare_collective_ops(guest->script.registry))
-    luaL_error(L, "not enough memory");
+  if (!guest->script.registry) luaL_error(L, "not enough memory");
   set_script(L, &guest->script);
   open_tables(L);
   open_module(L);

@@ -102,7 +102,7 @@ static const Findings *apply_rule(ShapeCache *cache, RuleFunction rule, Task tas
 
 static void advance_node(ShapeCache *cache, Task *top) {
   RuleFunction rule = rule_of(cache, top->node);
-  size_t needed = top->node->op->def ? inputs_read_by_rule(top->node->op->def) : SIZE_MAX;
+  size_t needed = inputs_read_by_rule(rule);
   while (rule && top->next < top->node->input_count && top->next < needed)
     if (open_node(cache, top->node->inputs[top->next++].producer, top->instance)) return;
 

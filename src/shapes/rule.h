@@ -30,7 +30,7 @@ typedef void (*RuleFunction)(ShapeContext *c);
 // NULL for an op whose outputs are always unknown.
 RuleFunction rule_for_op(const Op *op);
 // How many of the first inputs that rule may read: SIZE_MAX, unless it is known to be fewer.
-size_t inputs_read_by_rule(const OpDef *def);
+size_t inputs_read_by_rule(RuleFunction rule);
 // Calls the shape function that a host declared.
 void infer_declared(ShapeContext *c);
 

@@ -23,9 +23,6 @@ typedef struct {
 // Why the node cannot accept the shapes of its inputs. Its outputs are then unknown.
 ShapeConflict node_shape_conflict(Node *node);
 
-// Declares the collective ops with their flags and shape functions. An engine does so once.
-bool declare_collective_ops(OpRegistry *registry);
-
 // For the shape function of a declared op. It must neither edit the graph nor ask value_shape().
 // Outputs that it does not set are unknown. It returns false after a conflict or an error.
 Node *shapes_node(const ShapeContext *shapes);

@@ -4,6 +4,7 @@
 #include "rewrite/pass.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static const char *const KEYS[] = {"group_size", "group_key", "instance_key"};
 
@@ -75,7 +76,9 @@ static bool upgrade(Graph *graph, Node *node, const CollectiveOp *op) {
     node_copy_control_inputs(graph, inputs[i].node, node);
   if (failed(graph->context)) return false;
   warn_of_subdivisions(graph, node);
-  return node_set_op(graph, node, str_from(op->upgrade)) &&
+  char later_op[64];
+  snprintf(later_op, sizeof later_op, "%.*sV2", (int)node->op->name.size, node->op->name.data);
+  return node_set_op(graph, node, str_from(later_op)) &&
          node_set_inputs(graph, node, inputs, count);
 }
 
@@ -84,8 +87,8 @@ static bool run(Graph *graph, const Param *params) {
   if (graph_has_op(graph, "CollectiveReduce") && !replace_listed_waits(graph)) return false;
   EACH_BODY (body, graph) {
     EACH_NODE (node, body) {
-      const CollectiveOp *op = collective_op(node->op->name);
-      if (!keep_going(graph->context) || (op && op->upgrade && !upgrade(graph, node, op)))
+      const CollectiveOp *op = node_collective(node);
+      if (!keep_going(graph->context) || (op && op->generation == 1 && !upgrade(graph, node, op)))
         return false;
     }
   }

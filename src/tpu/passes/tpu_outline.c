@@ -65,15 +65,17 @@ static bool needs_xla(const Cluster *cluster) {
   return false;
 }
 
+// TensorFlow has a hundred more ops for TPUs alone, and says so in their names.
+static bool needs_tpu(const Node *node) {
+  return node_has_trait(node, TRAIT_NEEDS_TPU) || str_contains(node->op->name, STR("TPU"));
+}
+
 static void warn_of_tpu_ops(Graph *graph, const Cluster *cluster) {
-  static const char *const GLOBS[] = {"CrossReplicaSum", "AllToAll",        "CollectivePermute",
-                                      "InfeedDequeue*",  "OutfeedEnqueue*", "*TPU*"};
-  for (size_t i = 0; i < cluster->nodes.count; i++)
-    for (size_t at = 0; at < COUNT_OF(GLOBS); at++) {
-      if (!str_matches_glob(cluster->nodes.items[i]->op->name, str_from(GLOBS[at]))) continue;
-      graph_warn(graph, cluster->nodes.items[i], "only a TPU can run this op, even when outlined");
-      return;
-    }
+  for (size_t i = 0; i < cluster->nodes.count; i++) {
+    if (!needs_tpu(cluster->nodes.items[i])) continue;
+    graph_warn(graph, cluster->nodes.items[i], "only a TPU can run this op, even when outlined");
+    return;
+  }
 }
 
 static Str name_in_cluster(Outline *outline, const char *name) {
@@ -144,11 +146,12 @@ static bool replace_output(Replication *replication, Node *output, uint32_t resu
   if (!values) return false;
   for (size_t i = 0; i < replication->replica_count; i++)
     values[i] = node_output(replication->calls[i], (int32_t)result);
-  Node *heir = node_add(outline->graph, (NodeSpec){.op = STR("IdentityN"),
-                                                   .beside = output,
-                                                   .inputs = values,
-                                                   .input_count = replication->replica_count});
-  return node_replace(outline->graph, output, heir);
+  Node *replacement =
+      node_add(outline->graph, (NodeSpec){.op = STR("IdentityN"),
+                                          .beside = output,
+                                          .inputs = values,
+                                          .input_count = replication->replica_count});
+  return node_replace(outline->graph, output, replacement);
 }
 
 // Any other consumer gets the first replica's value, as in TensorFlow. Those move first, as the
