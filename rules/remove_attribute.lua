@@ -17,7 +17,7 @@ return graft.pass "remove_attribute" {
         end
       end
       if not was_found then
-        graft.note(("no node has the attribute %s"):format(name))
+        graft.decline(("no node has the attribute %s"):format(name))
       end
     end
   end,

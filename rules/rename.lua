@@ -1,4 +1,5 @@
 local graft = require "graft"
+local selection = require "support.selection"
 
 ---The name that `from` and `to` give to a node; nil when `from` does not match it.
 ---@param name string
@@ -50,6 +51,9 @@ return graft.pass "rename" {
   run = function(graph, params)
     if #params.from ~= #params.to then
       error(("`from` has %d names, but `to` has %d"):format(#params.from, #params.to), 0)
+    end
+    for i, from in ipairs(params.from) do
+      params.from[i], params.to[i] = selection.node_name(from), selection.node_name(params.to[i])
     end
     local changes, is_renamed = plan(graph, params), {}
     for _, change in ipairs(changes) do

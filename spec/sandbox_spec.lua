@@ -219,7 +219,8 @@ describe("the sandbox", function()
     here:step("vandal.lua", [[
       string.upper, table.insert, graft.warn, leak = nil, nil, nil, true
       assert(type(getmetatable "") == "string" and type(getmetatable(graph)) == "string")]])
-    here:step("step.lua", [[assert(("a"):upper() and table.insert and graft.warn and not leak)]])
+    here:step("step.lua", [[
+      assert(("a"):upper() and table.insert and graft.warn and not rawget(_ENV, "leak"))]])
     here:expect(0, "graft run vandal.lua step.lua in.pbtxt")
   end)
 

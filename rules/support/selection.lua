@@ -20,44 +20,67 @@ function selection.params(params)
   return params
 end
 
----@param list string[]
----@param accepts fun(item: string): boolean
----@return boolean
-local function any(list, accepts)
-  for _, item in ipairs(list) do
-    if accepts(item) then
-      return true
-    end
-  end
-  return false
+---A node's name, from that or from the name of one of its outputs.
+---@param name string
+---@return string
+function selection.node_name(name)
+  return (name:gsub("^%^", ""):gsub(":%d+$", ""))
 end
 
----The chosen nodes, in every body. It declines when a parameter was given and nothing matches,
----which is more often a slip than not.
+---Keeps the nodes that match any of the names, and declines at a name that matches none of them.
+---@param nodes graft.Node[]
+---@param names string[]
+---@param matches fun(node: graft.Node, name: string): boolean
+---@param complaint string
+---@return graft.Node[]
+local function narrow(nodes, names, matches, complaint)
+  local chosen, has_matched = {}, {}
+  for _, node in ipairs(nodes) do
+    for _, name in ipairs(names) do
+      if matches(node, name) then
+        has_matched[name] = true
+        if chosen[#chosen] ~= node then
+          chosen[#chosen + 1] = node
+        end
+      end
+    end
+  end
+  for _, name in ipairs(names) do
+    if not has_matched[name] then
+      graft.decline(("there is no node %s %s"):format(complaint, name))
+    end
+  end
+  return chosen
+end
+
+---The chosen nodes, in every body.
 ---@param graph graft.Graph
 ---@param params graft.Selection
 ---@return graft.Node[]
 function selection.nodes(graph, params)
-  local chosen, ops, globs = {}, params.op, params.nodes
-  local node ---@type graft.Node
-  local function has_op(op)
-    return node.op == op
+  local nodes, complaint = {}, "named"
+  for node in graph:nodes() do
+    nodes[#nodes + 1] = node
   end
-  local function is_in_scope(glob)
-    return node:in_scope(glob)
+  if params.op then
+    nodes = narrow(nodes, params.op, function(node, op)
+      return node.op == op
+    end, "with the op")
+    complaint = ("with the op %s named"):format(table.concat(params.op, " or "))
   end
-  for candidate in graph:nodes() do
-    node = candidate
-    if (not ops or any(ops, has_op)) and (not globs or any(globs, is_in_scope)) then
-      chosen[#chosen + 1] = node
+  if params.nodes then
+    local globs = {}
+    for i, name in ipairs(params.nodes) do
+      globs[i] = selection.node_name(name)
     end
+    nodes = narrow(nodes, globs, function(node, glob)
+      return node:in_scope(glob)
+    end, complaint)
   end
-  if #chosen == 0 and (ops or globs) then
-    local with_op = ops and " with the op " .. table.concat(ops, " or ") or ""
-    local named = globs and " named " .. table.concat(globs, " or ") or ""
-    graft.decline("there is no node" .. with_op .. named)
+  if #nodes == 0 and (params.op or params.nodes) then
+    graft.decline "the list of nodes or of ops is empty"
   end
-  return chosen
+  return nodes
 end
 
 return selection

@@ -1,5 +1,6 @@
 #include "api/attr.h"
 #include "graph/build.h"
+#include "graph/device_name.h"
 #include "graph/function.h"
 #include "graph/replace.h"
 #include "graph/transaction.h"
@@ -120,6 +121,7 @@ graft_status graft_node_set_op(graft_node *node, const char *op) {
 graft_status graft_node_set_device(graft_node *node, const char *device) {
   if (!node) return GRAFT_USAGE;
   Edit edit = edit_of(node);
+  check_device_name(edit.graph->context, str_or_empty(device));
   node_set_device(edit.graph, node_of(node), str_or_empty(device));
   return finish(&edit);
 }

@@ -13,7 +13,7 @@ typedef struct {
 } Conversion;
 
 static bool has_field(lua_State *L, int index, const char *name) {
-  if (!lua_istable(L, index)) return false;
+  if (!is_table(L, index)) return false;
   bool is_there = raw_field(L, index, name);
   lua_pop(L, 1);
   return is_there;
@@ -46,7 +46,7 @@ static AttrKind guess_kind(lua_State *L, int index) {
 }
 
 static bool looks_like_list(lua_State *L, int index) {
-  return guess_kind(L, index) == ATTR_SHAPE && lua_istable(L, index) &&
+  return guess_kind(L, index) == ATTR_SHAPE && is_table(L, index) &&
          !has_field(L, index, "unknown_rank");
 }
 
@@ -65,7 +65,7 @@ static Attr convert(Conversion conversion, int index, Attr model);
 // For the table of a function's attributes, on top of the stack.
 static NamedAttr *convert_bound_attrs(Conversion conversion, Attr original, size_t *count) {
   lua_State *L = conversion.L;
-  if (!lua_istable(L, -1)) raise_error(L, "a function's attr must be a table");
+  if (!is_table(L, -1)) raise_error(L, "a function's attr must be a table");
   if (++conversion.depth > DEEPEST_FUNCTION)
     raise_error(L, "attributes are nested past the limit of %d functions", DEEPEST_FUNCTION);
   size_t old_count = 0;
@@ -133,7 +133,7 @@ static Attr convert_single(Conversion conversion, int index, AttrKind kind) {
 
 static Attr convert_list(Conversion conversion, int index, AttrKind kind) {
   lua_State *L = conversion.L;
-  if (!lua_istable(L, index)) raise_wrong_kind(&conversion, index, kind, true);
+  if (!is_table(L, index)) raise_wrong_kind(&conversion, index, kind, true);
   size_t count = check_list(L, index, "a list attribute", NULL);
   if (kind == ATTR_NONE) kind = guess_item_kind(L, index, count);
   Attr *items = ARENA_NEW(conversion.arena, Attr, count);

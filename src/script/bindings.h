@@ -66,6 +66,17 @@ typedef struct {
 // must be neither popped nor moved.
 Scratch *push_scratch(lua_State *L);
 
+// Tables that are copies
+
+// Each guards the table on top of the stack, and those within it, against a write that would be
+// lost, and returns 1. `remedy` must be static, and says how to make the edit. A copy that the
+// program keeps in a variable is its own to change; a read-only table never is.
+int return_copy(lua_State *L, const char *remedy);
+int return_read_only(lua_State *L, const char *remedy);
+// lua_istable for a table that is about to be read raw. It takes the guard off that stack slot, as
+// check_list, check_keys and sorted_keys do.
+bool is_table(lua_State *L, int index);
+
 // Plain values
 
 // Valid while the Lua string is. Unlike luaL_checklstring, it refuses a number.

@@ -125,6 +125,10 @@ int64_t handle_rank(lua_State *L, int index);
 bool is_module_member(lua_State *L, int index, bool *is_withheld);
 // Adds what is likely to be wrong to Lua's own message about a nil, on top of the stack.
 void explain_nil(lua_State *L);
+// For a rule file's globals, on top of the stack: reading one that was never set raises.
+void make_globals_strict(lua_State *L);
+// Lua's `next`, which sees through the guard of return_copy.
+int next_in_contents(lua_State *L);
 
 // Raises if `name` is no op that the graph or the registry knows, but is very like one.
 void check_op_name(lua_State *L, const Graph *graph, Str name);

@@ -147,6 +147,8 @@ void push_environment_for(lua_State *L, Origin origin, const char *folder, int d
     push_trusted_globals(L);
   else
     push_sandboxed_globals(L);
+  lua_pushcfunction(L, next_in_contents);
+  lua_setfield(L, -2, "next");
 
   lua_pushvalue(L, -1);
   lua_newtable(L);

@@ -67,6 +67,7 @@ static void evaluate(lua_State *L, const char *path, Str text) {
 
 void push_standard_step(lua_State *L, const char *path, Str text) {
   push_environment_for(L, ORIGIN_STANDARD, NULL, 0);
+  make_globals_strict(L);
   evaluate(L, path, text);
 }
 
@@ -91,6 +92,7 @@ static Source open_source(lua_State *L, StepSource source) {
 static void push_globals_for(lua_State *L, Source source) {
   lua_newtable(L);
   push_environment_for(L, source.folder[0] ? ORIGIN_FILE : ORIGIN_TEXT, source.folder, -1);
+  make_globals_strict(L);
 }
 
 static bool entry_is_current(lua_State *L, int entry, Source source) {

@@ -1,4 +1,5 @@
-// Lua says only that a name was nil. These hints say why, where graft can tell.
+// Lua says only that a name was nil, and for an undefined global not even that. These messages say
+// why, where graft can tell.
 #include "script/engine.h"
 
 static bool is_left_out_of_sandbox(Str name) {
@@ -44,4 +45,46 @@ void explain_nil(lua_State *L) {
   if (!name.size) return;
   push_hint(L, name, is_global);
   lua_concat(L, 2);
+}
+
+// Offers the variables that the code which is reading a global can see.
+static void suggest_variable(lua_State *L, Suggestion *suggestion) {
+  lua_Debug call;
+  const char *name;
+  suggest_key(L, 1, suggestion);
+  for (int i = 1; lua_getstack(L, 1, &call) && (name = lua_getlocal(L, &call, i)); i++) {
+    suggestion_offer(suggestion, str_from(name));
+    lua_pop(L, 1);
+  }
+}
+
+// Its upvalue holds the names that the file has assigned, if only nil.
+static int read_absent_global(lua_State *L) {
+  lua_pushvalue(L, 2);
+  bool was_assigned = lua_rawget(L, lua_upvalueindex(1));
+  if (was_assigned || lua_type(L, 2) != LUA_TSTRING) return 0;
+  Suggestion suggestion = {.wanted = check_str(L, 2)};
+  if (is_trusted(L) && lua_getglobal(L, suggestion.wanted.data)) return 1;
+  if (is_left_out_of_sandbox(suggestion.wanted)) return 0; // A file may test for these.
+  suggest_variable(L, &suggestion);
+  push_hint(L, suggestion.wanted, true);
+  raise_error(L, "the global %s is not defined%s", QUOTED(suggestion.wanted),
+              check_str(L, -1).size ? lua_tostring(L, -1) : HINT(&suggestion));
+}
+
+static int define_global(lua_State *L) {
+  lua_pushvalue(L, 2);
+  lua_pushboolean(L, true);
+  lua_rawset(L, lua_upvalueindex(1));
+  lua_rawset(L, 1);
+  return 0;
+}
+
+void make_globals_strict(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"__index", read_absent_global}, {"__newindex", define_global}, {0}};
+  luaL_newlibtable(L, methods);
+  lua_newtable(L);
+  luaL_setfuncs(L, methods, 1);
+  lua_setmetatable(L, -2);
 }

@@ -21,7 +21,7 @@ struct Reader {
 static void measure_lists(Reader *reader, int index) {
   lua_State *L = reader->L;
   lua_pushvalue(L, index);
-  while (lua_istable(L, -1)) {
+  while (is_table(L, -1)) {
     if (reader->rank == MAX_NESTING)
       raise_error(L, "a tensor's lists nest over %d deep", MAX_NESTING);
     reader->dims[reader->rank++] = (int64_t)lua_rawlen(L, -1);
@@ -35,7 +35,7 @@ static void measure_lists(Reader *reader, int index) {
 // NOLINTNEXTLINE(misc-no-recursion)
 static void visit_elements(Reader *reader, int depth) {
   lua_State *L = reader->L;
-  bool is_list = lua_istable(L, -1);
+  bool is_list = is_table(L, -1);
   if (is_list != (depth < reader->rank) ||
       (is_list && (int64_t)lua_rawlen(L, -1) != reader->dims[depth]))
     raise_error(L, "a tensor's lists must have the same length at each depth");

@@ -87,7 +87,7 @@ static void check_key(lua_State *L, const char *what, const char *const *names) 
 }
 
 static size_t count_items(lua_State *L, int index, const char *what, const char *const *names) {
-  if (!lua_istable(L, index)) raise_expected(L, index, lua_pushfstring(L, "a table for %s", what));
+  if (!is_table(L, index)) raise_expected(L, index, lua_pushfstring(L, "a table for %s", what));
   index = lua_absindex(L, index);
   size_t count = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
@@ -130,6 +130,7 @@ void push_copy(lua_State *L, int index) {
 
 Str *sorted_keys(lua_State *L, int index, Arena *arena, size_t *count) {
   index = lua_absindex(L, index);
+  if (!is_table(L, index)) raise_expected(L, index, "table");
   *count = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     if (lua_type(L, -2) != LUA_TSTRING)

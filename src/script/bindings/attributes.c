@@ -55,7 +55,7 @@ static int get_attr(lua_State *L) {
     push_tensor_attr(L, node->body->graph, attr);
   else
     push_attr(L, needs_arena ? &push_scratch(L)->arena : NULL, attr);
-  return 1;
+  return return_copy(L, "keep it in a variable, change that, and assign it to the attribute");
 }
 
 static int set_attr(lua_State *L) {

@@ -44,7 +44,7 @@ static void push_built(lua_State *L, const Template *template, Value built) {
 }
 
 static void check_new_node(lua_State *L, int index, TemplateSite *site, Template *template) {
-  bool is_term = test_term(L, index) || (!lua_istable(L, index) && is_bare_constant(L, index));
+  bool is_term = test_term(L, index) || (!is_table(L, index) && is_bare_constant(L, index));
   if (is_term) read_one(L, index, site, template);
   if (!is_term ||
       (template->results[0].kind != OPERAND_BUILT && template->results[0].kind != OPERAND_LITERAL))

@@ -17,7 +17,7 @@ static int graft_dataset_facts(lua_State *L) {
     lua_pushboolean(L, dataset_op_has(op, 1U << i));
     lua_setfield(L, -2, dataset_fact_names[i]);
   }
-  return 1;
+  return return_copy(L, "graft.declare_dataset declares facts");
 }
 
 static int graft_declare_dataset(lua_State *L) {

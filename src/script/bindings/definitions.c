@@ -65,7 +65,7 @@ static int graft_definition(lua_State *L) {
   Arena *arena = &push_scratch(L)->arena;
   lua_pushnil(L);
   if (def) push_definition(L, arena, def);
-  return 1;
+  return return_copy(L, "graft.declare_op defines an op");
 }
 
 static int graft_parse_ops(lua_State *L) {

@@ -89,7 +89,7 @@ static void write_json(lua_State *L, Arena *arena, Json *json, int depth) {
     json_string(json, NULL, check_str(L, -1));
   else if (lua_isboolean(L, -1))
     json_bool(json, NULL, lua_toboolean(L, -1));
-  else if (lua_istable(L, -1))
+  else if (is_table(L, -1))
     (is_list(L) ? write_array : write_object)(L, arena, json, depth);
   else
     raise_error(L, "a fact cannot hold a %s", type_name_at(L, -1));

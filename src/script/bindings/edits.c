@@ -101,7 +101,7 @@ static void replace_with_values(lua_State *L, Node *old, const Value *values, si
 
 static int replace(lua_State *L) {
   Node *old = check_member(L, 2);
-  if (lua_istable(L, 3)) {
+  if (is_table(L, 3)) {
     size_t count;
     const Value *values = check_neighbours(L, 3, old, &count);
     replace_with_values(L, old, values, count);
@@ -129,7 +129,7 @@ static const NodeList *check_members(lua_State *L, int index) {
 
 static int remove_nodes(lua_State *L) {
   Graph *graph = check_body(L, 1)->graph;
-  if (lua_istable(L, 2)) {
+  if (is_table(L, 2)) {
     const NodeList *nodes = check_members(L, 2);
     EDIT(L, graph, nodes_remove(graph, nodes->items, nodes->count));
   } else {

@@ -50,7 +50,7 @@ static int get_generic(lua_State *L) {
 
 static int push_ports(lua_State *L, const NodeList *ports) {
   push_nodes(L, ports->items, ports->count);
-  return 1;
+  return return_copy(L, "use :add_argument, :add_result, :remove_port or a result's :set_input");
 }
 
 static int arguments(lua_State *L) {

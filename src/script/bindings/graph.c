@@ -70,7 +70,7 @@ static int sorted_nodes(lua_State *L) {
   NodeList *order = &push_scratch(L)->nodes;
   if (!body_topological_order(body, order)) raise_pending(L);
   push_nodes(L, order->items, order->count);
-  return 1;
+  return return_copy(L, "use :set_order");
 }
 
 static int node(lua_State *L) {
@@ -102,7 +102,7 @@ static int push_bodies_from(lua_State *L, Body *first) {
     push_body(L, body);
     lua_rawseti(L, -2, ++count);
   }
-  return 1;
+  return return_copy(L, "use :add_function or :remove_function");
 }
 
 static int bodies(lua_State *L) {
@@ -180,7 +180,7 @@ static int kept_nodes(lua_State *L) {
   NodeList *kept = &push_scratch(L)->nodes;
   if (!graph_kept_nodes(graph, reasons, kept)) raise_pending(L);
   push_nodes(L, kept->items, kept->count);
-  return 1;
+  return return_copy(L, "use :keep or :release");
 }
 
 static void set_signature_tensors(lua_State *L, const char *field, const SignatureTensor *tensors,

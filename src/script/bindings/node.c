@@ -1,4 +1,5 @@
 // What nodes and values say about themselves.
+#include "graph/device_name.h"
 #include "graph/edit.h"
 #include "graph/keep.h"
 #include "script/engine.h"
@@ -48,6 +49,7 @@ static int get_device(lua_State *L) {
 static int set_device(lua_State *L) {
   Node *node = check_node(L, 1);
   Str device = lua_isnil(L, 3) ? STR("") : check_str(L, 3);
+  if (!check_device_name(node_context(node), device)) raise_pending(L);
   EDIT(L, node->body->graph, node_set_device(node->body->graph, node, device));
   return 0;
 }
@@ -122,7 +124,7 @@ static int inputs(lua_State *L) {
     push_value(L, node_input(node, i));
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  return 1;
+  return return_copy(L, "use :set_input or :set_inputs");
 }
 
 static int control_inputs(lua_State *L) {
@@ -132,7 +134,7 @@ static int control_inputs(lua_State *L) {
     push_node(L, node_control_input(node, i));
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  return 1;
+  return return_copy(L, "use :add_control_input or :remove_control_input");
 }
 
 static int output(lua_State *L) {
@@ -155,7 +157,7 @@ static int outputs(lua_State *L) {
     push_value(L, node_output(node, port));
     lua_rawseti(L, -2, (lua_Integer)port + 1);
   }
-  return 1;
+  return return_copy(L, "use graph:replace_uses");
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -176,7 +178,7 @@ static int push_consumers(lua_State *L, const Node *node, int32_t first_port, in
   for (size_t i = 0; i < found->count; i++)
     if (i == 0 || found->items[i] != found->items[i - 1]) found->items[count++] = found->items[i];
   push_nodes(L, found->items, count);
-  return 1;
+  return return_copy(L, "edit the consumers' inputs");
 }
 
 static int consumers(lua_State *L) {
@@ -197,7 +199,7 @@ static int callees(lua_State *L) {
   BodyList *found = &push_scratch(L)->bodies;
   if (!node_callees(node, found)) raise_pending(L);
   push_bodies(L, found->items, found->count);
-  return 1;
+  return return_copy(L, "assign to the attribute that names the function");
 }
 
 static int in_scope(lua_State *L) {

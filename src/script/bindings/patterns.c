@@ -73,7 +73,7 @@ static int give_inputs(lua_State *L) {
   const Term *callee = check_object(L, CALLEE, &term_class);
   if (callee->kind > TERM_LIKE) raise_error(L, "inputs cannot follow %s", term_name(callee));
   if (callee->is_called) raise_error(L, "this op has its inputs already; is a comma missing?");
-  if (!lua_istable(L, FIELDS) || lua_gettop(L) != FIELDS)
+  if (!is_table(L, FIELDS) || lua_gettop(L) != FIELDS)
     raise_error(L, "an op takes its inputs in braces, as in op.Neg { \"x\" }");
   lua_getiuservalue(L, CALLEE, TERM_SUBJECT);
   Term *term = push_term(L, callee->kind, SUBJECT, FIELDS);
@@ -165,12 +165,12 @@ static int graft_constant(lua_State *L) {
   if (lua_gettop(L) > 2) raise_error(L, "graft.constant takes no shape; give it a graft.tensor");
   lua_settop(L, 2);
   DType dtype = lua_isnil(L, 2) ? DT_INVALID : check_dtype(L, 2);
-  bool is_nested = lua_istable(L, 1) && lua_rawgeti(L, 1, 1) == LUA_TTABLE;
+  bool is_nested = is_table(L, 1) && lua_rawgeti(L, 1, 1) == LUA_TTABLE;
   const Tensor *tensor = is_nested ? convert_to_tensor(L, 1, dtype) : test_tensor(L, 1);
   if (tensor && dtype && tensor->dtype != dtype)
     raise_error(L, "the tensor is %s, not %s; its :cast converts it", dtype_name(tensor->dtype),
                 dtype_name(dtype));
-  if (!tensor && !lua_isnil(L, 1) && !lua_istable(L, 1)) check_plain_value(L);
+  if (!tensor && !lua_isnil(L, 1) && !is_table(L, 1)) check_plain_value(L);
   push_constant_term(L);
   return 1;
 }
@@ -208,7 +208,7 @@ static int term_on(lua_State *L) {
 
 static int term_dtype(lua_State *L) {
   if (lua_gettop(L) > 2) raise_error(L, "several dtypes go in a list, as in :dtype { a, b }");
-  size_t count = lua_istable(L, 2) ? check_list(L, 2, "a list of dtypes", NULL) : 0;
+  size_t count = is_table(L, 2) ? check_list(L, 2, "a list of dtypes", NULL) : 0;
   if (count == 0) check_dtype(L, 2);
   for (size_t i = 1; i <= count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, 2, (lua_Integer)i);

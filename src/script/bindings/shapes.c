@@ -33,7 +33,7 @@ static int value_get_shape(lua_State *L) {
   Shape shape = graph_refresh_ops(value.node->body->graph) ? value_shape(value) : SHAPE_UNKNOWN;
   check_context(L);
   push_shape_or_nil(L, shape);
-  return 1;
+  return return_copy(L, "a shape follows from the node's inputs and attributes");
 }
 
 static void push_input(lua_State *L, Arena *arena, ShapeContext *shapes, size_t index) {
@@ -71,7 +71,7 @@ static void take_results(lua_State *L, Arena *arena, ShapeContext *shapes, int f
   int64_t output_count = node_output_count(shapes_node(shapes));
   for (int i = 0; i < count; i++) {
     if (lua_isnil(L, first + i)) continue;
-    if (!lua_istable(L, first + i))
+    if (!is_table(L, first + i))
       raise_error(L, "result %d must be a shape or nil, not a %s", i + 1,
                   type_name_at(L, first + i));
     if (output_count >= 0 && i >= output_count)

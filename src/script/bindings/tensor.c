@@ -22,7 +22,7 @@ static int get_dtype(lua_State *L) {
 
 static int get_shape(lua_State *L) {
   push_shape(L, check_tensor(L, 1)->shape);
-  return 1;
+  return return_copy(L, "a tensor never changes, and :reshape makes a new one");
 }
 
 static int get_rank(lua_State *L) {
@@ -227,7 +227,7 @@ static NamedAttr *check_attrs(lua_State *L, int index, Arena *arena, const OpDef
 
 static int graft_compute(lua_State *L) {
   Str op = check_str(L, 1);
-  luaL_checktype(L, 2, LUA_TTABLE);
+  if (!is_table(L, 2)) raise_expected(L, 2, "table");
   const OpDef *def = compute_needs(op) == NEEDS_KERNEL ? NULL : registry_find(registry_of(L), op);
   check_context(L);
   if (!def) raise_error(L, "graft cannot compute %s", QUOTED(op));

@@ -150,7 +150,7 @@ static void select_output(lua_State *L, Pattern *pattern, int32_t port) {
 
 static void read_dtypes(const PatternReader *reader, Condition *condition) {
   condition->name = STR("dtype");
-  read_alternatives(reader, condition, &(OpAttr){.kind = ATTR_TYPE}, lua_istable(reader->L, -1));
+  read_alternatives(reader, condition, &(OpAttr){.kind = ATTR_TYPE}, is_table(reader->L, -1));
 }
 
 void read_method(PatternReader *reader, Pattern *pattern, TermKind kind) {

@@ -48,7 +48,7 @@ static void read_versions(const PatternReader *reader, Pattern *pattern, int nam
 // The subject is a name, a list of names, or nil for any op.
 static void read_ops(const PatternReader *reader, Pattern *pattern, int subject) {
   lua_State *L = reader->L;
-  bool is_list = lua_istable(L, subject);
+  bool is_list = is_table(L, subject);
   pattern->op_count = is_list ? lua_rawlen(L, subject) : !lua_isnil(L, subject);
   pattern->ops = READ_NEW(reader, Op *, pattern->op_count);
   for (size_t i = 0; i < pattern->op_count; i++) {
@@ -178,7 +178,7 @@ static void read_root(PatternReader *reader, Pattern *root) {
 void read_query(lua_State *L, int index, Arena *arena, Graph *graph, int predicates, Query *query) {
   index = lua_absindex(L, index);
   PatternReader reader = {L, arena, graph, query, .predicates = lua_absindex(L, predicates)};
-  bool is_list = lua_istable(L, index);
+  bool is_list = is_table(L, index);
   *query = (Query){.root_count = is_list ? check_list(L, index, "a list of patterns", NULL) : 1};
   if (query->root_count == 0) raise_error(L, "the pattern is empty");
   query->roots = READ_NEW(&reader, Pattern, query->root_count);

@@ -1,5 +1,6 @@
 // Reads terms as nodes to build. They may nest to any depth, so Lua's stack holds those that wait
 // for their inputs. A term that is used twice is built once.
+#include "graph/device_name.h"
 #include "script/rules/term.h"
 
 typedef struct {
@@ -104,6 +105,7 @@ static Term *take_methods(const Reader *reader, Placement *placement) {
       if (term->kind != TERM_OUTPUT && !text->data) *text = read_str(L, -1, reader->arena);
       if (term->kind == TERM_OUTPUT && placement->port == PORT_UNSPECIFIED)
         placement->port = (int32_t)lua_tointeger(L, -1);
+      if (!check_device_name(context_of(L), placement->device)) raise_pending(L);
       lua_pop(L, 1);
     }
     lua_getiuservalue(L, -1, TERM_SUBJECT);
@@ -176,7 +178,7 @@ static void append_operand(const Reader *reader, Operands *operands) {
 
 // A list of values among an op's inputs stands for its items.
 static bool is_spliced(lua_State *L) {
-  return lua_istable(L, -1) && !is_bare_constant(L, -1);
+  return is_table(L, -1) && !is_bare_constant(L, -1);
 }
 
 static Operands read_operands(const Reader *reader, int list, size_t count) {
@@ -333,7 +335,7 @@ void read_template(lua_State *L, int index, Arena *arena, Graph *graph, const Qu
   int base = lua_gettop(L);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   Operands results = {0};
-  if (lua_istable(L, index)) {
+  if (is_table(L, index)) {
     size_t count = check_list(L, index, "a list of outputs", NULL);
     push_new_items(&reader, index, count);
     read_nodes(&reader, base);

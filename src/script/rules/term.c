@@ -39,7 +39,7 @@ Str read_str(lua_State *L, int index, Arena *arena) {
 bool is_bare_constant(lua_State *L, int index) {
   int type = lua_type(L, index);
   if (type == LUA_TUSERDATA) return test_object(L, index, &tensor_class);
-  if (type == LUA_TTABLE) {
+  if (is_table(L, index)) {
     type = lua_rawgeti(L, index, 1);
     lua_pop(L, 1);
   }
@@ -59,7 +59,7 @@ static LiteralItem read_item(lua_State *L, Arena *arena) {
 
 // For the value on top of the stack.
 static void read_items(lua_State *L, Arena *arena, Literal *literal) {
-  bool is_list = lua_istable(L, -1);
+  bool is_list = is_table(L, -1);
   literal->count = is_list ? check_list(L, -1, "a constant", NULL) : 1;
   if (is_list) literal->form = LITERAL_VECTOR;
   LiteralItem *items = check_allocated(L, ARENA_NEW(arena, LiteralItem, literal->count));
