@@ -1,4 +1,5 @@
 local graft = require "graft"
+local selection = require "support.selection"
 
 ---@param graph graft.Graph
 ---@param name string
@@ -12,14 +13,17 @@ local function outputs_of(graph, name)
   error(("there is no signature %s; `graft info` lists them"):format(name), 0)
 end
 
----The main graph and the functions that it calls for the signature, outermost first.
+---The main graph and the functions that it calls for the signature, outermost first, and the
+---nodes of those that the signature runs.
 ---@param graph graft.Graph
 ---@param signature string
----@return graft.Body[]
+---@return graft.Body[], graft.Node[]
 local function bodies_of(graph, signature)
   local bodies, pending, is_seen = { graph.main }, {}, {}
   for _, output in ipairs(outputs_of(graph, signature)) do
-    pending[#pending + 1] = output.value and output.value.node
+    if output.value and not is_seen[output.value.node] then
+      pending[#pending + 1], is_seen[output.value.node] = output.value.node, true
+    end
   end
   for _, node in ipairs(pending) do
     for _, callee in ipairs(node:callees()) do
@@ -36,7 +40,7 @@ local function bodies_of(graph, signature)
       end
     end
   end
-  return bodies
+  return bodies, pending
 end
 
 ---Names in a Keras model are long, and people give their ends.
@@ -73,16 +77,60 @@ local function find(graph, name, signature)
   return found --[[@as graft.Value]]
 end
 
+---Exposes the first output of each match that can leave its function, under the node's name.
+---@param graph graft.Graph
+---@param glob string
+---@param signature string
+local function expose_matches(graph, glob, signature)
+  local is_taken, exposed = {}, 0
+  for _, output in ipairs(outputs_of(graph, signature)) do
+    is_taken[output.key] = true
+  end
+  local _, nodes = bodies_of(graph, signature)
+  for _, node in ipairs(nodes) do
+    local value = node:in_scope(glob) and node.body:value(node.name)
+    if value and value.dtype and value.dtype ~= "resource" and value.dtype ~= "variant" then
+      local key, count = node.name, 0
+      while is_taken[key] do
+        count = count + 1
+        key = ("%s_%d"):format(node.name, count)
+      end
+      local is_done, reason = graph:run(function()
+        graph:expose(value, signature, key)
+      end)
+      if is_done then
+        is_taken[key], exposed = true, exposed + 1
+      else
+        graft.note(reason --[[@as string]])
+      end
+    end
+  end
+  if exposed == 0 then
+    graft.decline(("signature %s has no value like %s that can be exposed"):format(signature, glob))
+  end
+end
+
 return graft.pass "expose" {
-  doc = "Makes an inner value a further output of a signature, through every call between.",
+  doc = "Makes inner values further outputs of a signature, through every call between.",
   params = {
-    value = { type = "string", doc = "The value, as in dense/Relu or split:1, in any function." },
-    key = { type = "string", optional = true, doc = "The key; by default the value's name." },
+    value = {
+      type = "list",
+      doc = "Values, as in dense/Relu or split:1, in any function; * and ? are wildcards.",
+    },
+    key = { type = "string", optional = true, doc = "The key of one value; by default its name." },
     signature = { type = "string", default = "serving_default", doc = "The signature." },
   },
   keeps_shapes = true,
   run = function(graph, params)
-    local value = find(graph, params.value, params.signature)
-    graph:expose(value, params.signature, params.key or params.value)
+    for _, name in ipairs(params.value) do
+      local is_glob = name:find "[*?]"
+      if params.key and (is_glob or #params.value > 1) then
+        error("key names one output, so it goes with one value and no wildcard", 0)
+      elseif is_glob then
+        expose_matches(graph, selection.node_name(name), params.signature)
+      else
+        graph:expose(find(graph, name, params.signature), params.signature, params.key or name)
+      end
+    end
   end,
 }

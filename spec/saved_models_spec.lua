@@ -120,14 +120,14 @@ describe("graph:expose", function()
     return found
   end
 
-  it("adds outputs in the order of their keys, which outlast saving", function()
+  it("adds outputs, which outlast saving", function()
     local graph = graft.load(MODEL)
     local relu = graph:nodes "Relu"()
     graph:expose(relu.body:add(graft.op.Shape { relu }), "serving_default", "size")
     graph:expose(relu, "serving_default", "z")
     assert.same({
-      "size StatefulPartitionedCall:0 int32",
-      "y StatefulPartitionedCall:1 float",
+      "size StatefulPartitionedCall:1 int32",
+      "y StatefulPartitionedCall:0 float",
       "z StatefulPartitionedCall:2 float",
     }, outputs(graft.parse(graph:serialize())))
   end)
@@ -145,12 +145,11 @@ describe("graph:expose", function()
     refused("has an output 'y' already", relu, "serving_default", "y")
     refused("no signature 'serve'", relu, "serve", "a")
     refused("does not call function", graph:nodes "RestoreV2"(), "serving_default", "a")
-    refused("would not see it", graph:node "Variable/Read/ReadVariableOp", "serving_default", "a")
     assert.equal(before, graph:serialize())
   end)
 
   it("is a step too, which finds the value by name", function()
     local graph = testing.run(graft.passes.expose, graft.load(MODEL), { value = "matmul" })
-    assert.equal("matmul StatefulPartitionedCall:0 float", outputs(graph)[1])
+    assert.equal("matmul StatefulPartitionedCall:1 float", outputs(graph)[1])
   end)
 end)

@@ -136,11 +136,29 @@ function Graph:kept_nodes(...) end
 ---@field inputs graft.SignatureTensor[] In order of key.
 ---@field outputs graft.SignatureTensor[]
 
----In order of name.
+---In order of name, and read-only.
 ---@return graft.Signature[]
 function Graph:signatures() end
 
----Adds an output to a signature, through every call between, and updates the object graph.
+---@class graft.SignatureEnds
+---@field inputs? table<string, graft.Value | graft.Node> By default, the placeholders that it needs.
+---@field outputs? table<string, graft.Value | graft.Node> By default they stay as they are.
+
+---Adds or replaces a signature, with values of the main graph by key.
+---@param name string
+---@param ends graft.SignatureEnds
+function Graph:set_signature(name, ends) end
+
+---Renames a signature's inputs and outputs.
+---@param signature string
+---@param new_keys table<string, string> By their old keys.
+function Graph:rename_keys(signature, new_keys) end
+
+---Takes a node out of every signature's inputs, so that it no longer counts as fed.
+---@param node graft.Node
+function Graph:drop_input(node) end
+
+---Adds an output to a signature, through every call between.
 ---It declines for a value in a branch or a loop, or in a function that is called twice.
 ---@param value graft.Value | graft.Node
 ---@param signature string

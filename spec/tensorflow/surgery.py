@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from checkout import graft
+from checkout import graft, report
 from numeric import assert_same, count_ops, session_for, tf
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
@@ -50,6 +50,18 @@ def call_in_session(folder, feeds, signature="serving_default"):
         ends = v1.saved_model.load(session, ["serve"], str(folder)).signature_def[signature]
         fetches = {key: info.name for key, info in ends.outputs.items()}
         return session.run(fetches, {ends.inputs[key].name: x for key, x in feeds.items()})
+
+
+def served(folder, feeds, signature="serving_default"):
+    """A signature's results by key, on which both loaders and `graft check` must agree."""
+    in_python = call_in_python(folder, feeds, signature)
+    in_session = call_in_session(folder, feeds, signature)
+    assert sorted(in_python) == sorted(in_session), (list(in_python), list(in_session))
+    for key, result in in_python.items():
+        assert_same(in_session[key], result, 1e-5, f"{key} in the two loaders")
+    findings = report("check", folder, status=None)["findings"]
+    assert not [found for found in findings if found["kind"] == "entrances"], findings
+    return in_python
 
 
 def call_plain_graph(path, feeds, keys):
@@ -109,5 +121,4 @@ class SurgeryTest(unittest.TestCase):
             assert_same(got[key], wanted[key], tolerance, key)
 
     def assert_serves(self, folder, feeds, wanted, signature="serving_default"):
-        self.assert_results(call_in_python(folder, feeds, signature), wanted)
-        self.assert_results(call_in_session(folder, feeds, signature), wanted)
+        self.assert_results(served(folder, feeds, signature), wanted)

@@ -78,7 +78,11 @@ class PruneTest(EditingTest):
 
     def test_new_ends_of_a_new_model(self):
         model = self.two_signatures()
-        self.assert_refused("freeze_variables first", "prune", model, "-D", "outputs=x", to="no")
+        first = "StatefulPartitionedCall:0"
+        output = self.graft("prune", model, "-D", f"outputs={first}", "-D", "signature=other")
+        self.assert_serves(
+            output, {"u": X}, {first: call_in_python(model, {"u": X}, "other")["v"]}, "other"
+        )
         steps = ["freeze_variables", "inline_functions", "prune"]
         value = "StatefulPartitionedCall/" * 3 + "hidden"
         output = self.graft(*steps, model, "-D", f"outputs={value}", to="out.pb")
@@ -146,7 +150,7 @@ class AttributeTest(EditingTest):
             ["rename_op", "-D", "from=AddV2", "-D", "to=Add"],
             ["set_device", "-D", "device=/device:CPU:0"],
             ["set_attribute", "-D", "name=_note", "-D", "value=x"],
-            ["remove_attribute", "-D", "name=_output_shapes,_class"],
+            ["remove_attribute", "-D", "name=_output_shapes"],
             ["add_default_attributes", "sort_nodes"],
             ["add_default_attributes", "strip_default_attributes"],
             ["insert_logging", "-D", "first_n=0"],

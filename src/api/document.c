@@ -1,5 +1,6 @@
 #include "api/engine.h"
 #include "graph/keep.h"
+#include "model/save.h"
 
 static Document *document_of(graft_document *document) {
   return (Document *)document;
@@ -72,7 +73,7 @@ graft_status graft_save(graft_document *document, const char *path) {
   if (!document) return GRAFT_USAGE;
   Context *context = document_of(document)->context;
   if (require(context, path, "the path") && check_interrupts(context))
-    document_save(document_of(document), path);
+    model_save(document_of(document), path);
   return engine_return(engine_of(context));
 }
 
@@ -85,7 +86,7 @@ graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
   if ((unsigned)format > GRAFT_SAVED_MODEL_TEXT)
     fail(context, STATUS_USAGE, "%d is not a graft_format", (int)format);
   else if (check_interrupts(context) &&
-           document_to_bytes(document_of(document), &bytes, container_format_of(format)))
+           model_to_bytes(document_of(document), &bytes, container_format_of(format)))
     *buffer = (graft_buffer){(char *)bytes.data, bytes.size};
   return engine_return(engine_of(context));
 }

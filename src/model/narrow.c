@@ -75,7 +75,7 @@ bool meta_keep_signature(Graph *graph, Tree *meta, Str name) {
     if (!str_equal(key, name) && !str_equal(key, INIT_SIGNATURE)) tree_remove(entry);
   }
   drop_collections_up_to(meta, FOR_TRAINING);
-  return objects_keep_signature(meta, name);
+  return objects_forget_unused(meta);
 }
 
 static void drop_init_signature(Tree *meta) {
@@ -95,10 +95,14 @@ static void collect_init_signature(Tree *meta) {
   drop_init_signature(meta);
 }
 
-void meta_drop_checkpoint(Tree *meta) {
+void meta_drop_objects(Tree *meta) {
   collect_init_signature(meta);
-  tree_clear(meta, META_GRAPH_SAVER);
   tree_clear(meta, META_GRAPH_OBJECT_GRAPH);
+}
+
+void meta_drop_checkpoint(Tree *meta) {
+  meta_drop_objects(meta);
+  tree_clear(meta, META_GRAPH_SAVER);
   drop_collections_up_to(meta, FOR_CHECKPOINT);
 }
 

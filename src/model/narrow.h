@@ -15,6 +15,8 @@ bool node_holds_state(const Node *node);
 
 // Drops the other signatures and the collections that only training uses.
 bool meta_keep_signature(Graph *graph, Tree *meta, Str name);
+// Drops the object graph, so that tf.saved_model.load runs the main graph as a server does.
+void meta_drop_objects(Tree *meta);
 // Drops the saver, the object graph and the collections that do not serve the initializers.
 void meta_drop_checkpoint(Tree *meta);
 // For a model that becomes a plain graph. If its outputs need the initializers, those get a kept

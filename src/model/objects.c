@@ -1,5 +1,9 @@
 #include "model/objects.h"
 
+bool graph_has_objects(const Graph *graph) {
+  return wire_get_bytes(graph->meta_graph, META_GRAPH_OBJECT_GRAPH).data;
+}
+
 static Tree *objects_of(Tree *meta) {
   return tree_get(meta, META_GRAPH_OBJECT_GRAPH);
 }
@@ -39,8 +43,6 @@ static const struct {
     {OBJECT_CAPTURED_TENSOR, CAPTURED_TENSOR_FUNCTION},
 };
 
-typedef VEC(Tree *) Trees;
-
 static void list_function_names(Tree *meta, Trees *names) {
   EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT)
     for (size_t i = 0; i < COUNT_OF(function_fields); i++)
@@ -57,19 +59,26 @@ static void empty_function_object(Tree *object) {
 
 // A signature's function may also be an attribute of some other object.
 static void empty_orphaned_functions(Tree *meta) {
-  size_t count = 0, position = 0;
-  EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT) count++;
+  size_t count;
+  Tree **objects = objects_list(meta, &count);
   bool *has_parent = ARENA_NEW(meta->arena, bool, count + 1);
   if (!has_parent) return;
-  has_parent[0] = true;
-  EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT)
-    EACH_FIELD (reference, object, OBJECT_CHILD) {
+  for (size_t i = 0; i < count; i++) {
+    EACH_FIELD (reference, objects[i], OBJECT_CHILD) {
       const Tree *id = tree_get(reference, CHILD_ID);
       if (id && id->value < count) has_parent[id->value] = true;
     }
-  EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT)
-    if (!has_parent[position++] && tree_get(object, OBJECT_BARE_FUNCTION))
-      empty_function_object(object);
+    // An object names the functions that save and restore it by their ids alone.
+    EACH_FIELD (entry, objects[i], OBJECT_SAVEABLE_OBJECTS)
+      for (Str rest = tree_string(entry, MAP_VALUE); rest.size;) {
+        WireField id;
+        if (!wire_next(&rest, &id)) break;
+        if (id.value < count) has_parent[id.value] = true;
+      }
+  }
+  for (size_t i = 1; i < count; i++)
+    if (!has_parent[i] && tree_get(objects[i], OBJECT_BARE_FUNCTION))
+      empty_function_object(objects[i]);
 }
 
 static void forget_unused_functions(Tree *meta) {
@@ -84,18 +93,65 @@ static void forget_unused_functions(Tree *meta) {
   vec_free(context, &names);
 }
 
-bool objects_keep_signature(Tree *meta, Str name) {
-  bool has_dropped = false;
-  EACH_FIELD (reference, signature_map(meta), OBJECT_CHILD) {
-    if (str_equal(tree_string(reference, CHILD_NAME), name)) continue;
-    tree_remove(reference);
-    has_dropped = true;
-  }
-  if (has_dropped) {
-    empty_orphaned_functions(meta);
-    forget_unused_functions(meta);
-  }
+bool objects_forget_unused(Tree *meta) {
+  if (!objects_of(meta)) return meta && !failed(meta->arena->context);
+  EACH_FIELD (reference, signature_map(meta), OBJECT_CHILD)
+    if (!tree_lookup(meta, META_GRAPH_SIGNATURE, tree_string(reference, CHILD_NAME)))
+      tree_remove(reference);
+  empty_orphaned_functions(meta);
+  forget_unused_functions(meta);
+  return !failed(meta->arena->context);
+}
+
+bool objects_signature_names(Tree *meta, Trees *names) {
+  EACH_FIELD (reference, signature_map(meta), OBJECT_CHILD)
+    if (tree_get(reference, CHILD_NAME))
+      (void)vec_push(meta->arena->context, names, tree_get(reference, CHILD_NAME));
   return meta && !failed(meta->arena->context);
+}
+
+// The parent's child of this name becomes a new object.
+static Tree *add_child(Tree *meta, Tree *parent, Str name) {
+  uint64_t id = 0;
+  EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT) id++;
+  EACH_FIELD (reference, parent, OBJECT_CHILD)
+    if (str_equal(tree_string(reference, CHILD_NAME), name)) tree_remove(reference);
+  Tree *reference = tree_add(parent, OBJECT_CHILD, STR(""));
+  tree_set_number(reference, CHILD_ID, id);
+  tree_add(reference, CHILD_NAME, name);
+  return tree_add(objects_of(meta), OBJECT_GRAPH_OBJECT, STR(""));
+}
+
+SignatureObject objects_replace_signature(Tree *meta, Str name, Body *function) {
+  Tree *map = signature_map(meta);
+  if (!map) {
+    if (meta)
+      fail(meta->arena->context, STATUS_DECLINED, "the object graph has no place for signatures");
+    return (SignatureObject){0};
+  }
+  Tree *bare = tree_add(add_child(meta, map, name), OBJECT_BARE_FUNCTION, STR(""));
+  tree_add(bare, BARE_FUNCTION_NAME, function->name);
+  return (SignatureObject){function, bare,
+                           tree_insert(objects_of(meta), OBJECT_GRAPH_FUNCTION, function->name)};
+}
+
+uint64_t *objects_captured(Tree *concrete, size_t *count) {
+  *count = 0;
+  if (!concrete) return NULL;
+  WireNumbers start = {.rest = tree_encode(concrete), .tag = SAVED_CONCRETE_FUNCTION_BOUND_INPUTS};
+  uint64_t *ids = ARENA_NEW(concrete->arena, uint64_t, start.rest.size + 1);
+  while (ids && wire_next_number(&start, &ids[*count])) ++*count;
+  return ids;
+}
+
+Tree **objects_list(Tree *meta, size_t *count) {
+  size_t found = 0;
+  *count = 0;
+  EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT) found++;
+  Tree **objects = meta ? ARENA_NEW(meta->arena, Tree *, found + 1) : NULL;
+  if (objects)
+    EACH_FIELD (object, objects_of(meta), OBJECT_GRAPH_OBJECT) objects[(*count)++] = object;
+  return objects;
 }
 
 bool objects_substitute(Tree *meta, const Map *substitutes) {

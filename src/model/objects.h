@@ -1,5 +1,5 @@
-// The object graph of a TensorFlow 2 SavedModel. Servers run the signatures of the main graph, but
-// tf.saved_model.load builds its own from the functions that this describes, so the two must agree.
+// The object graph of a TensorFlow 2 SavedModel: the Python objects that tf.saved_model.load
+// revives, and the functions that it calls in place of the main graph. See settle.h.
 #pragma once
 
 #include "format/fields.h"
@@ -13,9 +13,20 @@ typedef struct {
   Tree *concrete; // A SavedConcreteFunction.
 } SignatureObject;
 
+bool graph_has_objects(const Graph *graph);
 SignatureObject objects_signature(const Graph *graph, Tree *meta, Str name);
-// Forgets every signature but this one, and the functions that only those used.
-bool objects_keep_signature(Tree *meta, Str name);
+// Appends the names of the signatures that Python has, as fields.
+typedef VEC(Tree *) Trees;
+bool objects_signature_names(Tree *meta, Trees *names);
+// Gives the signature a new object, whose members are empty but for the function's name.
+SignatureObject objects_replace_signature(Tree *meta, Str name, Body *function);
+// Forgets the signatures that the MetaGraph lacks, and the functions that no object uses.
+bool objects_forget_unused(Tree *meta);
+
+// The objects, by id, that Python passes as a function's last arguments. NULL on failure.
+uint64_t *objects_captured(Tree *concrete, size_t *count);
+// The objects by id. NULL on failure.
+Tree **objects_list(Tree *meta, size_t *count);
 // Makes the objects use other functions: `substitutes` maps a function's name to a Body.
 bool objects_substitute(Tree *meta, const Map *substitutes);
 // Sets the shape of each TensorSpec with this name in a StructuredValue.

@@ -1,5 +1,6 @@
 // Reports every fault of a file's graphs.
 #include "base/json.h"
+#include "model/entrances.h"
 #include "reports/support/page.h"
 #include "shapes/problems.h"
 
@@ -40,8 +41,12 @@ static void on_problem(void *data, const Node *node, const Diagnostic *problem) 
 }
 
 static void find_problems(Tally *tally, const Document *document) {
-  for (; tally->graph_index < document->graphs.count; tally->graph_index++)
-    if (!graph_find_problems(document->graphs.items[tally->graph_index], on_problem, tally)) return;
+  for (; tally->graph_index < document->graphs.count; tally->graph_index++) {
+    Graph *graph = document->graphs.items[tally->graph_index];
+    if (!graph_find_problems(graph, on_problem, tally) ||
+        !graph_find_split_entrances(graph, on_problem, tally))
+      return;
+  }
 }
 
 static void print_text(Tally *tally, const Document *document) {

@@ -1,3 +1,4 @@
+#include "model/settle.h"
 #include "script/sandbox/guards.h"
 #include "script/step.h"
 
@@ -102,6 +103,7 @@ static int run_plan(lua_State *L) {
     state->root.child_count = 0;
     reseed_random(L);
     run_on_graph(L, 2, 3, graph);
+    if (!model_settle(graph, run->document->target)) raise_pending(L);
   }
   return 0;
 }

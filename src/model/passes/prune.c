@@ -77,10 +77,6 @@ static void redraw_signature(Graph *graph, Tree *signature, const Param *values,
 
 static bool cut(Graph *graph, Tree *meta, const Param *values) {
   bool has_signatures = tree_first(meta, META_GRAPH_SIGNATURE);
-  if (!makes_plain_graph(graph) && tree_first(meta, META_GRAPH_OBJECT_GRAPH))
-    return fail(graph->context, STATUS_DECLINED,
-                "tf.saved_model.load would not see the new inputs or outputs of this TensorFlow 2 "
-                "model: run freeze_variables first, or write a .pb file");
   const Value *inputs = cut_inputs(graph, meta->arena, &values[INPUTS]);
   if (!inputs) return false;
   if (makes_plain_graph(graph) && values[OUTPUTS].is_set && !values[SIGNATURE].is_set) {

@@ -1,4 +1,5 @@
 // What only hosts and trusted rule files may do: load and save graphs, and load rule files.
+#include "model/save.h"
 #include "script/step.h"
 
 static const char *check_path(lua_State *L, int index) {
@@ -48,7 +49,7 @@ static int graft_new(lua_State *L) {
 
 static int graph_save(lua_State *L) {
   const Graph *graph = check_graph(L, 1);
-  document_save(graph->document, check_path(L, 2));
+  model_save(graph->document, check_path(L, 2));
   settle(L);
   return 0;
 }
@@ -60,7 +61,7 @@ static int graph_serialize(lua_State *L) {
                             luaL_checkoption(L, 2, "binary", encodings) == 1};
   Buffer *owner = &push_scratch(L)->text;
   Str bytes = {0};
-  if (document_to_bytes(document, &bytes, format)) {
+  if (model_to_bytes(document, &bytes, format)) {
     buffer_free(owner);
     *owner = (Buffer){document->context, (char *)bytes.data, bytes.size, bytes.size};
   }

@@ -1,9 +1,7 @@
 // Finding things in a graph or a body, and the names that the graph keeps.
 #include "graph/edit.h"
 #include "graph/keep.h"
-#include "graph/meta.h"
 #include "graph/verify.h"
-#include "model/signature.h"
 #include "script/engine.h"
 
 // The nodes that were there when the loop began.
@@ -183,46 +181,6 @@ static int kept_nodes(lua_State *L) {
   return return_copy(L, "use :keep or :release");
 }
 
-static void set_signature_tensors(lua_State *L, const char *field, const SignatureTensor *tensors,
-                                  size_t count) {
-  lua_createtable(L, (int)count, 0);
-  for (size_t i = 0; i < count; i++) {
-    lua_createtable(L, 0, 5);
-    push_str(L, tensors[i].key);
-    lua_setfield(L, -2, "key");
-    push_str(L, tensors[i].tensor);
-    lua_setfield(L, -2, "name");
-    push_value(L, tensors[i].value);
-    lua_setfield(L, -2, "value");
-    push_dtype(L, tensors[i].dtype);
-    lua_setfield(L, -2, "dtype");
-    push_shape(L, tensors[i].shape);
-    lua_setfield(L, -2, "shape");
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, field);
-}
-
-static int signatures(lua_State *L) {
-  Graph *graph = check_graph(L, 1);
-  size_t count = 0;
-  const Signature *all = graph_signatures(&push_scratch(L)->arena, graph, &count);
-  check_context(L);
-  lua_createtable(L, (int)count, 0);
-  for (size_t i = 0; i < count; i++) {
-    if (str_equal(all[i].name, INIT_SIGNATURE)) continue;
-    lua_createtable(L, 0, 4);
-    push_str(L, all[i].name);
-    lua_setfield(L, -2, "name");
-    push_str(L, all[i].method);
-    lua_setfield(L, -2, "method");
-    set_signature_tensors(L, "inputs", all[i].inputs, all[i].input_count);
-    set_signature_tensors(L, "outputs", all[i].outputs, all[i].output_count);
-    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-  }
-  return 1;
-}
-
 static int to_string(lua_State *L) {
   Body *only;
   Graph *graph = check_receiver(L, &only);
@@ -252,7 +210,6 @@ BINDINGS(graph) {
       {"keep", keep},
       {"release", release},
       {"kept_nodes", kept_nodes},
-      {"signatures", signatures},
       {0},
   };
   static const Field fields[] = {

@@ -1,0 +1,72 @@
+#include "model/structure.h"
+
+#include "model/signature_edit.h"
+
+enum { SPARSE_TENSOR_SPEC = 1 };
+
+static Tree *add_message(Tree *tree, uint32_t tag) {
+  return tree_add(tree, tag, STR(""));
+}
+
+Tree *structure_add_arguments(Tree *structure) {
+  Tree *pair = add_message(structure, STRUCTURE_TUPLE);
+  add_message(add_message(pair, TUPLE_VALUE_VALUES), STRUCTURE_TUPLE);
+  return add_message(add_message(pair, TUPLE_VALUE_VALUES), STRUCTURE_DICT);
+}
+
+void structure_describe(Tree *structure, const SignatureTensor *tensor) {
+  if (!structure) return;
+  Str composite = wire_get_bytes(tensor->message, TENSOR_INFO_COMPOSITE);
+  Str shape = shape_encode(structure->arena, tensor->shape);
+  if (composite.data) {
+    tree_add(structure, STRUCTURE_TYPE_SPEC_VALUE,
+             wire_get_bytes(composite, COMPOSITE_TENSOR_TYPE_SPEC));
+  } else if (wire_get_bytes(tensor->message, TENSOR_INFO_SPARSE).data) {
+    Tree *spec = add_message(structure, STRUCTURE_TYPE_SPEC_VALUE);
+    tree_set_number(spec, TYPE_SPEC_PROTO_TYPE_SPEC_CLASS, SPARSE_TENSOR_SPEC);
+    Tree *state = add_message(add_message(spec, TYPE_SPEC_PROTO_TYPE_STATE), STRUCTURE_TUPLE);
+    tree_add(add_message(state, TUPLE_VALUE_VALUES), STRUCTURE_TENSOR_SHAPE_VALUE, shape);
+    tree_set_number(add_message(state, TUPLE_VALUE_VALUES), STRUCTURE_TENSOR_DTYPE_VALUE,
+                    tensor->dtype);
+  } else {
+    Tree *spec = add_message(structure, STRUCTURE_TENSOR_SPEC);
+    tree_add(spec, TENSOR_SPEC_NAME, tensor->key);
+    tree_add(spec, TENSOR_SPEC_SHAPE, shape);
+    tree_set_number(spec, TENSOR_SPEC_DTYPE, tensor->dtype);
+  }
+}
+
+static bool describes(Tree *structure, const SignatureTensor *tensor) {
+  Tree *spec = tree_get(structure, STRUCTURE_TENSOR_SPEC);
+  if (!tensor->tensor.size) return tree_get(structure, STRUCTURE_TYPE_SPEC_VALUE);
+  const Tree *dtype = tree_get(spec, TENSOR_SPEC_DTYPE);
+  Shape shape;
+  return dtype && dtype->value == tensor->dtype &&
+         shape_decode(spec->arena, &shape, tree_string(spec, TENSOR_SPEC_SHAPE)) &&
+         shape_equal(shape, tensor->shape);
+}
+
+bool structure_has_inputs(Tree *structure, const Signature *signature) {
+  Tree *keywords =
+      tree_get(tree_get(tree_get(structure, STRUCTURE_TUPLE), TUPLE_VALUE_VALUES), STRUCTURE_DICT);
+  size_t count = 0;
+  EACH_FIELD (entry, keywords, DICT_VALUE_FIELDS) count++;
+  for (size_t i = 0; i < signature->input_count && count == signature->input_count; i++) {
+    const SignatureTensor *input = &signature->inputs[i];
+    Tree *spec = tree_lookup(keywords, DICT_VALUE_FIELDS, input->key);
+    if (!spec)
+      spec =
+          tree_lookup(keywords, DICT_VALUE_FIELDS, python_parameter(keywords->arena, input->key));
+    if (!describes(spec, input)) return false;
+  }
+  return count == signature->input_count;
+}
+
+bool structure_has_outputs(Tree *structure, const Signature *signature) {
+  Tree *dict = tree_get(structure, STRUCTURE_DICT);
+  for (size_t i = 0; i < signature->output_count; i++)
+    if (!describes(tree_lookup(dict, DICT_VALUE_FIELDS, signature->outputs[i].key),
+                   &signature->outputs[i]))
+      return false;
+  return true;
+}

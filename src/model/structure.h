@@ -1,0 +1,13 @@
+// The StructuredValue messages that tell Python what a function takes and gives.
+#pragma once
+
+#include "model/signature.h"
+
+// Makes it a pair of no positional arguments and some keyword arguments. Gives the latter's dict.
+Tree *structure_add_arguments(Tree *structure);
+// Makes it the spec of a dense, sparse or composite tensor.
+void structure_describe(Tree *structure, const SignatureTensor *tensor);
+
+// Whether a function's arguments, or its results, have the keys, types and shapes of the signature.
+bool structure_has_inputs(Tree *structure, const Signature *signature);
+bool structure_has_outputs(Tree *structure, const Signature *signature);
