@@ -3,6 +3,7 @@
 import functools
 import os
 import random
+import tempfile
 import unittest
 
 import numeric
@@ -115,6 +116,51 @@ class RulesTest(unittest.TestCase):
 
     def test_functions_and_resources(self):
         self.check_random_graphs(is_v1=False)
+
+
+def in_old_loop_and_branch():
+    def body(i, total):
+        step = tf.cond(i > 1, lambda: raw.Neg(x=total, name="odd"), lambda: total + 10)
+        return i + 1, raw.AddV2(x=step, y=tf.sin(total), name="sum")
+
+    def make():
+        x = numeric.placeholder([])
+        tf.constant(3.0, name="outer")
+        return tf.while_loop(lambda i, _: i < 4, body, [0, x], name="loop")[1]
+
+    v1.disable_control_flow_v2()
+    try:
+        return numeric.build(make)
+    finally:
+        v1.enable_control_flow_v2()
+
+
+class FramesTest(unittest.TestCase):
+    def check(self, edit, wanted):
+        with tempfile.NamedTemporaryFile("w", suffix=".lua") as rule:
+            rule.write(f"""local graft = require "graft"
+                local op = graft.op
+                return function(g)
+                  local sum, odd = g:node "loop/sum", g:node "loop/cond/odd"
+                  local three = g:add(graft.constant(3, "float"))
+                  {edit}
+                end""")
+            rule.flush()
+            rewritten = numeric.rewrite(in_old_loop_and_branch(), [rule.name])
+        with numeric.session_for(rewritten) as session:
+            got = session.run("y:0", {"x:0": 1}, options=v1.RunOptions(timeout_in_ms=20000))
+        self.assertAlmostEqual(got, wanted, places=4, msg=edit)
+
+    def test_any_value_can_be_an_input_in_a_loop(self):
+        for value in "three", "g:add(op.Abs { three })", 'g:node "outer"':
+            self.check(f"sum:set_input(2, {value})", 27)
+        self.check("sum:set_inputs { three, three }", 6)
+
+    def test_a_constant_stays_in_the_branch_of_what_it_replaces(self):
+        last = 3 + np.sin(3 + np.sin(21 + np.sin(1) + np.sin(11 + np.sin(1))))
+        self.check("g:replace_uses(odd, three)", last)
+        self.check("g:replace_uses(odd, g:add(op.Abs { three }))", last)
+        self.check("odd:set_input(1, g:add(graft.constant(-3, 'float')))", last)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "api/summary.h"
 
 #include "base/json.h"
+#include "reports/support/page.h"
 
 enum { MOST_RULES_IN_A_LINE = 5 };
 
@@ -32,26 +33,15 @@ static const char *status_name(Status status) {
 }
 
 void summary_print_changes(Buffer *out, Changes changes) {
-  const struct {
-    size_t count;
-    const char *noun, *verb;
-  } parts[] = {
-      {changes.nodes_added, "node", "added"},
-      {changes.nodes_removed, "node", "removed"},
-      {changes.nodes_changed, "node", "changed"},
-      {changes.functions_added, "function", "added"},
-      {changes.functions_removed, "function", "removed"},
-  };
-  const char *noun = "";
-  for (size_t i = 0; i < COUNT_OF(parts); i++) {
-    if (!parts[i].count) continue;
-    buffer_format(out, "%s%zu ", *noun ? ", " : "", parts[i].count);
-    if (strcmp(noun, parts[i].noun) != 0)
-      buffer_format(out, "%s%s ", parts[i].noun, plural(parts[i].count));
-    buffer_append(out, str_from(parts[i].verb));
-    noun = parts[i].noun;
+  const char *separator = print_changes(out, "", changes.nodes, "node");
+  separator = print_changes(out, separator, changes.functions, "function");
+  if (changes.moved_nodes) {
+    buffer_append(out, str_from(separator));
+    print_count(out, changes.moved_nodes, "node");
+    buffer_append(out, STR(" moved"));
+  } else if (!*separator) {
+    buffer_append(out, changes.has_others ? STR("changes outside the nodes") : STR("no change"));
   }
-  if (!*noun) buffer_append(out, STR("no change"));
 }
 
 // " (square x2, times_one x1)", for the rules anywhere inside the step.
@@ -153,11 +143,12 @@ void summary_print(Buffer *out, const RunRecord *run, bool with_color) {
 
 static void write_changes(Json *json, Changes changes) {
   json_begin_object(json, "changes");
-  json_int(json, "nodes_added", (int64_t)changes.nodes_added);
-  json_int(json, "nodes_removed", (int64_t)changes.nodes_removed);
-  json_int(json, "nodes_changed", (int64_t)changes.nodes_changed);
-  json_int(json, "functions_added", (int64_t)changes.functions_added);
-  json_int(json, "functions_removed", (int64_t)changes.functions_removed);
+  json_int(json, "nodes_added", (int64_t)changes.nodes[CHANGE_ADDED]);
+  json_int(json, "nodes_removed", (int64_t)changes.nodes[CHANGE_REMOVED]);
+  json_int(json, "nodes_changed", (int64_t)changes.nodes[CHANGE_CHANGED]);
+  json_int(json, "functions_added", (int64_t)changes.functions[CHANGE_ADDED]);
+  json_int(json, "functions_removed", (int64_t)changes.functions[CHANGE_REMOVED]);
+  json_int(json, "functions_changed", (int64_t)changes.functions[CHANGE_CHANGED]);
   json_end_object(json);
 }
 

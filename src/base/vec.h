@@ -20,6 +20,14 @@
        ? ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true)                        \
        : false)
 
+// Lengthens a VEC to `wanted` items, of which the new ones are zero.
+#define vec_extend(context, vec, wanted)                                                           \
+  ((vec)->count >= (wanted) ||                                                                     \
+   (vec_reserve(context, vec, (wanted) - (vec)->count) &&                                          \
+    memset((void *)((vec)->items + (vec)->count), 0,                                               \
+           ((wanted) - (vec)->count) * sizeof(__typeof__(*(vec)->items))) &&                       \
+    ((vec)->count = (wanted), true)))
+
 #define vec_pop(vec) ((vec)->items[--(vec)->count])
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 

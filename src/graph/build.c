@@ -114,26 +114,6 @@ static bool inherit_dataset_structure(Graph *graph, Node *node) {
   return !failed(graph->context);
 }
 
-static bool is_loose_constant(const Node *node) {
-  return node_edge_count(node) == 0 && node_is_new(node) && node_is(node, "Const") &&
-         !node->uses->next_use;
-}
-
-// A node without inputs runs in the outermost frame, and no node may mix frames.
-static bool tie_constants_to_frame(Graph *graph, const Node *node) {
-  Value sibling = {0};
-  bool has_loose = false;
-  for (uint32_t i = 0; i < node->input_count; i++) {
-    has_loose |= is_loose_constant(node->inputs[i].producer);
-    if (!sibling.node && node_edge_count(node->inputs[i].producer)) sibling = node_input(node, i);
-  }
-  if (!has_loose || !sibling.node || !graph_has_trait(graph, TRAIT_ENTER)) return true;
-  for (uint32_t i = 0; i < node->input_count; i++)
-    if (is_loose_constant(node->inputs[i].producer))
-      node_wait_for_value(graph, node->inputs[i].producer, sibling);
-  return !failed(graph->context);
-}
-
 static bool copy_model(Graph *graph, Node *node, const Node *model) {
   if (node_is_pseudo(model) || model->body->graph != graph)
     return node_fail(model, STATUS_FAILED, "it cannot be the model of a node here");
@@ -156,29 +136,24 @@ static bool furnish(Graph *graph, Node *node, const NodeSpec *spec) {
          inherit_dataset_structure(graph, node);
 }
 
-static Node *add_untied(Graph *graph, const NodeSpec *spec) {
+Node *node_add(Graph *graph, NodeSpec spec) {
   Context *context = graph->context;
   if (failed(context)) return NULL;
-  Body *body = choose_body(graph, spec);
-  Str op = spec->op.size || !spec->like ? spec->op : spec->like->op->name;
+  Body *body = choose_body(graph, &spec);
+  Str op = spec.op.size || !spec.like ? spec.op : spec.like->op->name;
   if (op.size == 0 || !utf8_is_valid(op))
     fail(context, STATUS_FAILED, "%s cannot name an op", QUOTED(op));
   check_live_body(graph, body);
-  for (size_t i = 0; i < spec->input_count; i++) check_data_value(body, spec->inputs[i]);
+  for (size_t i = 0; i < spec.input_count; i++) check_data_value(body, spec.inputs[i]);
   if (failed(context)) return NULL;
 
-  Str name = choose_name(body, spec, op);
-  Node *node = create_node(body, name, graph_op(graph, op), 0, spec->inputs, spec->input_count);
-  if (!node || !furnish(graph, node, spec)) return NULL;
-  unsigned excused = spec->like ? node_verify(spec->like, NULL, NULL) : 0;
+  Str name = choose_name(body, &spec, op);
+  Node *node = create_node(body, name, graph_op(graph, op), 0, spec.inputs, spec.input_count);
+  if (!node || !furnish(graph, node, &spec)) return NULL;
+  unsigned excused = spec.like ? node_verify(spec.like, NULL, NULL) : 0;
   return check_sound(node, excused & (FAULT_UNKNOWN_ATTR | FAULT_MISSING_ATTR | FAULT_ATTR_VALUE))
              ? node
              : NULL;
-}
-
-Node *node_add(Graph *graph, NodeSpec spec) {
-  Node *node = add_untied(graph, &spec);
-  return node && tie_constants_to_frame(graph, node) ? node : NULL;
 }
 
 static Value add_constant(Graph *graph, NodeSpec place, const Tensor *tensor, bool copy) {
@@ -192,7 +167,7 @@ static Value add_constant(Graph *graph, NodeSpec place, const Tensor *tensor, bo
                    .beside = place.beside,
                    .name = place.name,
                    ATTRS({STR("dtype"), attr_type(tensor->dtype)}, {STR("value"), value})};
-  Node *node = add_untied(graph, &spec);
+  Node *node = node_add(graph, spec);
   arena_free(&arena);
   return node_output(node, 0);
 }
@@ -218,8 +193,8 @@ Value constant_add_ints(Graph *graph, const Node *beside, const int64_t *items, 
 }
 
 Node *identity_add(Graph *graph, Value value, Str name) {
-  return add_untied(
-      graph, &(NodeSpec){.op = STR("Identity"), .beside = value.node, .name = name, INPUTS(value)});
+  return node_add(
+      graph, (NodeSpec){.op = STR("Identity"), .beside = value.node, .name = name, INPUTS(value)});
 }
 
 Node *node_clone(Graph *graph, Body *body, const Node *source, Str name, const Value *inputs,

@@ -27,8 +27,8 @@ typedef struct {
   .attr_count = sizeof((const NamedAttr[]){__VA_ARGS__}) / sizeof(NamedAttr)
 
 // Type and count attributes that the spec omits come from the inputs, as do a dataset's output
-// types and shapes. Fails unless the node is complete and sound. In a body with TensorFlow 1 loops,
-// a new constant among the inputs is tied to the frame of the others.
+// types and shapes. Fails unless the node is complete and sound. See graph_tie_to_frames for
+// TensorFlow 1 loops and branches.
 Node *node_add(Graph *graph, NodeSpec spec);
 
 // The value's dtype, never a reference. For an unknown op's output, what its consumers take it for.

@@ -1,75 +1,231 @@
-// Sums up what the open transactions' edits have done.
+// Works out from the journal what a comparison with the earlier graph would find.
+#include "graph/changes.h"
+
 #include "graph/internal.h"
 #include "graph/journal.h"
-#include "graph/transaction.h"
 
-static void count_function_edit(Changes *changes, const Edit *edit, Transaction transaction) {
-  const Body *function = edit->old;
-  bool is_new = function->header->id >= transaction.node_count;
-  if (edit->kind == EDIT_ADD_FUNCTION) changes->functions_added += !function->is_removed;
-  if (edit->kind == EDIT_REMOVE_FUNCTION) changes->functions_removed += !is_new;
+// What the edits did to one node.
+enum {
+  WAS_REMOVED = 1 << 0,
+  WAS_RENAMED = 1 << 1,
+  WAS_ALTERED = 1 << 2, // In its op, device or attributes.
+  WAS_REWIRED = 1 << 3,
+  IS_PSEUDO = 1 << 4,
+  TAKES_OLD_NAME = 1 << 5,
+  IS_LISTED = 1 << 6,
+};
+
+typedef struct {
+  Graph *graph;
+  Transaction transaction;
+  Changes changes;
+  Arena scratch;
+  uint8_t *marks; // By node id.
+  Map changed_functions;
+  VEC(uint32_t) listed;  // The ids of the nodes that have marks.
+  bool names_have_moved; // A node was added or renamed, so an edit may leave the text as it was.
+  Map old_names;         // From a renamed node's id to its Str.
+  Map old_inputs;        // From a rewired node's id to its Inputs.
+} Count;
+
+// The data inputs, then the control inputs.
+typedef struct {
+  Value *items;
+  size_t count;
+} Inputs;
+
+static void mark(Count *count, uint32_t id, unsigned marks) {
+  if (count->marks[id] || vec_push(count->graph->context, &count->listed, id))
+    count->marks[id] |= (uint8_t)(marks | IS_LISTED);
 }
 
-// For a node's last edit. The edit tells nearly all, which spares a trip to the node's memory.
-static void count_node(Changes *changes, const Edit *edit, Transaction transaction) {
-  bool is_new = edit->node_id >= transaction.node_count;
-  bool was_removed = edit->kind != EDIT_ADD_NODE && (edit->old_flags & NODE_REMOVED);
-  if (edit->old_flags & NODE_PSEUDO)
-    changes->nodes_changed += !is_new;
-  else if (edit->kind == EDIT_REMOVE_NODE || was_removed)
-    changes->nodes_removed += !is_new;
+static bool is_old(const Count *count, const Node *node) {
+  return node->id < count->transaction.node_count;
+}
+
+static bool body_is_old(const Count *count, const Body *body) {
+  return !body->header || is_old(count, body->header);
+}
+
+static Str old_name(const Count *count, const Node *node) {
+  const Str *name =
+      count->marks[node->id] & WAS_RENAMED ? map_get(&count->old_names, RAW_BYTES(node->id)) : NULL;
+  return name ? *name : node->name;
+}
+
+static Inputs *old_inputs(Count *count, const Node *node) {
+  MapEntry *entry = map_entry(count->graph->context, &count->old_inputs, RAW_BYTES(node->id));
+  if (!entry || entry->pointer) return entry ? entry->pointer : NULL;
+  // Room for edges is never given back, so this is as many as the node has ever had.
+  size_t room = edits_if_any(node) ? node->edits->edge_capacity : 0;
+  if (room < node_edge_count(node)) room = node_edge_count(node);
+  Inputs *inputs = ARENA_NEW(&count->scratch, Inputs, 1);
+  Value *items = ARENA_NEW(&count->scratch, Value, room);
+  if (!inputs || !items) return NULL;
+  *inputs = (Inputs){items, node_edge_count(node)};
+  for (size_t i = 0; i < inputs->count; i++) items[i] = edge_value(&node->inputs[i]);
+  return entry->pointer = inputs;
+}
+
+static void take_back_edge(Count *count, const Edit *edit) {
+  Inputs *inputs = old_inputs(count, edit_node(count->graph, edit));
+  if (!inputs) return;
+  if (edit->kind == EDIT_PUSH_EDGE)
+    inputs->count--;
   else
-    *(is_new ? &changes->nodes_added : &changes->nodes_changed) += 1;
+    inputs->items[edit->kind == EDIT_POP_EDGE ? inputs->count++ : edit->index] =
+        (Value){edit->old, edit->old_port};
 }
 
-static bool changes_node(const Graph *graph, const Edit *edit) {
+static void take_back_name(Count *count, const Edit *edit) {
+  const Node *node = edit_node(count->graph, edit);
+  map_put(count->graph->context, &count->old_names, RAW_BYTES(node->id), edit_saved_bytes(edit));
+  mark(count, node->id, WAS_RENAMED);
+  EACH_USE (use, node)
+    if (!(use->consumer->flags & NODE_ANCHOR))
+      mark(count, use->consumer->id, node_is_pseudo(use->consumer) ? IS_PSEUDO : 0);
+}
+
+static void note_graph_edit(Count *count, const Edit *edit) {
+  Changes *changes = &count->changes;
+  const Body *function = edit->old;
+  if (edit->kind == EDIT_ADD_FUNCTION)
+    changes->functions[CHANGE_ADDED] += !function->is_removed;
+  else if (edit->kind == EDIT_REMOVE_FUNCTION)
+    changes->functions[CHANGE_REMOVED] += body_is_old(count, function);
+  else if (edit->kind == EDIT_ORDER)
+    changes->moved_nodes += edit->index;
+  else
+    changes->has_others |= edit_saved_address(edit) != &count->graph->output_anchors;
+}
+
+// Edits come here latest first. Most tell enough to spare a trip to the node's memory.
+static void note_edit(Count *count, const Edit *edit) {
+  if (edit->node_id == NO_NODE) note_graph_edit(count, edit);
   if (edit->node_id == NO_NODE || edit->kind == EDIT_FLAGS || (edit->old_flags & NODE_ANCHOR))
-    return false;
-  return graph->bodies.count == 1 || !edit_node(graph, edit)->body->is_removed;
+    return;
+  unsigned marks = edit->old_flags & NODE_PSEUDO ? IS_PSEUDO : 0;
+  if (edit->kind == EDIT_REMOVE_NODE) marks |= WAS_REMOVED;
+  if (edit->kind == EDIT_SAVE || edit->kind == EDIT_SET_OP) marks |= WAS_ALTERED;
+  if (edit->kind == EDIT_SET_EDGE || edit->kind == EDIT_PUSH_EDGE || edit->kind == EDIT_POP_EDGE)
+    marks |= WAS_REWIRED;
+  mark(count, edit->node_id, marks);
+  if (edit->node_id >= count->transaction.node_count) return;
+  if (edit->kind == EDIT_RENAME) take_back_name(count, edit);
+  if ((marks & WAS_REWIRED) && count->names_have_moved) take_back_edge(count, edit);
 }
 
-static bool cover_nodes(Graph *graph) {
-  Journal *journal = graph->journal;
-  while (journal->counted.count <= graph->node_count / 64)
-    if (!vec_push(graph->context, &journal->counted, 0)) return false;
+static bool has_same_inputs(const Count *count, const Node *before, const Node *after) {
+  const Inputs *inputs = count->marks[before->id] & WAS_REWIRED
+                             ? map_get(&count->old_inputs, RAW_BYTES(before->id))
+                             : NULL;
+  if ((inputs ? inputs->count : node_edge_count(before)) != node_edge_count(after)) return false;
+  for (uint32_t i = 0; i < node_edge_count(after); i++) {
+    Value was = inputs ? inputs->items[i] : edge_value(&before->inputs[i]);
+    if (was.port != after->inputs[i].port ||
+        !str_equal(old_name(count, was.node), after->inputs[i].producer->name))
+      return false;
+  }
   return true;
 }
 
-static Changes count_changes(Graph *graph, Transaction transaction) {
-  Changes changes = {0};
-  const Edit *edits = graph->journal->edits.items;
-  size_t first = transaction.edit_count, end = graph->journal->edits.count;
-  if (first == end || !cover_nodes(graph)) return changes;
-  uint64_t *counted = graph->journal->counted.items;
-  for (size_t i = end; i-- > first;) {
-    const Edit *edit = &edits[i];
-    if (edit->kind == EDIT_ADD_FUNCTION || edit->kind == EDIT_REMOVE_FUNCTION)
-      count_function_edit(&changes, edit, transaction);
-    if (edit->kind == EDIT_ORDER) changes.nodes_changed += edit->index;
-    uint64_t bit = UINT64_C(1) << edit->node_id % 64;
-    if (!changes_node(graph, edit) || (counted[edit->node_id / 64] & bit)) continue;
-    counted[edit->node_id / 64] |= bit;
-    count_node(&changes, edit, transaction);
+static bool has_attrs_of(const Node *node, const Node *other) {
+  NamedAttr attr;
+  for (AttrCursor cursor = attr_cursor(other); attr_cursor_next(&cursor, &attr);)
+    if (!attr_equal(node_context(node), attr.value, node_attr(node, attr.name))) return false;
+  return true;
+}
+
+// `after` has the name that `before` had, and may be the same node.
+static bool is_unchanged(const Count *count, const Node *before, const Node *after) {
+  if ((count->marks[before->id] & WAS_ALTERED) || before->op != after->op ||
+      !has_same_inputs(count, before, after))
+    return false;
+  return before == after || (str_equal(node_device(before), node_device(after)) &&
+                             has_attrs_of(before, after) && has_attrs_of(after, before));
+}
+
+static bool has_new_name(const Count *count, const Node *node) {
+  return !is_old(count, node) || (count->marks[node->id] & WAS_RENAMED);
+}
+
+// What became of the name that an old node had. CHANGE_COUNT stands for nothing.
+static Change change_of_name(Count *count, uint32_t id) {
+  unsigned marks = count->marks[id];
+  if (!count->names_have_moved) {
+    if (marks & WAS_REMOVED) return CHANGE_REMOVED;
+    return marks & (WAS_ALTERED | WAS_REWIRED) ? CHANGE_CHANGED : CHANGE_COUNT;
   }
-  if (end - first > graph->journal->counted.count)
-    memset(counted, 0, graph->journal->counted.count * sizeof *counted);
-  else
-    for (size_t i = first; i < end; i++)
-      if (edits[i].node_id != NO_NODE) counted[edits[i].node_id / 64] = 0;
-  return changes;
+  const Node *node = graph_node_by_id(count->graph, id), *holder = node;
+  if (marks & (WAS_REMOVED | WAS_RENAMED)) {
+    holder = names_find(count->graph, node_name_table(node), old_name(count, node));
+    if (!holder || (node->flags & NODE_DUPLICATE) || !has_new_name(count, holder))
+      return CHANGE_REMOVED;
+    count->marks[holder->id] |= TAKES_OLD_NAME;
+  }
+  return is_unchanged(count, node, holder) ? CHANGE_COUNT : CHANGE_CHANGED;
+}
+
+static void count_change(Count *count, uint32_t id, Change change) {
+  const Graph *graph = count->graph;
+  const Body *body = graph->bodies.count == 1 ? graph->main : graph_node_by_id(graph, id)->body;
+  if (change == CHANGE_COUNT || body->is_removed || !body_is_old(count, body)) return;
+  count->changes.nodes[change] += !(count->marks[id] & IS_PSEUDO);
+  if (body_is_function(body)) map_entry(graph->context, &count->changed_functions, body->name);
+}
+
+static void count_nodes(Count *count) {
+  uint32_t first_new = count->transaction.node_count;
+  for (size_t i = 0; i < count->listed.count; i++) {
+    uint32_t id = count->listed.items[i];
+    if (id < first_new) count_change(count, id, change_of_name(count, id));
+  }
+  for (size_t i = 0; count->names_have_moved && i < count->listed.count; i++) {
+    uint32_t id = count->listed.items[i];
+    unsigned marks = count->marks[id];
+    if ((id >= first_new || (marks & WAS_RENAMED)) && !(marks & (WAS_REMOVED | TAKES_OLD_NAME)))
+      count_change(count, id, CHANGE_ADDED);
+  }
+  count->changes.functions[CHANGE_CHANGED] = count->changed_functions.entries.count;
+}
+
+static Changes count_changes(Graph *graph, Transaction transaction) {
+  Context *context = graph->context;
+  Journal *journal = graph->journal;
+  if (!vec_extend(context, &journal->counted, graph->node_count + 1)) return (Changes){0};
+  Count count = {graph, transaction, .scratch.context = context, .marks = journal->counted.items,
+                 .names_have_moved = graph->node_count > transaction.node_count};
+  for (size_t i = transaction.edit_count; i < journal->edits.count && !count.names_have_moved; i++)
+    count.names_have_moved = journal->edits.items[i].kind == EDIT_RENAME;
+  for (size_t i = journal->edits.count; i-- > transaction.edit_count && !failed(context);)
+    note_edit(&count, &journal->edits.items[i]);
+  if (!failed(context)) count_nodes(&count);
+
+  while (count.listed.count) count.marks[vec_pop(&count.listed)] = 0;
+  vec_free(context, &count.listed);
+  map_free(context, &count.changed_functions);
+  map_free(context, &count.old_names);
+  map_free(context, &count.old_inputs);
+  arena_free(&count.scratch);
+  return count.changes;
 }
 
 // A step that only runs another asks the same question again.
 Changes graph_changes(Graph *graph, Transaction transaction) {
   Tally *last = &graph->journal->last_tally;
+  if (transaction.edit_count == graph_edit_count(graph)) return (Changes){0};
   if (last->version == graph->version && last->first_edit == transaction.edit_count &&
-      last->first_node == transaction.node_count &&
-      transaction.edit_count < graph_edit_count(graph))
+      last->first_node == transaction.node_count)
     return last->changes;
   Changes changes = count_changes(graph, transaction);
   if (!failed(graph->context))
     *last = (Tally){graph->version, transaction.edit_count, transaction.node_count, changes};
   return changes;
+}
+
+const char *change_name(Change change) {
+  static const char *const names[] = {"added", "removed", "changed"};
+  return names[change];
 }
 
 bool graph_is_changed(const Graph *graph) {

@@ -53,6 +53,14 @@ static SavedMemory *save_memory(Graph *graph, void *address, const void *bytes, 
   return saved;
 }
 
+const void *edit_saved_address(const Edit *edit) {
+  return ((const SavedMemory *)edit->old)->address;
+}
+
+void *edit_saved_bytes(const Edit *edit) {
+  return ((SavedMemory *)edit->old)->bytes;
+}
+
 static void index_name(Node *node) {
   NameTable *table = node_name_table(node);
   if (table && !(node->flags & NODE_DUPLICATE)) names_insert(table, node);
@@ -147,7 +155,10 @@ bool raw_push_edge(Node *node, Value value) {
 
 bool raw_pop_edge(Node *node) {
   const Edge *last = &node->inputs[node_edge_count(node) - 1];
-  Edit edit = {.kind = EDIT_POP_EDGE, .old = last->producer, .old_port = last->port};
+  Edit edit = {.kind = EDIT_POP_EDGE,
+               .index = edge_index(last),
+               .old = last->producer,
+               .old_port = last->port};
   if (!node_edits(node) || !record_for(node, edit)) return false; // The edits remember the room.
   pop_edge(node);
   return true;
@@ -312,6 +323,7 @@ static void undo_on_node(Node *node, const Edit *edit) {
 }
 
 void journal_undo(Graph *graph, size_t count) {
+  if (graph->journal->tied_edits > count) graph->journal->tied_edits = count;
   while (graph->journal->edits.count > count) {
     const Edit *edit = &vec_pop(&graph->journal->edits);
     Node *node = edit_node(graph, edit);
@@ -327,4 +339,5 @@ void journal_clear(Graph *graph) {
   vec_free(graph->context, &graph->journal->edits);
   vec_free(graph->context, &graph->journal->suspects);
   arena_free(&graph->journal->saved);
+  graph->journal->tied_edits = 0;
 }

@@ -1,7 +1,7 @@
 // The record of the open transactions' edits.
 #pragma once
 
-#include "graph/transaction.h"
+#include "graph/changes.h"
 
 typedef enum {
   EDIT_ADD_NODE,
@@ -48,9 +48,11 @@ typedef struct {
 typedef struct Journal {
   VEC(Edit) edits;
   VEC(Suspect) suspects;
-  VEC(uint64_t) counted; // A bit for each node, for graph_changes. All zero between calls.
+  VEC(uint8_t) counted; // By node id, for graph_changes. All zero between calls.
   Tally last_tally;
   Arena saved;
+  size_t tied_edits; // With `tied_nodes`, how far graph_tie_to_frames has come.
+  uint32_t tied_nodes;
   unsigned depth;
   uint32_t first_new_node; // Of the outermost transaction.
 } Journal;
@@ -58,6 +60,10 @@ typedef struct Journal {
 static inline Node *edit_node(const Graph *graph, const Edit *edit) {
   return edit->node_id == NO_NODE ? NULL : graph_node_by_id(graph, edit->node_id);
 }
+
+// For EDIT_SAVE and EDIT_RENAME: the memory that changed, and what it held before.
+const void *edit_saved_address(const Edit *edit);
+void *edit_saved_bytes(const Edit *edit);
 
 // Undoes edits until `count` are left. It allocates nothing.
 void journal_undo(Graph *graph, size_t count);

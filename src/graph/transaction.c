@@ -104,7 +104,7 @@ static bool check_callers(Graph *graph, Transaction transaction) {
 Transaction graph_begin(Graph *graph) {
   Journal *journal = graph->journal;
   graph_refresh_ops(graph);
-  if (journal->depth++ == 0) journal->first_new_node = graph->node_count;
+  if (journal->depth++ == 0) journal->first_new_node = journal->tied_nodes = graph->node_count;
   return (Transaction){.edit_count = journal->edits.count,
                        .suspect_count = journal->suspects.count,
                        .node_count = graph->node_count,
@@ -127,8 +127,8 @@ void graph_rollback(Graph *graph, Transaction transaction) {
 }
 
 bool graph_verify_edits(Graph *graph, Transaction transaction) {
-  return check_suspects(graph, transaction.suspect_count) && check_callers(graph, transaction) &&
-         check_new_cycles(graph, transaction.edit_count) &&
+  return graph_tie_to_frames(graph) && check_suspects(graph, transaction.suspect_count) &&
+         check_callers(graph, transaction) && check_new_cycles(graph, transaction.edit_count) &&
          forget_outdated_shapes(graph, transaction.edit_count);
 }
 

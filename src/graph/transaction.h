@@ -27,18 +27,15 @@ void graph_rollback(Graph *graph, Transaction transaction);
 // can still be undone.
 bool graph_verify_edits(Graph *graph, Transaction transaction);
 
+// Puts what the edits since the last call have wired into a TensorFlow 1 loop or branch in that
+// frame or branch. Each step calls it, as does graph_verify_edits.
+bool graph_tie_to_frames(Graph *graph);
+
 // The open transactions' edits, for a worklist: the node that edit `index` changed, added or
 // removed, or NULL. If it took an input away, `former_producer` is where that came from; a
 // removed node still lists the inputs that it had.
 size_t graph_edit_count(const Graph *graph);
 Node *graph_edited_node(const Graph *graph, size_t index, Node **former_producer);
 
-typedef struct {
-  size_t nodes_added, nodes_removed, nodes_changed;
-  size_t functions_added, functions_removed;
-} Changes;
-
-// What an open transaction has changed so far.
-Changes graph_changes(Graph *graph, Transaction transaction);
 // Whether anything differs from what was loaded.
 bool graph_is_changed(const Graph *graph);

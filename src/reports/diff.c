@@ -6,27 +6,25 @@
 
 enum { SHOWN_INPUTS = 8, SHOWN_ELEMENTS = 4 };
 
-typedef enum { ADDED, REMOVED, CHANGED, CHANGE_COUNT } Change;
-
 static const struct {
-  const char *word;
   char sign;
   Style style;
 } CHANGES[] = {
-    [ADDED] = {"added", '+', STYLE_ADDED},
-    [REMOVED] = {"removed", '-', STYLE_REMOVED},
-    [CHANGED] = {"changed", '~', STYLE_CHANGED},
+    [CHANGE_ADDED] = {'+', STYLE_ADDED},
+    [CHANGE_REMOVED] = {'-', STYLE_REMOVED},
+    [CHANGE_CHANGED] = {'~', STYLE_CHANGED},
 };
 
 typedef struct {
   ReportCall *call;
   Json json;
   size_t graph_index;
-  size_t nodes[CHANGE_COUNT], functions[CHANGE_COUNT], graphs[CHANGE_COUNT], others;
+  Changes changes;
+  size_t graphs[CHANGE_COUNT], others;
 } Tally;
 
 static Change change_between(const void *before, const void *after) {
-  return !before ? ADDED : !after ? REMOVED : CHANGED;
+  return !before ? CHANGE_ADDED : !after ? CHANGE_REMOVED : CHANGE_CHANGED;
 }
 
 static const char *role_of(const Node *node) {
@@ -88,7 +86,7 @@ static void print_node(Buffer *out, Node *node, bool whole) {
 static void print_node_diff(const ReportCall *call, const char *indent, const NodeDiff *diff) {
   Change change = change_between(diff->before, diff->after);
   start_line(call, indent, change);
-  print_node(call->out, node_diff_subject(diff), change != CHANGED);
+  print_node(call->out, node_diff_subject(diff), change != CHANGE_CHANGED);
   page_end_line(call);
   for (size_t i = 0; i < diff->count; i++) {
     buffer_format(call->out, "%s    ", indent);
@@ -103,7 +101,7 @@ static void print_body_diff(const ReportCall *call, const BodyDiff *diff) {
     Change change = change_between(diff->before, diff->after);
     start_line(call, "", change);
     buffer_append(call->out, STR("function "));
-    if (change == CHANGED && !str_equal(diff->before->name, body->name)) {
+    if (change == CHANGE_CHANGED && !str_equal(diff->before->name, body->name)) {
       buffer_append_printable(call->out, diff->before->name);
       buffer_append(call->out, STR(" -> "));
     }
@@ -135,7 +133,7 @@ static void write_difference(Json *json, const Difference *difference) {
 
 static void begin_change(Tally *tally, Change change) {
   json_begin_object(&tally->json, NULL);
-  json_string(&tally->json, "change", str_from(CHANGES[change].word));
+  json_string(&tally->json, "change", str_from(change_name(change)));
   json_int(&tally->json, "graph", (int64_t)tally->graph_index);
 }
 
@@ -184,10 +182,10 @@ static void count_changes(Tally *tally, const GraphDiff *diff) {
   for (size_t i = 0; i < diff->bodies.count; i++) {
     const BodyDiff *body = &diff->bodies.items[i];
     if (body_is_function(body_diff_subject(body)))
-      tally->functions[change_between(body->before, body->after)]++;
+      tally->changes.functions[change_between(body->before, body->after)]++;
     for (const NodeDiff *node = body->nodes; node < body->nodes + body->count; node++)
       if (!node_is_pseudo(node_diff_subject(node)))
-        tally->nodes[change_between(node->before, node->after)]++;
+        tally->changes.nodes[change_between(node->before, node->after)]++;
   }
   tally->others += diff->others.count;
   tally->call->is_negative |= !diff_is_empty(diff);
@@ -236,33 +234,16 @@ static void report_graphs(Tally *tally, const Document *before, const Document *
     if (i < old_count && i < new_count)
       report_pair(tally, before->graphs.items[i], after->graphs.items[i], old_count > 1);
     else
-      report_lone_graph(tally, i < new_count ? ADDED : REMOVED);
+      report_lone_graph(tally, i < new_count ? CHANGE_ADDED : CHANGE_REMOVED);
   }
-}
-
-// "2 nodes added, 1 changed". Returns what must come before the next clause.
-static const char *print_clause(Buffer *out, const char *separator, const size_t *counts,
-                                const char *noun) {
-  bool is_first = true;
-  for (Change change = 0; change < CHANGE_COUNT; change++) {
-    if (counts[change] == 0) continue;
-    buffer_append(out, str_from(is_first ? separator : ", "));
-    if (is_first)
-      print_count(out, counts[change], noun);
-    else
-      print_number(out, counts[change]);
-    buffer_format(out, " %s", CHANGES[change].word);
-    is_first = false;
-  }
-  return is_first ? separator : "; ";
 }
 
 static void print_summary(const Tally *tally) {
   Buffer *out = tally->call->out;
   if (!tally->call->is_negative) buffer_append(out, STR("no differences"));
-  const char *separator = print_clause(out, "\n", tally->nodes, "node");
-  separator = print_clause(out, separator, tally->functions, "function");
-  separator = print_clause(out, separator, tally->graphs, "MetaGraph");
+  const char *separator = print_changes(out, "\n", tally->changes.nodes, "node");
+  separator = print_changes(out, separator, tally->changes.functions, "function");
+  separator = print_changes(out, separator, tally->graphs, "MetaGraph");
   if (tally->others == 0) return;
   buffer_append(out, str_from(separator));
   print_count(out, tally->others, "other difference");
@@ -271,7 +252,7 @@ static void print_summary(const Tally *tally) {
 static void write_counts(Json *json, const char *key, const size_t *counts) {
   json_begin_object(json, key);
   for (Change change = 0; change < CHANGE_COUNT; change++)
-    json_int(json, CHANGES[change].word, (int64_t)counts[change]);
+    json_int(json, change_name(change), (int64_t)counts[change]);
   json_end_object(json);
 }
 
@@ -281,8 +262,8 @@ static void write_json(Tally *tally, const Document *before, const Document *aft
   json_begin_array(json, "changes");
   report_graphs(tally, before, after);
   json_end_array(json);
-  write_counts(json, "nodes", tally->nodes);
-  write_counts(json, "functions", tally->functions);
+  write_counts(json, "nodes", tally->changes.nodes);
+  write_counts(json, "functions", tally->changes.functions);
   json_bool(json, "same", !tally->call->is_negative);
   json_end_object(json);
 }

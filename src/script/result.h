@@ -1,7 +1,7 @@
 // What a run did, as a tree with an entry for each step that ran. Every Str here ends in a NUL.
 #pragma once
 
-#include "graph/transaction.h"
+#include "graph/changes.h"
 
 typedef enum {
   STEP_PASS,     // In C.

@@ -216,6 +216,7 @@ bool step_run(lua_State *L, int step_index, int arguments, Graph *graph) {
   arguments = lua_absindex(L, arguments);
   if (!lua_checkstack(L, LUA_MINSTACK)) return fail_allocation(script->context, 0);
 
+  if (!graph_tie_to_frames(graph)) return false; // For the edits of the step that runs this one.
   Frame frame = {.outer = script->frame,
                  .graph = graph,
                  .result = add_result(script->run, script->frame, step),
@@ -230,6 +231,7 @@ bool step_run(lua_State *L, int step_index, int arguments, Graph *graph) {
   lua_pushvalue(L, arguments);
   call_protected(L, 2, 0);
   settle_decline(L, &frame);
+  graph_tie_to_frames(graph);
   // A plan's own transaction only serves to undo all its steps together.
   bool is_outermost = script->run && frame.depth == 1;
   if (is_outermost) graph_verify_edits(graph, transaction);

@@ -88,11 +88,3 @@ bool has_rule(ShapeCache *cache, const Node *node);
 Callee *callee_of(ShapeCache *cache, Body *function);
 // Drops its instances, and the record of what rests on them.
 void callee_reset(ShapeCache *cache, Callee *callee);
-
-// Lengthens a VEC to `wanted` items, of which the new ones are zero.
-#define vec_extend(context, vec, wanted)                                                           \
-  ((vec)->count >= (wanted) ||                                                                     \
-   (vec_reserve(context, vec, (wanted) - (vec)->count) &&                                          \
-    memset((void *)((vec)->items + (vec)->count), 0,                                               \
-           ((wanted) - (vec)->count) * sizeof(__typeof__(*(vec)->items))) &&                       \
-    ((vec)->count = (wanted), true)))

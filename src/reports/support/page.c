@@ -108,3 +108,19 @@ void table_finish(Table *table) {
   buffer_free(&table->cells);
   vec_free(out->context, &table->starts);
 }
+
+const char *print_changes(Buffer *out, const char *separator, const size_t *counts,
+                          const char *noun) {
+  bool is_first = true;
+  for (Change change = 0; change < CHANGE_COUNT; change++) {
+    if (counts[change] == 0) continue;
+    buffer_append(out, str_from(is_first ? separator : ", "));
+    if (is_first)
+      print_count(out, counts[change], noun);
+    else
+      print_number(out, counts[change]);
+    buffer_format(out, " %s", change_name(change));
+    is_first = false;
+  }
+  return is_first ? separator : "; ";
+}

@@ -1,6 +1,7 @@
 // Text for people: colour, counts and tables.
 #pragma once
 
+#include "graph/changes.h"
 #include "reports/report.h"
 
 typedef enum {
@@ -49,3 +50,6 @@ Buffer *table_cell(Table *table);
 void table_text(Table *table, Str text);
 // Prints and frees it.
 void table_finish(Table *table);
+// As in "2 nodes added, 1 changed", after `separator`. Returns what must come before what follows.
+const char *print_changes(Buffer *out, const char *separator, const size_t *counts,
+                          const char *noun);
