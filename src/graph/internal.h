@@ -245,6 +245,14 @@ bool note_new_input(Node *consumer, Value old, Value replacement);
 // Drops `_output_shapes` downstream of the nodes noted since this edit.
 bool forget_outdated_shapes(Graph *graph, size_t first_edit);
 
+// reach.c
+// For graph_list_reshaped: the node may meet other shapes now, whatever the step has promised.
+bool doubt_shapes(Node *node);
+// Whether a few steps back show it, without shape inference.
+bool plainly_have_one_shape(Value old, Value replacement);
+// Fills the empty `reached` with whatever takes a value from `sources`, through calls too.
+bool list_downstream(Graph *graph, const NodeList *sources, NodeList *reached);
+
 // keep.c
 Node *anchor_of(const Graph *graph, Str name);
 // The value that a reference names; a node without outputs counts as its output 0.

@@ -338,6 +338,8 @@ void journal_undo(Graph *graph, size_t count) {
 void journal_clear(Graph *graph) {
   vec_free(graph->context, &graph->journal->edits);
   vec_free(graph->context, &graph->journal->suspects);
+  vec_free(graph->context, &graph->journal->doubted);
+  vec_free(graph->context, &graph->journal->is_in_doubt);
   arena_free(&graph->journal->saved);
   graph->journal->tied_edits = 0;
 }

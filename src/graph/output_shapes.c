@@ -14,7 +14,8 @@ static bool mark_reshaped(Node *node) {
 
 bool note_reshaped(Node *node) {
   const Graph *graph = node->body->graph;
-  return !graph->has_output_shapes || graph->edits_keep_shapes || mark_reshaped(node);
+  return doubt_shapes(node) &&
+         (!graph->has_output_shapes || graph->edits_keep_shapes || mark_reshaped(node));
 }
 
 static bool is_identity_of(Value copy, Value original) {
@@ -37,59 +38,24 @@ static bool have_same_shape(Value old, Value replacement) {
 }
 
 bool note_new_input(Node *consumer, Value old, Value replacement) {
+  if (!plainly_have_one_shape(old, replacement) && !doubt_shapes(consumer)) return false;
   return !consumer->body->graph->has_output_shapes || (consumer->flags & NODE_RESHAPED) ||
          have_same_shape(old, replacement) || mark_reshaped(consumer);
-}
-
-typedef struct {
-  Graph *graph;
-  NodeList reached;
-  NodeList *callers; // By body id, once a result has been reached.
-} Spread;
-
-static void reach(Spread *spread, Node *node) {
-  if (!(node->flags & NODE_MARKED) && vec_push(spread->graph->context, &spread->reached, node))
-    node->flags |= NODE_MARKED;
-}
-
-static bool find_callers(Spread *spread) {
-  Graph *graph = spread->graph;
-  spread->callers = mem_zeroed(graph->context, graph->bodies.count, sizeof *spread->callers);
-  if (!spread->callers) return false;
-  BodyList callees = {0};
-  EACH_BODY (body, graph)
-    EACH_NODE (node, body)
-      for (node_callees(node, &callees); callees.count; callees.count--)
-        (void)vec_push(graph->context, &spread->callers[vec_last(&callees)->id], node);
-  vec_free(graph->context, &callees);
-  return !failed(graph->context);
-}
-
-static void reach_from(Spread *spread, const Node *node) {
-  EACH_USE (use, node)
-    if (use->port != PORT_CONTROL) reach(spread, use->consumer);
-  if (!(node->flags & NODE_RESULT) || (!spread->callers && !find_callers(spread))) return;
-  for (NodeList *callers = &spread->callers[node->body->id]; callers->count;)
-    reach(spread, vec_pop(callers));
 }
 
 bool forget_outdated_shapes(Graph *graph, size_t first_edit) {
   Context *context = graph->context;
   if (!graph->has_output_shapes) return true;
-  Spread spread = {.graph = graph};
+  NodeList sources = {0}, reached = {0};
   for (size_t i = first_edit, end = graph->journal->edits.count; i < end; i++) {
     Node *node = edit_node(graph, &graph->journal->edits.items[i]);
     if (node && (node->flags & NODE_RESHAPED) && raw_set_flags(node, NODE_RESHAPED, false) &&
         node_is_live(node))
-      reach_from(&spread, node);
+      (void)vec_push(context, &sources, node);
   }
-  for (size_t i = 0; i < spread.reached.count && keep_going(context); i++)
-    if (forget_shapes(spread.reached.items[i])) reach_from(&spread, spread.reached.items[i]);
-
-  while (spread.reached.count) vec_pop(&spread.reached)->flags &= ~(uint32_t)NODE_MARKED;
-  vec_free(context, &spread.reached);
-  for (size_t i = 0; spread.callers && i < graph->bodies.count; i++)
-    vec_free(context, &spread.callers[i]);
-  mem_free(context, spread.callers);
+  list_downstream(graph, &sources, &reached);
+  for (size_t i = 0; i < reached.count && keep_going(context); i++) forget_shapes(reached.items[i]);
+  vec_free(context, &sources);
+  vec_free(context, &reached);
   return !failed(context);
 }

@@ -87,8 +87,7 @@ static bool prepare_for_new_meaning(Node *node, Str name, Attr old, Attr value) 
   Graph *graph = node->body->graph;
   if (defines_outputs(node->op->def, name) || (node->flags & NODE_RESULT))
     if (!suspect_consumers(node) || !raw_set_flags(node, NODE_RETYPED, true)) return false;
-  if (!graph->has_output_shapes || swaps_weights(graph->context, old, value)) return true;
-  return note_reshaped(node);
+  return swaps_weights(graph->context, old, value) || note_reshaped(node);
 }
 
 bool node_set_attr(Graph *graph, Node *node, Str name, Attr value) {
@@ -100,6 +99,7 @@ bool node_set_attr(Graph *graph, Node *node, Str name, Attr value) {
     return node_fail(node, STATUS_FAILED, "a result has no attribute but its type, T");
   Attr own = node_own_attr(node, name);
   if (attr_equal(context, own, value)) return !failed(context);
+  if (str_equal(name, OUTPUT_SHAPES_ATTR) && !doubt_shapes(node)) return false;
   if (attr_name_is_internal(name) || (node->flags & NODE_HEADER))
     return store_attr(graph, node, name, value);
 

@@ -1,6 +1,8 @@
+#include "base/diagnostics.h"
 #include "model/settle.h"
 #include "script/sandbox/guards.h"
 #include "script/step.h"
+#include "shapes/run_check.h"
 
 struct Plan {
   Script *script;
@@ -81,13 +83,10 @@ typedef struct {
 
 static void run_on_graph(lua_State *L, int steps, int arguments, Graph *graph) {
   const Step *list = lua_touserdata(L, steps);
-  for (size_t i = 0; i < list->part_count; i++) {
+  for (size_t i = 0; i < list->part_count && !failed(graph->context); i++) {
     const Step *step = push_step_part(L, steps, i);
-    if (!step_run(L, -1, arguments, graph)) {
-      if (graph->context->status == STATUS_DECLINED)
-        fail_within(graph->context, "%s declined", step->name.data);
-      raise_pending(L);
-    }
+    if (!step_run(L, -1, arguments, graph) && graph->context->status == STATUS_DECLINED)
+      fail_within(graph->context, "%s declined", step->name.data);
     lua_pop(L, 1);
   }
 }
@@ -102,8 +101,11 @@ static int run_plan(lua_State *L) {
     run->transaction = state->transactions[run->graph_index];
     state->root.child_count = 0;
     reseed_random(L);
+    RunCheck check = run_check_begin(graph);
     run_on_graph(L, 2, 3, graph);
-    if (!model_settle(graph, run->document->target)) raise_pending(L);
+    model_settle(graph, run->document->target);
+    run_check_end(&check, run->transaction);
+    if (!diagnostics_allow(graph->context)) raise_pending(L);
   }
   return 0;
 }

@@ -3,6 +3,7 @@
 #include "graph/edit.h"
 #include "graph/meta.h"
 #include "graph/node.h"
+#include "graph/reach.h"
 #include "graph/verify.h"
 #include "graph/version.h"
 #include "shapes/shapes.h"
@@ -126,8 +127,10 @@ static void check_colocation(const Search *search, const Node *node) {
 }
 
 static void check_shapes(const Search *search, Node *node) {
+  if (node_is_pseudo(node) || node_has_trait(node, TRAIT_CONSTANT)) return;
   ShapeConflict conflict = node_shape_conflict(node);
-  if (!conflict.text) return;
+  // With its inputs out of place, a node's shapes would only repeat the complaint.
+  if (!conflict.text || (node_verify(node, NULL, NULL) & FAULT_INPUT_COUNT)) return;
   if (conflict.origin == node)
     tell(search, SEVERITY_ERROR, "shape", node, "%s", conflict.text);
   else if (!node_shape_conflict(conflict.origin).text) // Otherwise it is told of where it lies.
@@ -135,14 +138,17 @@ static void check_shapes(const Search *search, Node *node) {
          LABEL(conflict.origin), conflict.text);
 }
 
-static void check_node(Search *search, Node *node) {
+static void check_definition(Search *search, const Node *node) {
   check_name(search, node);
   check_op(search, node);
-  unsigned faults = node_verify(node, tell_fault, search);
   check_constant(search, node);
   check_colocation(search, node);
-  // With its inputs out of place, a node's shapes would only repeat the complaint.
-  if (!(faults & FAULT_INPUT_COUNT) && !node_is(node, "Const")) check_shapes(search, node);
+}
+
+static void check_node(Search *search, Node *node) {
+  check_definition(search, node);
+  node_verify(node, tell_fault, search);
+  check_shapes(search, node);
 }
 
 static void check_ports(Search *search, const NodeList *ports) {
@@ -184,19 +190,41 @@ static void check_signatures(Search *search) {
   }
 }
 
-bool graph_find_problems(Graph *graph, ProblemHandler handler, void *data) {
-  Context *context = graph->context;
-  Search search = {.graph = graph,
-                   .context = context,
-                   .handler = handler,
-                   .data = data,
-                   .version = graph_def_version(graph),
-                   .scratch.context = context};
+static Search search_start(Graph *graph, ProblemHandler handler, void *data) {
   graph_refresh_ops(graph);
+  return (Search){.graph = graph,
+                  .context = graph->context,
+                  .handler = handler,
+                  .data = data,
+                  .version = graph_def_version(graph),
+                  .scratch.context = graph->context};
+}
+
+static bool search_finish(Search *search) {
+  if (!failed(search->context)) check_signatures(search);
+  arena_free(&search->scratch);
+  map_free(search->context, &search->unknown_ops);
+  return !failed(search->context);
+}
+
+bool graph_find_problems(Graph *graph, ProblemHandler handler, void *data) {
+  Search search = search_start(graph, handler, data);
   EACH_BODY (body, graph)
-    if (!failed(context)) check_body(&search, body);
-  if (!failed(context)) check_signatures(&search);
-  arena_free(&search.scratch);
-  map_free(context, &search.unknown_ops);
-  return !failed(context);
+    if (!failed(graph->context)) check_body(&search, body);
+  return search_finish(&search);
+}
+
+bool graph_find_problems_near_edits(Graph *graph, Transaction transaction, ProblemHandler handler,
+                                    void *data) {
+  Search search = search_start(graph, handler, data);
+  NodeList nodes = {0};
+  graph_list_altered(graph, transaction, &nodes);
+  for (size_t i = 0; i < nodes.count && keep_going(graph->context); i++)
+    check_definition(&search, nodes.items[i]);
+  nodes.count = 0;
+  graph_list_reshaped(graph, transaction, &nodes);
+  for (size_t i = 0; i < nodes.count && keep_going(graph->context); i++)
+    check_shapes(&search, nodes.items[i]);
+  vec_free(graph->context, &nodes);
+  return search_finish(&search);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/diagnostics.h"
-#include "graph/graph.h"
+#include "graph/transaction.h"
 
 // `node` is the one that the problem names, or NULL. After a warning, TensorFlow may well run the
 // graph.
@@ -11,3 +11,7 @@ typedef void (*ProblemHandler)(void *data, const Node *node, const Diagnostic *p
 
 // Tells of them in the order of the file. False only on an error of its own.
 bool graph_find_problems(Graph *graph, ProblemHandler handler, void *data);
+// Only those that the open transaction's edits may have caused, and that its own checks do not look
+// for. It may tell of one twice.
+bool graph_find_problems_near_edits(Graph *graph, Transaction transaction, ProblemHandler handler,
+                                    void *data);

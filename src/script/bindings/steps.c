@@ -1,5 +1,6 @@
 // graft.pass, graft.passes, the ways to combine steps, and graph:run.
 #include "script/step.h"
+#include "shapes/run_check.h"
 
 static const LuaClass catalog_class = {"list of passes"};
 const LuaClass host_class = {"host"};
@@ -50,13 +51,22 @@ static int graft_decline(lua_State *L) {
   raise_pending(L);
 }
 
+// For a host's own call, which is a whole run. It does not raise.
+static bool run_and_check(lua_State *L, int step, int arguments, Graph *graph) {
+  Transaction run = graph_begin(graph);
+  RunCheck check = run_check_begin(graph);
+  if (step_run(L, step, arguments, graph)) graph_verify_edits(graph, run);
+  run_check_end(&check, run);
+  return graph_merge(graph, run);
+}
+
 static int graph_run(lua_State *L) {
   Graph *graph = check_graph(L, 1);
   Context *context = graph->context;
   lua_settop(L, 3);
   push_as_runnable(L, 2);
   check_arguments(L, 4, 3, ARGUMENTS_FOR_RUN);
-  bool succeeded = step_run(L, 4, 3, graph);
+  bool succeeded = (script_of(L)->frame ? step_run : run_and_check)(L, 4, 3, graph);
   deliver_guest_diagnostics(L);
   if (!succeeded && context->status != STATUS_DECLINED) raise_pending(L);
   lua_pushboolean(L, succeeded);
