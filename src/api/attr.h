@@ -9,3 +9,6 @@ bool tensor_import(Arena *arena, Tensor *tensor, const graft_tensor *given);
 // A tensor's elements are copied into `graph`, as node_set_attr and node_add expect. NULL on
 // failure.
 NamedAttr *attrs_import(Arena *arena, Graph *graph, const graft_attr *given, size_t count);
+
+// The way back, for a tensor.
+void tensor_export(Arena *arena, graft_tensor *out, const Tensor *tensor);

@@ -1,5 +1,5 @@
 // A node's attributes as the host reads them.
-#include "api/handles.h"
+#include "api/attr.h"
 #include "graph/node.h"
 
 typedef struct {
@@ -7,16 +7,19 @@ typedef struct {
   Arena arena;
 } OwnedAttr;
 
-static void export_tensor(Arena *arena, graft_tensor *out, Attr attr) {
-  Tensor tensor;
-  if (!attr_to_tensor(arena, &tensor, attr)) return;
-  *out = (graft_tensor){dtype_name(tensor.dtype), public_shape(tensor.shape), tensor.data,
-                        (size_t)tensor.stored};
-  if (tensor.dtype != DT_STRING) return;
+void tensor_export(Arena *arena, graft_tensor *out, const Tensor *tensor) {
+  *out = (graft_tensor){dtype_name(tensor->dtype), public_shape(tensor->shape), tensor->data,
+                        (size_t)tensor->stored};
+  if (tensor->dtype != DT_STRING) return;
   graft_str *strings = ARENA_NEW(arena, graft_str, out->count + 1);
   for (size_t i = 0; strings && i < out->count; i++)
-    strings[i] = public_str(tensor_string(&tensor, (int64_t)i));
+    strings[i] = public_str(tensor_string(tensor, (int64_t)i));
   out->data = strings;
+}
+
+static void export_tensor(Arena *arena, graft_tensor *out, Attr attr) {
+  Tensor tensor;
+  if (attr_to_tensor(arena, &tensor, attr)) tensor_export(arena, out, &tensor);
 }
 
 // These call each other as deep as messages nest, which loading has limited.

@@ -171,6 +171,18 @@ void tensor_info_describe(Tree *info, Value value) {
   tree_set(info, TENSOR_INFO_SHAPE, shape_encode(info->arena, value_shape(value)));
 }
 
+Str key_as_node_name(Arena *arena, Str key) {
+  Str name = arena_copy(arena, key.size ? key : STR("x"));
+  char *text = (char *)name.data;
+  for (size_t i = 0; text && i < name.size; i++) {
+    char lower = (char)(text[i] | 0x20);
+    bool is_plain = (lower >= 'a' && lower <= 'z') || (text[i] >= '0' && text[i] <= '9');
+    if (!is_plain && text[i] != '.' && (i == 0 || (text[i] != '/' && text[i] != '-')))
+      text[i] = i ? '_' : 'x';
+  }
+  return name;
+}
+
 bool node_must_be_fed(const Node *node) {
   return node_is_placeholder(node) && node->input_count == 0;
 }

@@ -34,6 +34,8 @@ Signature signature_flatten(Arena *arena, const Graph *graph, const Signature *s
 // Appends the nodes that a run of a flattened signature executes. Its inputs are not among them.
 bool signature_nodes(const Graph *graph, const Signature *signature, NodeList *nodes);
 
+// The key, with the bytes that a node's name cannot hold replaced.
+Str key_as_node_name(Arena *arena, Str key);
 // A placeholder without a default.
 bool node_must_be_fed(const Node *node);
 // With its default value, if it has one.

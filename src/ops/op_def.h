@@ -51,14 +51,23 @@ typedef struct {
   void *data;
 } ShapeFunction;
 
+typedef struct DeclaredCall DeclaredCall;
+
+// Computes the op's outputs for the interpreter.
+typedef struct {
+  bool (*run)(DeclaredCall *call, void *data);
+  void *data;
+} ComputeFunction;
+
 typedef struct {
   Str name;
   const OpArg *inputs, *outputs;
   const OpAttr *attrs;
   uint32_t input_count, output_count, attr_count;
   unsigned flags;
-  ShapeFunction shape_function; // Only a declared op has one.
-  int removed_in;               // The first GraphDef version that may not use the op, or 0.
+  ShapeFunction shape_function;     // Only a declared op has one.
+  ComputeFunction compute_function; // The same.
+  int removed_in;                   // The first GraphDef version that may not use the op, or 0.
 } OpDef;
 
 static inline bool op_arg_is_list(const OpArg *arg) {

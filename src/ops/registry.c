@@ -74,6 +74,7 @@ static bool read_listed_op(OpRegistry *registry, Map *listed, Str message) {
   const OpDef *known = map_get(&registry->defs, def->name);
   if (known) {
     def->shape_function = known->shape_function;
+    def->compute_function = known->compute_function;
     def->flags |= known->flags & OP_DO_NOT_OPTIMIZE;
   }
   return map_put(context, listed, def->name, def);

@@ -267,6 +267,7 @@ OpDef *op_spec_parse(Arena *arena, const OpSpec *spec) {
       .output_count = count_specs(spec->outputs),
       .flags = spec->flags | (spec->flags & OP_DO_NOT_OPTIMIZE ? OP_STATEFUL : 0),
       .shape_function = spec->shape_function,
+      .compute_function = spec->compute_function,
   };
   Parser parser = {.arena = arena, .context = arena->context};
   if (parse_attrs(&parser, def, spec->attrs))

@@ -13,6 +13,7 @@ typedef struct {
   const char *const *attrs;   // "N: int >= 2", "T: {float, half} = DT_FLOAT"
   unsigned flags;
   ShapeFunction shape_function;
+  ComputeFunction compute_function;
   const char *const *facts; // "pure", "elementwise": see registry_declare_facts.
 } OpSpec;
 

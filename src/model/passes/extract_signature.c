@@ -17,21 +17,9 @@ static const ParamSpec params[] = {
     [SIGNATURE] = {"signature", PARAM_STRING, "The signature.", .default_text = "serving_default"},
 };
 
-static Str name_for(Arena *arena, Str key) {
-  Str name = arena_copy(arena, key.size ? key : STR("x"));
-  char *text = (char *)name.data;
-  for (size_t i = 0; text && i < name.size; i++) {
-    char lower = (char)(text[i] | 0x20);
-    bool is_plain = (lower >= 'a' && lower <= 'z') || (text[i] >= '0' && text[i] <= '9');
-    if (!is_plain && text[i] != '.' && (i == 0 || (text[i] != '/' && text[i] != '-')))
-      text[i] = i ? '_' : 'x';
-  }
-  return name;
-}
-
 // Another node gives the name up, unless its own is kept.
 static void name_end(Graph *graph, Arena *arena, Node *node, Str key) {
-  Str name = name_for(arena, key);
+  Str name = key_as_node_name(arena, key);
   Node *holder = name.data ? body_node(graph->main, name) : NULL;
   if (holder && holder != node) {
     Str spare = body_unique_name(graph->main, name);
