@@ -25,6 +25,11 @@ local graft = {}
 ---@return graft.DatasetFacts? # nil unless it is a dataset op.
 function graft.dataset_facts(op) end
 
+---Its family, such as "shuffle" for every version of that op, or "other".
+---@param node graft.Node
+---@return string? # nil unless it is a dataset op.
+function graft.stage_kind(node) end
+
 ---Tells the tf.data passes about a custom dataset op.
 ---@param op string
 ---@param facts graft.DatasetFacts

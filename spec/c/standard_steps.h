@@ -27,6 +27,7 @@ static const StandardStep standard_steps[] = {
     {"inject_prefetch", "numbers.pb", {NULL}},
     {"inline_functions", "model", {NULL}},
     {"insert_logging", "frozen.pb", {"op=Tanh"}},
+    {"lint_pipeline", "files.pb", {NULL}},
     {"make_deterministic", "numbers.pb", {NULL}},
     {"make_sloppy", "numbers.pb", {NULL}},
     {"map_and_batch_fusion", "files.pb", {NULL}},

@@ -22,41 +22,11 @@ typedef enum {
 
 enum { DATASET_FACT_COUNT = 14 };
 
-// The families that some pass has a rule for.
 typedef enum {
   STAGE_NONE, // Not a dataset op, as far as the table knows.
-  STAGE_OTHER,
-  STAGE_ASSERT_CARDINALITY,
-  STAGE_BATCH,
-  STAGE_CACHE,
-  STAGE_CONCATENATE,
-  STAGE_DIRECTED_INTERLEAVE,
-  STAGE_FILTER,
-  STAGE_FLAT_MAP,
-  STAGE_GROUP_BY_REDUCER,
-  STAGE_GROUP_BY_WINDOW,
-  STAGE_IGNORE_ERRORS,
-  STAGE_INTERLEAVE,
-  STAGE_MAP,
-  STAGE_MAP_AND_BATCH,
-  STAGE_OPTIONS,
-  STAGE_PREFETCH,
-  STAGE_RANDOM,
-  STAGE_RANGE,
-  STAGE_REBATCH,
-  STAGE_REPEAT,
-  STAGE_SHARD,
-  STAGE_SHUFFLE,
-  STAGE_SHUFFLE_AND_REPEAT,
-  STAGE_SKIP,
-  STAGE_TAKE,
-  STAGE_TAKE_WHILE,
-  STAGE_TENSOR,
-  STAGE_TENSOR_SLICE,
-  STAGE_UNBATCH,
-  STAGE_UNIQUE,
-  STAGE_WINDOW,
-  STAGE_ZIP,
+#define KIND(constant, name) STAGE_##constant,
+#include "ops/stage_kinds.inc"
+#undef KIND
 } StageKind;
 
 typedef struct {

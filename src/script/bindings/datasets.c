@@ -20,6 +20,16 @@ static int graft_dataset_facts(lua_State *L) {
   return return_copy(L, "graft.declare_dataset declares facts");
 }
 
+static int graft_stage_kind(lua_State *L) {
+  static const char *const names[] = {
+#define KIND(constant, name) [STAGE_##constant] = (name),
+#include "ops/stage_kinds.inc"
+#undef KIND
+  };
+  lua_pushstring(L, names[check_node(L, 1)->op->facts.dataset.kind]);
+  return 1;
+}
+
 static int graft_declare_dataset(lua_State *L) {
   Str name = check_str(L, 1);
   luaL_checktype(L, 2, LUA_TTABLE);
@@ -121,6 +131,7 @@ static int graph_dataset_hazards(lua_State *L) {
 BINDINGS(datasets) {
   static const luaL_Reg functions[] = {
       {"dataset_facts", graft_dataset_facts},
+      {"stage_kind", graft_stage_kind},
       {"declare_dataset", graft_declare_dataset},
       {"check_pipeline", graft_check_pipeline},
       {0},
