@@ -74,6 +74,19 @@ Str arena_format(Arena *arena, const char *format, ...) {
   return (Str){text, size};
 }
 
+bool arena_move(Arena *to, Arena *from, const void *allocation, size_t size) {
+  if (size <= FIRST_BLOCK_SIZE) return false;
+  ArenaBlock **link = &from->blocks;
+  while (*link && (*link)->bytes != allocation) link = &(*link)->next;
+  ArenaBlock *block = *link;
+  if (!block || block->size - size >= ARENA_ALIGNMENT) return false;
+  *link = block->next;
+  link = to->blocks ? &to->blocks->next : &to->blocks;
+  block->next = *link;
+  *link = block;
+  return true;
+}
+
 static void free_blocks(Context *context, ArenaBlock *block) {
   while (block) {
     ArenaBlock *next = block->next;

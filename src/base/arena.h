@@ -41,6 +41,10 @@ static inline void *arena_zeroed(Arena *arena, size_t count, size_t item_size) {
 Str arena_copy(Arena *arena, Str text);
 PRINTF_LIKE(2) Str arena_format(Arena *arena, const char *format, ...);
 
+// Hands an allocation to another arena. False, with no change, for one that is small or shares its
+// block.
+bool arena_move(Arena *to, Arena *from, const void *allocation, size_t size);
+
 // Frees everything but the newest block, for scratch space that a loop uses again and again.
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);

@@ -114,12 +114,12 @@ static void evaluate_arithmetic(Tracer *tracer, Node *node) {
   for (size_t i = 0; i < node->input_count; i++)
     if (!load_scalar(tracer, &inputs[i], node, i)) return;
   Computation result = {.arena = &tracer->scratch,
-                        .op = node->op->name,
+                        .def = node->op->def,
                         .inputs = inputs,
                         .input_count = node->input_count,
                         .byte_limit = SIZE_MAX};
   result.attrs = node_attrs(&tracer->scratch, node, &result.attr_count);
-  if (compute(&result)) {
+  if (result.def && compute(&result)) {
     Fact *output = open_outputs(tracer, node, 1);
     if (output) set_integer(output, tensor_int(result.outputs, 0));
   } else if (tracer->context->status == STATUS_DECLINED) {

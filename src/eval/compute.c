@@ -2,10 +2,11 @@
 
 #include "base/quote.h"
 #include "ops/facts.h"
+#include "ops/table.h"
 
 const Kernel kernel_none = {0};
 
-static const Kernel *find_kernel(Str op) {
+const Kernel *kernel_of(Str op) {
   static const Kernel *const kernels[] = {
       &kernel_none,
 #define FACT(op, traits, effect, shape, kernel) &kernel_##kernel,
@@ -17,27 +18,47 @@ static const Kernel *find_kernel(Str op) {
 }
 
 ComputeNeeds compute_needs(Str op) {
-  const Kernel *kernel = find_kernel(op);
+  const Kernel *kernel = kernel_of(op);
   if (!kernel) return NEEDS_KERNEL;
   if (kernel == &kernel_rank) return NEEDS_RANKS;
   return op_table_facts(op).traits & TRAIT_READS_SHAPE ? NEEDS_SHAPES : NEEDS_VALUES;
 }
 
-bool compute(Computation *computation) {
+bool run_kernel(Computation *computation, const Kernel *kernel, Arena *scratch) {
   Call call = {
       .computation = computation,
-      .kernel = find_kernel(computation->op),
-      .context = computation->arena->context,
+      .kernel = kernel,
+      .context = scratch->context,
       .in = computation->inputs,
       .in_count = computation->input_count,
       .bytes_left = computation->byte_limit,
+      .scratch = scratch,
   };
-  if (!call.kernel) return refuse(&call, "graft cannot compute %s", QUOTED(computation->op));
-  int wanted = call.kernel->input_count;
-  if (wanted == ANY_INPUT_COUNT ? call.in_count == 0 : call.in_count != (size_t)wanted)
-    return refuse(&call, "%s cannot take %zu inputs", computation->op.data, call.in_count);
-  for (size_t i = 0; i < call.in_count; i++)
-    if (call.in[i].shape.rank > KERNEL_MAX_RANK)
-      return refuse(&call, "an input has over %d dimensions", KERNEL_MAX_RANK);
-  return expect_outputs(&call, 1) && call.kernel->run(&call) && !failed(call.context);
+  Str op = computation->def->name;
+  computation->refusal = REFUSAL_NONE;
+  if (!kernel) return refuse_as(&call, REFUSAL_NO_KERNEL, "graft cannot compute %s", QUOTED(op));
+  int64_t given = (int64_t)call.in_count, wanted = kernel->input_count;
+  if (wanted < 0 ? given < -wanted : given != wanted)
+    return refuse(&call, "%s cannot take %zu inputs", op.data, call.in_count);
+  for (size_t i = 0; i < call.in_count; i++) {
+    if (call.in[i].shape.rank > MOST_DIMS)
+      return refuse_as(&call, REFUSAL_LIMIT, "an input has over %d dimensions", MOST_DIMS);
+    call.stored_count += call.in[i].stored;
+  }
+  return expect_outputs(&call, 1) && kernel->run(&call) && !failed(call.context);
+}
+
+bool compute(Computation *computation) {
+  Arena scratch = {.context = computation->arena->context};
+  size_t index;
+  if (computation->op.size && op_table_find(&index, computation->op)) {
+    if (op_table_facts(computation->op).traits & TRAIT_QUANTIZATION)
+      return fail(scratch.context, STATUS_DECLINED, "quantization is not folded");
+    computation->def = op_table_parse(&scratch, index);
+    computation->is_portable = true;
+  }
+  bool is_done =
+      computation->def && run_kernel(computation, kernel_of(computation->def->name), &scratch);
+  arena_free(&scratch);
+  return is_done;
 }

@@ -1,23 +1,39 @@
-// Runs TensorFlow's ops on constant tensors, with the results of its CPU kernels.
+// Runs TensorFlow's ops on tensors, with the results of its CPU kernels.
 //
-//   Computation sum = {.arena = &arena, .op = STR("AddV2"), .inputs = pair, .input_count = 2,
+//   Computation sum = {.arena = &arena, .def = add, .inputs = pair, .input_count = 2,
 //                      .byte_limit = SIZE_MAX};
 //   if (compute(&sum)) use(&sum.outputs[0]);
 #pragma once
 
 #include "graph/attr.h"
 
+typedef enum {
+  REFUSAL_NONE,
+  REFUSAL_RAISES,       // TensorFlow would raise an error.
+  REFUSAL_NO_KERNEL,    // graft lacks the op, or this dtype or attribute of it.
+  REFUSAL_LIMIT,        // The result or the work is too large.
+  REFUSAL_NOT_PORTABLE, // The result depends on the processor.
+} Refusal;
+
 typedef struct {
-  Arena *arena; // Gets the outputs. Their elements may also be those of an input.
-  Str op;       // Ends in a NUL.
+  // Gets the outputs. An output's elements may instead start where those of an input do, and its
+  // strings may have their text in any input.
+  Arena *arena;
+  const OpDef *def;
+  Str op; // In place of `def`: one of TensorFlow's ops, to be folded.
   const Tensor *inputs;
   size_t input_count;
   const NamedAttr *attrs; // An omitted attribute reads as its default.
   size_t attr_count;
   size_t byte_limit; // On the elements that it stores. It bounds the work as well.
+  // The result is to be stored in a graph, so it must be the same on every processor. Otherwise
+  // products use the BLAS, and what C leaves undefined comes out as on x86-64.
+  bool is_portable;
+  unsigned spare_inputs; // A bit for each input whose elements may be overwritten.
 
   Tensor *outputs;
   size_t output_count;
+  Refusal refusal;
 } Computation;
 
 typedef enum {
@@ -29,6 +45,6 @@ typedef enum {
 
 ComputeNeeds compute_needs(Str op);
 
-// Fails with STATUS_DECLINED and the reason where TensorFlow would raise an error, where its result
-// depends on the machine, and at the limit.
+// After a refusal the status is STATUS_DECLINED, and the message gives the reason but not the node.
+// Any other error is the context's own: memory, time or cancellation.
 bool compute(Computation *computation);

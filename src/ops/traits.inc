@@ -27,6 +27,8 @@ TRAIT(READS_SHAPE, "reads_shape")
 TRAIT(REDUCES, "reduces")
 TRAIT(PRODUCT, "product")
 TRAIT(CONVOLUTION, "convolution")
+// It keeps weights small or tells a converter their range, which a constant in its place would not.
+TRAIT(QUANTIZATION, "quantization")
 // It has no kernel for a CPU, even under XLA.
 TRAIT(NEEDS_TPU, "needs_tpu")
 

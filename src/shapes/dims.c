@@ -70,6 +70,25 @@ bool dims_refine(Dims *dims, Dims other) {
   return true;
 }
 
+bool dims_broadcast(Dims *dims, Dims other) {
+  Dims wide = dims->rank >= other.rank ? *dims : other;
+  for (int back = 1; back <= dims->rank && back <= other.rank; back++) {
+    int64_t x = dim_at(*dims, -back), y = dim_at(other, -back);
+    if (x >= 0 && y >= 0 && x != y && x != 1 && y != 1) return false;
+    wide.at[wide.rank - back] = x == 1 || (x < 0 && y != 1) ? y : x;
+  }
+  *dims = dims_have_rank(*dims) && dims_have_rank(other) ? wide : ANY_DIMS;
+  return true;
+}
+
+Ints ints_from_attr(Attr list) {
+  Ints ints = {.count = list.is_list ? 0 : -1};
+  Attr item;
+  for (AttrItems items = attr_items(list); attr_next(&items, &item);)
+    ints_push(&ints, item.kind == ATTR_INT ? item.integer : INT_UNKNOWN);
+  return ints;
+}
+
 bool ints_are_known(const Ints *ints) {
   for (int i = 0; i < ints->count; i++)
     if (!int_is_known(ints->at[i])) return false;

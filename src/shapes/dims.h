@@ -2,7 +2,7 @@
 // cannot fail.
 #pragma once
 
-#include "graph/tensor.h"
+#include "graph/attr.h"
 
 // A shape of more dimensions, or a tensor of more elements, counts as unknown.
 enum { MOST_DIMS = 16, MOST_INTS = 64 };
@@ -48,6 +48,8 @@ int64_t dims_product(Dims dims);
 Dims dims_join(Dims a, Dims b);
 // What holds of a value that has both. False, with no change, when none can.
 bool dims_refine(Dims *dims, Dims other);
+// Widens `dims` so that `other` broadcasts to it. False, with no change, when it cannot.
+bool dims_broadcast(Dims *dims, Dims other);
 
 // The elements of an integer tensor, in row-major order.
 typedef struct {
@@ -81,3 +83,5 @@ static inline void ints_push(Ints *ints, int64_t element) {
 }
 
 bool ints_are_known(const Ints *ints);
+// Anything but a list has an unknown count.
+Ints ints_from_attr(Attr list);

@@ -126,11 +126,7 @@ Dims attr_dims(ShapeContext *c, Attr attr) {
 }
 
 Ints attr_ints(const ShapeContext *c, const char *name) {
-  Attr list = node_attr(c->node, str_from(name)), item;
-  Ints ints = {.count = list.is_list ? 0 : -1};
-  for (AttrItems items = attr_items(list); attr_next(&items, &item);)
-    ints_push(&ints, item.kind == ATTR_INT ? item.integer : INT_UNKNOWN);
-  return ints;
+  return ints_from_attr(node_attr(c->node, str_from(name)));
 }
 
 int64_t merge_dim(ShapeContext *c, int64_t a, int64_t b, const char *what) {
@@ -151,15 +147,12 @@ Dims merge_dims(ShapeContext *c, Dims a, Dims b, const char *what) {
 }
 
 Dims broadcast_dims(ShapeContext *c, Dims a, Dims b) {
-  if (!dims_have_rank(a) || !dims_have_rank(b)) return ANY_DIMS;
-  Dims longer = a.rank >= b.rank ? a : b;
-  for (int back = 1; back <= a.rank && back <= b.rank; back++) {
-    int64_t x = a.at[a.rank - back], y = b.at[b.rank - back];
-    if (x >= 0 && y >= 0 && x != y && x != 1 && y != 1)
-      shapes_conflict(c, "sizes %" PRId64 " and %" PRId64 " cannot be broadcast together", x, y);
-    longer.at[longer.rank - back] = x == 1 || (x < 0 && y != 1) ? y : x;
-  }
-  return longer;
+  if (dims_broadcast(&a, b)) return a;
+  int back = -1;
+  while (dims_broadcast(&DIMS(dim_at(a, back)), DIMS(dim_at(b, back)))) back--;
+  shapes_conflict(c, "sizes %" PRId64 " and %" PRId64 " cannot be broadcast together",
+                  dim_at(a, back), dim_at(b, back));
+  return a;
 }
 
 int resolve_axis(ShapeContext *c, int64_t axis, int rank) {

@@ -1,5 +1,6 @@
 // Ops that keep or broadcast the shapes of their inputs, and the arithmetic that graphs do on
 // sizes.
+#include "ops/integers.h"
 #include "shapes/rule.h"
 
 void infer_like_input(ShapeContext *c) {
@@ -49,19 +50,14 @@ static int64_t small_or_unknown(int64_t element) {
   return element >= INT32_MIN && element <= INT32_MAX ? element : INT_UNKNOWN;
 }
 
-static int64_t calculate(const Node *node, int64_t a, int64_t b) {
-  if (!int_is_known(small_or_unknown(a)) || !int_is_known(small_or_unknown(b))) return INT_UNKNOWN;
-  if (op_is_version_of(node->op->name, STR("Add"))) return a + b;
-  if (node_is(node, "Sub")) return a - b;
-  if (node_is(node, "Mul")) return a * b;
-  if (node_is(node, "Maximum")) return a > b ? a : b;
-  if (node_is(node, "Minimum")) return a < b ? a : b;
-  if (b == 0) return INT_UNKNOWN;
-  int64_t quotient = a / b - (a % b != 0 && (a < 0) != (b < 0));
-  return node_is(node, "FloorDiv") ? quotient : a - quotient * b;
+static int64_t calculate(IntegerFunction *function, int64_t a, int64_t b) {
+  int64_t result;
+  bool is_known = int_is_known(small_or_unknown(a)) && int_is_known(small_or_unknown(b)) &&
+                  function(&result, a, b, DT_INT32);
+  return is_known ? small_or_unknown(result) : INT_UNKNOWN;
 }
 
-void infer_arithmetic(ShapeContext *c) {
+static void arithmetic(ShapeContext *c, IntegerFunction *function) {
   Dims dims = broadcast_dims(c, input_dims(c, 0), input_dims(c, 1));
   const Facts *first = input_facts(c, 0);
   if (!first || !first->element_count || dims.rank > 1) {
@@ -69,13 +65,24 @@ void infer_arithmetic(ShapeContext *c) {
     return;
   }
   Ints a = input_ints(c, 0), b = input_ints(c, 1), results = {0};
-  for (int i = 0; i < a.count || i < b.count; i++) {
-    int64_t result =
-        calculate(c->node, int_at(&a, a.count > 1 ? i : 0), int_at(&b, b.count > 1 ? i : 0));
-    ints_push(&results, small_or_unknown(result));
-  }
+  for (int i = 0; i < a.count || i < b.count; i++)
+    ints_push(&results, calculate(function, int_at(&a, a.count > 1 ? i : 0),
+                                  int_at(&b, b.count > 1 ? i : 0)));
   output_ints(c, 0, dims, &results);
 }
+
+#define ARITHMETIC(name)                                                                           \
+  void infer_##name(ShapeContext *c) {                                                             \
+    arithmetic(c, integer_##name);                                                                 \
+  }
+
+ARITHMETIC(add)
+ARITHMETIC(subtract)
+ARITHMETIC(multiply)
+ARITHMETIC(maximum)
+ARITHMETIC(minimum)
+ARITHMETIC(floor_divide)
+ARITHMETIC(floor_mod)
 
 void infer_cast(ShapeContext *c) {
   DType target = node_type(c->node, "DstT");

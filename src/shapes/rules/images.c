@@ -1,23 +1,11 @@
 // Ops on batches of images: convolutions, pooling, normalization and resizing.
 #include "shapes/rule.h"
+#include "shapes/window.h"
 
 #include <inttypes.h>
 
-// Where the axes lie, as `data_format` says. The batch is always first.
-typedef struct {
-  int rank, first_spatial, channels;
-} Layout;
-
-// False for a layout with packed channels, and for one that TensorFlow does not have.
 static bool read_layout(const ShapeContext *c, int rank, Layout *layout) {
-  Str format = node_string(c->node, "data_format");
-  bool channels_lead = str_is(format, "NCHW") || str_is(format, "NCDHW");
-  *layout = (Layout){rank, channels_lead ? 2 : 1, channels_lead ? 1 : rank - 1};
-  return channels_lead || !format.size || str_is(format, "NHWC") || str_is(format, "NDHWC");
-}
-
-static int image_rank(const ShapeContext *c) {
-  return str_contains(c->node->op->name, STR("3D")) ? 5 : 4;
+  return layout_from_format(layout, node_string(c->node, "data_format"), rank);
 }
 
 static bool is_spatial(Layout layout, int axis) {
@@ -30,56 +18,62 @@ static Ints per_axis(ShapeContext *c, Ints ints, int rank, const char *name) {
   return ints;
 }
 
+static Sliding read_sliding(ShapeContext *c, int rank, Ints strides, const char *dilations) {
+  return (Sliding){node_string(c->node, "padding"), per_axis(c, strides, rank, "strides"),
+                   per_axis(c, attr_ints(c, dilations), rank, dilations),
+                   attr_ints(c, "explicit_paddings")};
+}
+
 // How many places a window has along one axis.
-static int64_t window_places(ShapeContext *c, int axis, int64_t size, int64_t window,
-                             int64_t step) {
-  if (int_is_known(step) && step <= 0) shapes_conflict(c, "a stride is not positive");
-  if (size < 0 || step <= 0) return DIM_UNKNOWN;
-  Str padding = node_string(c->node, "padding");
-  if (str_is(padding, "SAME")) return size / step + (size % step != 0);
-  if (str_is(padding, "EXPLICIT")) {
-    Ints paddings = attr_ints(c, "explicit_paddings");
-    int64_t before = 2 * (int64_t)axis;
-    size = dim_add(size, dim_add(int_at(&paddings, before), int_at(&paddings, before + 1)));
-  } else if (!str_is(padding, "VALID")) {
-    return DIM_UNKNOWN;
-  }
-  if (size < 0 || window <= 0) return DIM_UNKNOWN;
-  if (window > size)
-    shapes_conflict(c, "a window of %" PRId64 " does not fit into %" PRId64, window, size);
-  return (size - window) / step + 1;
+static int64_t window_places(ShapeContext *c, const Sliding *sliding, int axis, int64_t size,
+                             int64_t window) {
+  WindowAxis along = window_along(sliding, axis, size, window);
+  int64_t padded = window_padded_size(along);
+  if (int_is_known(along.stride) && along.stride <= 0)
+    shapes_conflict(c, "a stride is not positive");
+  bool is_padded_to_fit = str_is(sliding->padding, "SAME");
+  if (!is_padded_to_fit && along.stride > 0 && padded >= 0 && along.reach > padded)
+    shapes_conflict(c, "a window of %" PRId64 " does not fit into %" PRId64, along.reach, padded);
+  return along.places;
 }
 
-static int64_t dilated(int64_t window, int64_t dilation) {
-  return window <= 0 ? DIM_UNKNOWN : dim_add(dim_multiply(window - 1, dilation), 1);
-}
-
-static int64_t output_channels(ShapeContext *c, int64_t channels, Dims filter) {
-  int64_t taken = dim_at(filter, -2), given = dim_at(filter, -1);
-  if (str_contains(c->node->op->name, STR("Depthwise")))
-    return dim_multiply(merge_dim(c, channels, taken, "the channels of input and filter"), given);
+static int64_t grouped_outputs(ShapeContext *c, int64_t channels, int64_t taken, int64_t given) {
   if (channels >= 0 && taken > 0 && channels % taken)
     shapes_conflict(c, "the input has %" PRId64 " channels, but the filter takes %" PRId64,
                     channels, taken);
   return given;
 }
 
-void infer_convolution(ShapeContext *c) {
+static int64_t depthwise_outputs(ShapeContext *c, int64_t channels, int64_t taken, int64_t given) {
+  return dim_multiply(merge_dim(c, channels, taken, "the channels of input and filter"), given);
+}
+
+static void convolve(ShapeContext *c, int rank,
+                     int64_t (*outputs)(ShapeContext *, int64_t, int64_t, int64_t)) {
   Layout layout;
   Str filter_format = node_string(c->node, "filter_format");
-  if (!read_layout(c, image_rank(c), &layout)) return;
+  if (!read_layout(c, rank, &layout)) return;
   if (filter_format.size && !str_is(filter_format, "HWIO")) return;
-  Dims dims = input_of_rank(c, 0, layout.rank), filter = input_of_rank(c, 1, layout.rank);
-  Ints strides = per_axis(c, attr_ints(c, "strides"), layout.rank, "strides");
-  Ints dilations = per_axis(c, attr_ints(c, "dilations"), layout.rank, "dilations");
-  for (int axis = 0; axis < layout.rank; axis++) {
-    if (!is_spatial(layout, axis)) continue;
-    int64_t window = dilated(filter.at[axis - layout.first_spatial], int_at(&dilations, axis));
-    dims.at[axis] = window_places(c, axis, dims.at[axis], window, int_at(&strides, axis));
-  }
-  dims.at[layout.channels] = output_channels(c, dims.at[layout.channels], filter);
+  Dims dims = input_of_rank(c, 0, rank), filter = input_of_rank(c, 1, rank);
+  Sliding sliding = read_sliding(c, rank, attr_ints(c, "strides"), "dilations");
+  for (int i = 0, axis = layout.first_spatial; i < rank - 2; i++, axis++)
+    dims.at[axis] = window_places(c, &sliding, axis, dims.at[axis], filter.at[i]);
+  dims.at[layout.channels] =
+      outputs(c, dims.at[layout.channels], dim_at(filter, -2), dim_at(filter, -1));
   output_dims(c, 0, dims);
   output_others(c, SCALAR_DIMS); // The range of a quantized result.
+}
+
+void infer_convolution(ShapeContext *c) {
+  convolve(c, 4, grouped_outputs);
+}
+
+void infer_convolution_3d(ShapeContext *c) {
+  convolve(c, 5, grouped_outputs);
+}
+
+void infer_depthwise(ShapeContext *c) {
+  convolve(c, 4, depthwise_outputs);
 }
 
 // The sizes may also be just the height and the width.
@@ -88,22 +82,42 @@ void infer_convolution_input_gradient(ShapeContext *c) {
   output_dims(c, 0, sizes.rank == 4 ? sizes : dims_of_rank(4));
 }
 
-void infer_pool(ShapeContext *c) {
+static void pool(ShapeContext *c, int rank, Ints windows, Ints strides) {
   Layout layout;
-  if (!read_layout(c, image_rank(c), &layout)) return;
-  bool are_inputs = node_is(c->node, "MaxPoolV2");
-  Ints windows = are_inputs ? input_ints(c, 1) : attr_ints(c, "ksize");
-  Ints strides = are_inputs ? input_ints(c, 2) : attr_ints(c, "strides");
-  per_axis(c, windows, layout.rank, "ksize");
-  per_axis(c, strides, layout.rank, "strides");
-  Dims dims = input_of_rank(c, 0, layout.rank);
-  for (int axis = 0; axis < layout.rank; axis++) {
-    int64_t window = int_at(&windows, axis), step = int_at(&strides, axis);
+  if (!read_layout(c, rank, &layout)) return;
+  per_axis(c, windows, rank, "ksize");
+  Sliding sliding = read_sliding(c, rank, strides, "dilations");
+  Dims dims = input_of_rank(c, 0, rank);
+  for (int axis = 0; axis < rank; axis++) {
+    int64_t window = int_at(&windows, axis);
     if (!is_spatial(layout, axis) && !int_is_known(window)) dims.at[axis] = DIM_UNKNOWN;
     if (is_spatial(layout, axis) || window != 1)
-      dims.at[axis] = window_places(c, axis, dims.at[axis], window, step);
+      dims.at[axis] = window_places(c, &sliding, axis, dims.at[axis], window);
   }
   output_others(c, dims);
+}
+
+void infer_pool(ShapeContext *c) {
+  pool(c, 4, attr_ints(c, "ksize"), attr_ints(c, "strides"));
+}
+
+void infer_pool_3d(ShapeContext *c) {
+  pool(c, 5, attr_ints(c, "ksize"), attr_ints(c, "strides"));
+}
+
+void infer_pool_by_inputs(ShapeContext *c) {
+  pool(c, 4, input_ints(c, 1), input_ints(c, 2));
+}
+
+void infer_image_patches(ShapeContext *c) {
+  Dims dims = input_of_rank(c, 0, 4);
+  Ints windows = per_axis(c, attr_ints(c, "ksizes"), 4, "ksizes");
+  Sliding sliding = read_sliding(c, 4, attr_ints(c, "strides"), "rates");
+  for (int axis = 1; axis <= 2; axis++) {
+    dims.at[axis] = window_along(&sliding, axis, dims.at[axis], int_at(&windows, axis)).places;
+    dims.at[3] = dim_multiply(dims.at[3], int_at(&windows, axis));
+  }
+  output_dims(c, 0, dims);
 }
 
 static int channel_axis(const ShapeContext *c, Dims dims) {
@@ -177,10 +191,9 @@ static int64_t scale_dim(ShapeContext *c, int64_t size, int64_t factor, bool gro
   return grows ? dim_multiply(size, factor) : divide_dim(c, size, factor);
 }
 
-void infer_move_blocks_in_depth(ShapeContext *c) {
+static void move_blocks_in_depth(ShapeContext *c, bool to_space) {
   Layout layout;
   if (!read_layout(c, 4, &layout)) return;
-  bool to_space = node_is(c->node, "DepthToSpace");
   int64_t block = node_int(c->node, "block_size", -1);
   Dims dims = input_of_rank(c, 0, 4);
   for (int axis = 1; axis < 4; axis++)
@@ -190,11 +203,10 @@ void infer_move_blocks_in_depth(ShapeContext *c) {
   output_dims(c, 0, dims);
 }
 
-void infer_move_blocks_in_batch(ShapeContext *c) {
+static void move_blocks_in_batch(ShapeContext *c, bool to_space) {
   Ints blocks = input_ints(c, 1), margins = input_ints(c, 2);
   if (blocks.count < 0) return;
   Dims dims = input_of_least_rank(c, 0, 1 + blocks.count);
-  bool to_space = node_is(c->node, "BatchToSpaceND");
   for (int64_t i = 0; i < blocks.count && i + 1 < dims.rank; i++) {
     int64_t margin = dim_add(int_at(&margins, 2 * i), int_at(&margins, 2 * i + 1));
     int64_t *size = &dims.at[i + 1], spread = dim_multiply(*size, blocks.at[i]);
@@ -205,4 +217,20 @@ void infer_move_blocks_in_batch(ShapeContext *c) {
     dims.at[0] = scale_dim(c, dims.at[0], blocks.at[i], !to_space);
   }
   output_dims(c, 0, dims);
+}
+
+void infer_depth_to_space(ShapeContext *c) {
+  move_blocks_in_depth(c, true);
+}
+
+void infer_space_to_depth(ShapeContext *c) {
+  move_blocks_in_depth(c, false);
+}
+
+void infer_batch_to_space(ShapeContext *c) {
+  move_blocks_in_batch(c, true);
+}
+
+void infer_space_to_batch(ShapeContext *c) {
+  move_blocks_in_batch(c, false);
 }

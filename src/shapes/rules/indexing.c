@@ -18,13 +18,20 @@ static Dims gathered_dims(ShapeContext *c, Dims params, int64_t wanted_axis, int
   return axis < batch_rank ? ANY_DIMS : dims_splice(params, axis, 1, picks);
 }
 
-void infer_gather(ShapeContext *c) {
+static void gather_along(ShapeContext *c, int64_t axis) {
   Dims params = input_dims(c, 0);
-  int64_t axis = node_is(c->node, "Gather") ? 0 : input_int(c, 2);
   Ints all = input_ints(c, 0), picked = input_ints(c, 1);
   for (int i = 0; i < picked.count; i++) picked.at[i] = int_at(&all, picked.at[i]);
   Dims dims = gathered_dims(c, params, axis, node_int(c->node, "batch_dims", 0));
   output_ints(c, 0, dims, params.rank == 1 ? &picked : NULL);
+}
+
+void infer_gather(ShapeContext *c) {
+  gather_along(c, 0);
+}
+
+void infer_gather_v2(ShapeContext *c) {
+  gather_along(c, input_int(c, 2));
 }
 
 void infer_gather_from_variable(ShapeContext *c) {
@@ -33,8 +40,7 @@ void infer_gather_from_variable(ShapeContext *c) {
     output_dims(c, 0, gathered_dims(c, input_held(c, 0), batch_rank, batch_rank));
 }
 
-void infer_gather_nd(ShapeContext *c) {
-  Dims params = node_is(c->node, "GatherNd") ? input_dims(c, 0) : input_held(c, 0);
+static void gather_slices(ShapeContext *c, Dims params) {
   Dims indices = input_of_least_rank(c, 1, 1);
   int64_t depth = dim_at(indices, -1);
   if (depth < 0 || !dims_have_rank(params)) return;
@@ -42,6 +48,14 @@ void infer_gather_nd(ShapeContext *c) {
     shapes_conflict(c, "indices of length %" PRId64 " exceed rank %d", depth, params.rank);
   else
     output_dims(c, 0, dims_splice(params, 0, depth, dims_range(indices, 0, indices.rank - 1)));
+}
+
+void infer_gather_nd(ShapeContext *c) {
+  gather_slices(c, input_dims(c, 0));
+}
+
+void infer_gather_nd_from_variable(ShapeContext *c) {
+  gather_slices(c, input_held(c, 0));
 }
 
 void infer_one_hot(ShapeContext *c) {
@@ -61,13 +75,20 @@ void infer_unique(ShapeContext *c) {
   output_others(c, dims_of_rank(1));
 }
 
-void infer_top_k(ShapeContext *c) {
+static void keep_top(ShapeContext *c, int64_t k) {
   Dims dims = input_of_least_rank(c, 0, 1);
-  int64_t k = node_is(c->node, "TopK") ? node_int(c->node, "k", -1) : input_int(c, 1);
   int64_t size = dim_at(dims, -1);
   if (size >= 0 && k > size)
     shapes_conflict(c, "there are no top %" PRId64 " among %" PRId64, k, size);
   output_others(c, dims_splice(dims, dims.rank - 1, 1, DIMS(k)));
+}
+
+void infer_top_k(ShapeContext *c) {
+  keep_top(c, node_int(c->node, "k", -1));
+}
+
+void infer_top_k_v2(ShapeContext *c) {
+  keep_top(c, input_int(c, 1));
 }
 
 void infer_in_top_k(ShapeContext *c) {

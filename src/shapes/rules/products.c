@@ -1,4 +1,5 @@
 // Products of matrices and tensors.
+#include "shapes/equation.h"
 #include "shapes/rule.h"
 
 static Dims matrix_product(ShapeContext *c, Dims a, Dims b, const char *flip_a,
@@ -15,13 +16,20 @@ void infer_matmul(ShapeContext *c) {
   output_others(c, SCALAR_DIMS); // The range of a quantized product.
 }
 
-// Only the first version does not broadcast.
-void infer_batch_matmul(ShapeContext *c) {
+static void batch_product(ShapeContext *c, bool broadcasts) {
   Dims a = input_of_least_rank(c, 0, 2), b = input_of_least_rank(c, 1, 2);
   Dims a_batch = dims_range(a, 0, a.rank - 2), b_batch = dims_range(b, 0, b.rank - 2);
-  Dims batch = node_is(c->node, "BatchMatMul") ? merge_dims(c, a_batch, b_batch, "the batch shapes")
-                                               : broadcast_dims(c, a_batch, b_batch);
+  Dims batch = broadcasts ? broadcast_dims(c, a_batch, b_batch)
+                          : merge_dims(c, a_batch, b_batch, "the batch shapes");
   output_dims(c, 0, dims_concat(batch, matrix_product(c, a, b, "adj_x", "adj_y")));
+}
+
+void infer_batch_matmul(ShapeContext *c) {
+  batch_product(c, false);
+}
+
+void infer_batch_matmul_v2(ShapeContext *c) {
+  batch_product(c, true);
 }
 
 // The sizes that the labels of an equation such as "...ij,jk->...ik" stand for.
@@ -30,15 +38,6 @@ typedef struct {
   Dims ellipsis;
 } Labels;
 
-// The labels before and after the ellipsis. False when there is none.
-static bool split_at_ellipsis(Str term, Str *before, Str *after) {
-  size_t position = str_find(term, '.');
-  bool has_ellipsis = str_starts_with(str_drop(term, position), STR("..."));
-  *before = has_ellipsis ? str_take(term, position) : term;
-  *after = str_drop(term, has_ellipsis ? position + 3 : term.size);
-  return has_ellipsis;
-}
-
 static void bind_labels(ShapeContext *c, Labels *labels, Str names, Dims dims, int first_axis) {
   for (size_t i = 0; i < names.size; i++) {
     int64_t *size = &labels->sizes[(uint8_t)names.data[i]];
@@ -46,11 +45,11 @@ static void bind_labels(ShapeContext *c, Labels *labels, Str names, Dims dims, i
   }
 }
 
-static void bind_term(ShapeContext *c, Labels *labels, Str term, size_t input) {
-  Str before, after;
-  bool has_ellipsis = split_at_ellipsis(term, &before, &after);
+static void bind_term(ShapeContext *c, Labels *labels, AxisLabels term, size_t input) {
+  Str before = term.before, after = term.after;
   int count = (int)(before.size + after.size);
-  Dims dims = has_ellipsis ? input_of_least_rank(c, input, count) : input_of_rank(c, input, count);
+  Dims dims =
+      term.has_ellipsis ? input_of_least_rank(c, input, count) : input_of_rank(c, input, count);
   bind_labels(c, labels, before, dims, 0);
   bind_labels(c, labels, after, dims, -(int)after.size);
   Dims middle = dims_range(dims, (int)before.size, dims.rank - (int)after.size);
@@ -64,18 +63,12 @@ static Dims append_labels(Dims dims, const Labels *labels, Str names) {
 }
 
 void infer_einsum(ShapeContext *c) {
-  enum { LONGEST_EQUATION = 4 * MOST_DIMS };
-  Str result = node_string(c->node, "equation");
-  if (result.size > LONGEST_EQUATION || !str_contains(result, STR("->"))) return;
-  Str terms = str_split(&result, '-'), before, after;
-  str_split(&result, '>');
-
+  Equation equation;
+  if (!equation_parse(&equation, node_string(c->node, "equation"), c->node->input_count)) return;
   Labels labels = {.ellipsis = SCALAR_DIMS};
   for (size_t i = 0; i < COUNT_OF(labels.sizes); i++) labels.sizes[i] = DIM_UNKNOWN;
-  for (size_t i = 0; i < c->node->input_count; i++)
-    bind_term(c, &labels, str_split(&terms, ','), i);
-  bool has_ellipsis = split_at_ellipsis(result, &before, &after);
-  Dims dims = append_labels(SCALAR_DIMS, &labels, before);
-  if (has_ellipsis) dims = dims_concat(dims, labels.ellipsis);
-  output_dims(c, 0, append_labels(dims, &labels, after));
+  for (size_t i = 0; i < c->node->input_count; i++) bind_term(c, &labels, equation.inputs[i], i);
+  Dims dims = append_labels(SCALAR_DIMS, &labels, equation.output.before);
+  if (equation.output.has_ellipsis) dims = dims_concat(dims, labels.ellipsis);
+  output_dims(c, 0, append_labels(dims, &labels, equation.output.after));
 }
