@@ -32,6 +32,26 @@ TRAIT(QUANTIZATION, "quantization")
 // It has no kernel for a CPU, even under XLA.
 TRAIT(NEEDS_TPU, "needs_tpu")
 
+// It works along the axes that an input or an attribute names, and treats the others alike.
+TRAIT(ALONG_AXES, "along_axes")
+// The same, but the axis is one that its result gains.
+TRAIT(ADDS_AXIS, "adds_axis")
+// It is elementwise in inputs that have one shape, or are scalars.
+TRAIT(JOINS_ALIKE, "joins_alike")
+// Each of these treats the parts of its first input one by one, and its other inputs are settings.
+// The parts are elements, vectors along the last axis, or rows along the first.
+TRAIT(MAPS_ELEMENTS, "maps_elements")
+TRAIT(ALONG_LAST_AXIS, "along_last_axis")
+TRAIT(PER_ROW, "per_row")
+// It makes dense, sparse or ragged tensors with a row for each row of its first input.
+TRAIT(PARSES_ROWS, "parses_rows")
+// Its second input says how much to add before and after each axis of its first.
+TRAIT(PADS, "pads")
+// It gives what its first input holds for each index or key in its second.
+TRAIT(LOOKS_UP, "looks_up")
+// Its first input is the shape of its result, whose elements are all equal or drawn alike.
+TRAIT(FILLS, "fills")
+
 TRAIT(CONSTANT, "constant")
 TRAIT(PLACEHOLDER, "placeholder")
 // An argument or a result, written as a node.
