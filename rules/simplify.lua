@@ -5,6 +5,8 @@
 --     numbers, x + 0 all stay.
 --   * The result has the same shape, however the operands broadcast.
 --   * Nothing is dropped but constants and the ops that the pattern names.
+--
+-- Where something may overwrite x, the engine puts a Snapshot in the place of the copy x * 1.
 local graft = require "graft"
 local op, any_of, like = graft.op, graft.any_of, graft.like
 local constant, filled = graft.constant, graft.filled
@@ -55,11 +57,11 @@ end
 -- The number of elements fixes one unknown size, but not two.
 ---@param m { x: graft.Value, c: graft.Node }
 local function has_shape_c(m)
-  local x, c = m.x.shape, m.c.constant:values()
-  if not x or #x ~= #c then
+  local x, c = m.x.shape, m.c.constant
+  if not x or #x ~= c.size then
     return false, "the ranks may differ"
   end
-  for i, size in ipairs(c) do
+  for i, size in ipairs(c:values()) do
     if size == 0 or (size ~= -1 and size ~= x[i]) then
       return false, "the shapes may differ"
     end

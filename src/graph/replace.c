@@ -137,10 +137,27 @@ static bool is_reference(Value value) {
   return false;
 }
 
+// Either list may be huge, so both are searched in step.
+bool node_takes_value(const Node *node, Value value) {
+  const Edge *use = value.node->uses;
+  for (uint32_t i = 0; use && i < node->input_count; i++, use = use->next_use)
+    if (value_equal(node_input(node, i), value) ||
+        (use->consumer == node && use->port == value.port))
+      return true;
+  return false;
+}
+
+bool use_would_repeat_branch_input(const Edge *use, Value value) {
+  return node_has_trait(use->consumer, TRAIT_BRANCH) && use->port != PORT_CONTROL &&
+         edge_index(use) > 0 && node_takes_value(use->consumer, value);
+}
+
 bool node_bypass_needs_identity(const Node *old, Value value) {
   if (old->control_count || (old->flags & NODE_KEPT) || node_may_be_output(old)) return true;
   EACH_USE (use, old)
-    if (use->port == PORT_CONTROL || (use->consumer->flags & NODE_ANCHOR)) return true;
+    if (use->port == PORT_CONTROL || (use->consumer->flags & NODE_ANCHOR) ||
+        (use->port == 0 && use_would_repeat_branch_input(use, value)))
+      return true;
   // Reading a reference takes a snapshot, which its consumers must still get.
   return is_reference(value) && !is_reference(node_output((Node *)old, 0));
 }

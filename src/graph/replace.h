@@ -24,5 +24,9 @@ bool node_replace(Graph *graph, Node *old, Node *heir);
 // For a value that was there before.
 bool node_bypass(Graph *graph, Node *old, Value value);
 // Whether node_bypass would leave an Identity behind: for control edges, for a kept name or an
-// output of the graph, or to read a reference variable.
+// output of the graph, to read a reference variable, or to keep two inputs of a branch apart.
 bool node_bypass_needs_identity(const Node *old, Value value);
+// Whether an If or a Case would get `value` twice if this use moved to it. Its gradient would fail.
+bool use_would_repeat_branch_input(const Edge *use, Value value);
+// Whether the value is one of its data inputs.
+bool node_takes_value(const Node *node, Value value);

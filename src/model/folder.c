@@ -181,5 +181,6 @@ void folder_finish(Folder *folder) {
     store_release(store);
   }
   vec_free(graph->context, &folder->facts);
+  overwritten_free(&folder->overwritten, graph->context);
   arena_free(&folder->scratch);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "eval/store.h"
+#include "graph/buffers.h"
 
 typedef struct {
   // It runs whenever its body does, and nothing with an effect leads to it. So a constant that
@@ -16,6 +17,7 @@ typedef struct {
   Graph *graph;
   Arena scratch; // For one node.
   VEC(FoldFacts) facts;
+  Overwritten overwritten;
   size_t allowance; // The bytes by which the constants may still grow.
 } Folder;
 

@@ -78,7 +78,9 @@ static bool roots_are_live(const Matcher *match) {
 static bool inputs_exist(Firing *firing) {
   for (size_t i = 0; i < firing->match->node_count; i++) {
     const Node *node = firing->match->nodes[i].node;
-    for (size_t j = 0; j < node_edge_count(node); j++)
+    size_t count = i > 0 && node->control_count > MOST_COPIED_CONTROLS ? node->input_count
+                                                                       : node_edge_count(node);
+    for (size_t j = 0; j < count; j++)
       if (node->inputs[j].producer->flags & NODE_MISSING)
         return firing_refuse_aloud(firing, "the input %s of %s names no node",
                                    QUOTED(node->inputs[j].producer->name), QUOTED(node->name));
@@ -226,4 +228,5 @@ void firing_free(Firing *firing) {
   vec_free(context, &firing->results);
   vec_free(context, &firing->outputs);
   vec_free(context, &firing->nodes);
+  overwritten_free(&firing->overwritten, context);
 }

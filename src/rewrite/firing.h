@@ -1,6 +1,7 @@
 // Carrying out one rule at one match.
 #pragma once
 
+#include "graph/buffers.h"
 #include "rewrite/rule.h"
 
 typedef enum {
@@ -22,6 +23,8 @@ typedef struct {
   uint32_t first_new;         // The id of the first node built for this match.
   ValueList results, outputs;
   NodeList nodes;
+  Overwritten overwritten; // Found for the first replacement.
+  bool knows_overwritten;
 } Firing;
 
 FiringResult firing_apply(Firing *firing, const Rule *rule, const Matcher *match);
@@ -42,6 +45,9 @@ bool firing_remove_with_inputs(Firing *firing, Node *node);
 
 // The matched nodes other than the roots, in inner.c.
 
+// A root takes on so many control inputs of an inner node. More would add up along a chain.
+enum { MOST_COPIED_CONTROLS = 8 };
+
 // Refuses the match when a node outside it uses an inner node other than a constant.
 bool inner_nodes_are_exclusive(Firing *firing);
 // Once the replacement of the first `root_count` roots is built, gives them the control edges of
@@ -51,6 +57,13 @@ bool inner_nodes_hand_over(Firing *firing, size_t root_count);
 bool inner_nodes_have_ties(const Matcher *match);
 // Removes the inner nodes that are left unused.
 bool inner_nodes_remove(Firing *firing);
+
+// Buffers that something overwrites, in copies.c. Firing.outputs is about to replace `old`.
+
+// Refuses the match if the replacement could see a write that the match does not.
+bool copies_can_stay(Firing *firing, Value old);
+// Puts a Snapshot in Firing.outputs where the replacement would share what the match copies.
+bool copies_keep(Firing *firing, Value old);
 
 // Refuses the match unless it can show that no root waits for another.
 bool roots_are_independent(Firing *firing);

@@ -34,7 +34,9 @@ const char *identity_purpose(Arena *scratch, const Node *node) {
   if (node->control_count || node_has_control_uses(node)) return "has control edges";
   if (node_bypass_needs_identity(node, input))
     return dtype_is_ref(value_dtype(input)) ? "reads a reference variable"
-                                            : "may be an output of the graph";
+           : node->uses && !(node->uses->consumer->flags & NODE_ANCHOR)
+               ? "keeps two inputs of a branch apart, as its gradient needs"
+               : "may be an output of the graph";
   Str device = node_device(node);
   if (device.size && !str_equal(device, node_device(input.node)))
     return "moves its input to another device";

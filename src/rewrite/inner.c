@@ -1,4 +1,5 @@
 // What becomes of the matched nodes below a root: their control edges, their effects, themselves.
+#include "graph/build.h"
 #include "rewrite/firing.h"
 
 typedef struct {
@@ -154,16 +155,18 @@ static bool keep_effects(const Handover *handover, size_t index, const Node *new
 }
 
 static bool copy_control_inputs(const Handover *handover, size_t index) {
-  const Node *node = handover->nodes[index].node;
-  Node *root = root_above(handover, index);
+  Graph *graph = handover->firing->graph;
+  Node *node = handover->nodes[index].node, *root = root_above(handover, index);
   if (node->control_count && !flow_is_plain_above(handover, index))
     return firing_refuse(handover->firing,
                          "the control inputs of %s cannot move into another frame or branch",
                          QUOTED(node->name));
-  for (size_t i = 0; i < node->control_count; i++)
-    if (!node_add_control_input(handover->firing->graph, root, node_control_input(node, i)))
-      return false;
-  return true;
+  if (node->control_count <= MOST_COPIED_CONTROLS)
+    return node_copy_control_inputs(graph, root, node);
+  if (node_has_trait(node, TRAIT_CONSTANT) || !loses_its_consumers(handover, index))
+    return node_add_control_input(graph, root, node);
+  Node *group = node_add(graph, (NodeSpec){.op = STR("NoOp"), .beside = node});
+  return node_copy_control_inputs(graph, group, node) && node_add_control_input(graph, root, group);
 }
 
 bool inner_nodes_hand_over(Firing *firing, size_t root_count) {

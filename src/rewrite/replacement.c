@@ -111,7 +111,8 @@ static bool plan_root(Firing *firing, Value root, const Value *values, size_t co
     firing->outputs.count = 0;
     if (!vec_push(firing->graph->context, &firing->outputs, values[0])) return false;
   }
-  return check_value(firing, replaced_value(root), firing->outputs.items[0]);
+  return check_value(firing, replaced_value(root), firing->outputs.items[0]) &&
+         copies_can_stay(firing, replaced_value(root));
 }
 
 static bool reads_state(const Node *node) {
@@ -168,6 +169,7 @@ static bool provably_keeps_shapes(const Firing *firing, Value old) {
 static bool replace_root(Firing *firing, Value root, uint32_t first_new) {
   Graph *graph = firing->graph;
   const ValueList *outputs = &firing->outputs;
+  if (!copies_keep(firing, replaced_value(root))) return false;
   bool kept_shapes = graph->edits_keep_shapes;
   if (!kept_shapes && graph->has_output_shapes)
     graph->edits_keep_shapes = provably_keeps_shapes(firing, replaced_value(root));

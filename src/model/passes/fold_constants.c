@@ -16,7 +16,9 @@ static const ParamSpec params[] = {
                     .default_text = "1048576", AT_LEAST(0)},
 };
 
-static bool may_replace(const Node *node) {
+// A constant's buffer lasts from one run to the next, so nothing may overwrite it.
+static bool may_replace(const Folder *folder, const Node *node) {
+  if (is_overwritten(&folder->overwritten, node)) return false;
   if ((node->flags & (NODE_FED | NODE_DUPLICATE)) || node_has_effects(node) ||
       node_verify(node, NULL, NULL))
     return false;
@@ -28,7 +30,9 @@ static bool may_replace(const Node *node) {
 static uint32_t read_constants(Folder *folder, Tensor *inputs, const Node *node) {
   uint32_t count = 0;
   for (uint32_t i = 0; i < node->input_count; i++) {
-    if (value_constant(&folder->scratch, &inputs[i], node_input(node, i)))
+    Value input = node_input(node, i);
+    if (!is_overwritten(&folder->overwritten, input.node) &&
+        value_constant(&folder->scratch, &inputs[i], input))
       count++;
     else
       inputs[i] = (Tensor){0};
@@ -85,7 +89,7 @@ static void fold_known_sizes(Folder *folder, Fold fold) {
   size_t count;
   const int64_t *sizes = value_known_ints(value, &count);
   if (!sizes || shape_element_count(value_shape(value)) != (int64_t)count ||
-      !may_replace(fold.node))
+      !may_replace(folder, fold.node))
     return;
   Tensor output;
   void *data = tensor_new(&folder->scratch, &output, dtype, value_shape(value));
@@ -110,23 +114,25 @@ static void fold_node(Folder *folder, Node *node, ComputeNeeds needs, bool reads
   if (!inputs || node->input_count == 0) return;
   Fold fold = {.node = node, .inputs = inputs};
   if (read_constants(folder, inputs, node) == node->input_count) {
-    if (may_replace(node) && !bypass_identity(folder, node, inputs))
+    if (may_replace(folder, node) && !bypass_identity(folder, node, inputs))
       fold_by_computing(folder, fold, inputs);
   } else if (needs != NEEDS_VALUES) {
     const Tensor *shapes = read_shapes(folder, node, needs);
-    if (shapes && may_replace(node)) fold_by_computing(folder, fold, shapes);
+    if (shapes && may_replace(folder, node)) fold_by_computing(folder, fold, shapes);
   } else if (reads_shapes) {
     fold_known_sizes(folder, fold);
   }
 }
 
-// To wait for a constant that waits for nothing means nothing, yet it would keep folded weights.
-static void drop_waits_for_constants(Folder *folder, Node *node) {
+// To wait for a constant is to wait for what it waits for, and would keep folded weights.
+static void skip_constants_in_waits(Folder *folder, Node *node) {
   for (uint32_t i = node->control_count; i-- > 0 && keep_going(folder->graph->context);) {
     Node *producer = node_control_input(node, i);
-    if (!node_is(producer, "Const") || producer->control_count || (producer->flags & NODE_FED))
+    if (!node_has_trait(producer, TRAIT_CONSTANT) || producer->control_count > 1 ||
+        (producer->flags & NODE_FED))
       continue;
     node_remove_control_input(folder->graph, node, producer);
+    node_copy_control_inputs(folder->graph, node, producer);
     folder_discard(folder, producer);
   }
 }
@@ -145,7 +151,7 @@ static void fold_body(Folder *folder, Body *body, const ComputeNeeds *needs, siz
     arena_reset(&folder->scratch);
   }
   vec_free(graph->context, &order);
-  EACH_NODE (node, body) drop_waits_for_constants(folder, node);
+  EACH_NODE (node, body) skip_constants_in_waits(folder, node);
 }
 
 static bool run(Graph *graph, const Param *values) {
@@ -159,6 +165,7 @@ static bool run(Graph *graph, const Param *values) {
   }
 
   Folder folder = {graph, {.context = context}, .allowance = (size_t)values[MAX_GROWTH].integer};
+  overwritten_find(&folder.overwritten, graph);
   EACH_BODY (body, graph)
     if (keep_going(context) && !(body_is_function(body) && function_is_generic(body)))
       fold_body(&folder, body, needs, op_count);

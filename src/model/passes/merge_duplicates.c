@@ -1,5 +1,7 @@
 // Lets one node stand for all that have the same op, attributes, device and inputs.
 #include "format/fields.h"
+#include "graph/buffers.h"
+#include "graph/effects.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "graph/replace.h"
@@ -13,6 +15,7 @@ enum { SAMPLE_SIZE = 64 };
 
 typedef struct {
   Graph *graph;
+  Overwritten overwritten;
   Arena scratch; // For one node.
   Buffer key;
   bool key_is_exact; // Otherwise it only samples or hashes a tensor.
@@ -21,17 +24,6 @@ typedef struct {
 } Merger;
 
 // ---- What may be merged
-
-static bool writes_to_its_input(const Node *node) {
-  return str_starts_with(node->op->name, STR("Inplace")) || node_is(node, "_ParallelConcatUpdate");
-}
-
-// Some ops draw random numbers without being marked stateful, and a function may do anything.
-static bool may_differ_between_runs(const OpDef *def) {
-  for (uint32_t i = 0; i < def->attr_count; i++)
-    if (def->attrs[i].kind == ATTR_FUNC || str_is(def->attrs[i].name, "seed")) return true;
-  return false;
-}
 
 static bool is_plain_data(Value value) {
   DType dtype = value_dtype(value);
@@ -42,18 +34,21 @@ static bool handles_only_plain_data(const Node *node) {
   for (uint32_t i = 0; i < node->input_count; i++)
     if (!is_plain_data(node_input(node, i))) return false;
   EACH_USE (use, node)
-    if (use->port != PORT_CONTROL &&
-        (!is_plain_data(edge_value(use)) || writes_to_its_input(use->consumer)))
-      return false;
+    if (use->port != PORT_CONTROL && !is_plain_data(edge_value(use))) return false;
   return true;
 }
 
 // Whoever knows a node by its name may feed it, which must not reach the consumers of its twin.
-static bool may_merge(const Node *node) {
+static bool may_merge(const Merger *merger, const Node *node) {
   return !(node->flags & (NODE_KEPT | NODE_FED | NODE_DUPLICATE)) && !node_may_be_output(node) &&
-         !node_has_effects(node) && !node_is_placeholder(node) &&
-         !node_has_trait(node, TRAITS_FLOW) && !writes_to_its_input(node) &&
-         !may_differ_between_runs(node->op->def) && handles_only_plain_data(node);
+         node_is_pure(node) && !node_has_trait(node, TRAIT_PLACEHOLDER | TRAITS_FLOW) &&
+         !is_overwritten(&merger->overwritten, node) && handles_only_plain_data(node);
+}
+
+static bool can_stand_for(Node *original, const Node *twin) {
+  EACH_USE (use, twin)
+    if (use_would_repeat_branch_input(use, node_output(original, use->port))) return false;
+  return !node_verify(twin, NULL, NULL);
 }
 
 // ---- Keys
@@ -169,8 +164,8 @@ static void merge_in_body(Merger *merger, const Body *body) {
   body_topological_order(body, &order);
   for (size_t i = 0; i < order.count && keep_going(context); i++) {
     Node *node = order.items[i];
-    Node *original = may_merge(node) ? find_original(merger, node) : NULL;
-    if (original && !node_verify(node, NULL, NULL)) merge(merger, node, original);
+    Node *original = may_merge(merger, node) ? find_original(merger, node) : NULL;
+    if (original && can_stand_for(original, node)) merge(merger, node, original);
     arena_reset(&merger->scratch);
   }
   vec_free(context, &order);
@@ -183,9 +178,11 @@ static bool run(Graph *graph, const Param *params) {
   Context *context = graph->context;
   Merger merger = {graph, .scratch = {.context = context}, .key = {.context = context},
                    .keys = {.context = context}};
+  overwritten_find(&merger.overwritten, graph);
   EACH_BODY (body, graph)
     if (keep_going(context) && !(body_is_function(body) && function_is_generic(body)))
       merge_in_body(&merger, body);
+  overwritten_free(&merger.overwritten, context);
   arena_free(&merger.scratch);
   arena_free(&merger.keys);
   buffer_free(&merger.key);
@@ -195,8 +192,9 @@ static bool run(Graph *graph, const Param *params) {
 const Pass pass_merge_duplicates = {
     .name = "merge_duplicates",
     .doc = "Lets one node stand for all that have the same op, attributes, device and inputs. "
-           "Equal constants are merged too. Nodes that are stateful, random, kept by name, or that "
-           "run a function stay as they are.",
+           "Equal constants are merged too. Only pure nodes are merged, and none that is kept by "
+           "name or "
+           "whose buffer may be overwritten.",
     .keeps_shapes = true,
     .run = run,
 };
