@@ -53,12 +53,26 @@ describe("inline_functions", function()
   it("runs effects after what the call waited for, and before what waited for it", function()
     local graph = testing.run(inline, build [[
       f = func({ "float" }, function(a) log = Print { scalar(1.0), a } return a end)
+      f:add_control_result(f:node "log")
       before = Print { x, x } c = call(f, x) c:add_control_input(before)
       after = Neg { x } after:add_control_input(c) y = Abs { c } return after, y]])
     local log = graph:node "c/log"
     assert.is_true(waits_for(log, graph:node "before"))
     assert.is_true(waits_for(graph:node "after", log))
     assert.is_true(waits_for(graph:node "y", log))
+  end)
+
+  it("runs no effect that the call would not have run", function()
+    local graph = testing.run(inline, build [[
+      f = func({ "float" }, function(a) idle = Print { a, a } return Neg { a }, Print { a, a } end)
+      return Abs { call(f, x) }]])
+    assert.same_graph("return Abs { Neg { input() } }", graph)
+  end)
+
+  it("completes a node's device with the call's", function()
+    local graph = testing.run(inline, build(NEGATE .. [[
+      f:node("minus").device = "/job:a/gpu:0" c = call(f, x) c.device = "/job:b/task:1/cpu:2"]]))
+    assert.equal("/job:a/task:1/device:GPU:0", graph:node("c/minus").device)
   end)
 
   it("keeps constants in the TensorFlow 1 branch of their call", function()

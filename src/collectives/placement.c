@@ -1,35 +1,5 @@
 #include "collectives/placement.h"
 
-#include <inttypes.h>
-
-static void read_number(uint32_t *field, Str text) {
-  int64_t number;
-  if (str_to_int(text, &number) && number >= 0 && number < INT32_MAX) *field = (uint32_t)number + 1;
-}
-
-static void read_name(Str *field, Str text) {
-  if (text.size == 0 || str_is(text, "*")) return;
-  *field = str_is(text, "cpu") ? STR("CPU") : str_is(text, "gpu") ? STR("GPU") : text;
-}
-
-Placement placement_within(Placement outer, Str device) {
-  while (device.size) {
-    Str value = str_split(&device, '/');
-    Str field = str_split(&value, ':');
-    if (str_is(field, "job")) {
-      read_name(&outer.job, value);
-    } else if (str_is(field, "replica")) {
-      read_number(&outer.replica, value);
-    } else if (str_is(field, "task")) {
-      read_number(&outer.task, value);
-    } else {
-      read_name(&outer.type, str_is(field, "device") ? str_split(&value, ':') : field);
-      read_number(&outer.index, value);
-    }
-  }
-  return outer;
-}
-
 // What a placement leaves open, TensorFlow takes from where the session runs, and the graph's other
 // placements are the only sign of that. An open index is always the first device.
 static Placement common_placement(const Placement *placements, size_t count) {
@@ -45,15 +15,11 @@ static Placement common_placement(const Placement *placements, size_t count) {
 }
 
 static void print_device(Buffer *out, Placement at, Placement common) {
-  uint32_t replica = at.replica ? at.replica : common.replica;
-  uint32_t task = at.task ? at.task : common.task;
-  if (common.job.size) buffer_append(out, STR("/job:"));
-  buffer_append(out, at.job.size ? at.job : common.job);
-  if (replica) buffer_format(out, "/replica:%" PRIu32, replica - 1);
-  if (task) buffer_format(out, "/task:%" PRIu32, task - 1);
-  buffer_append(out, STR("/device:"));
-  buffer_append(out, at.type.size ? at.type : common.type);
-  buffer_format(out, ":%" PRIu32, at.index ? at.index - 1 : 0);
+  placement_print(out, (Placement){.job = at.job.size ? at.job : common.job,
+                                   .type = at.type.size ? at.type : common.type,
+                                   .replica = at.replica ? at.replica : common.replica,
+                                   .task = at.task ? at.task : common.task,
+                                   .index = at.index ? at.index : 1});
 }
 
 static bool placement_equal(Placement a, Placement b) {

@@ -2,6 +2,8 @@
 
 #include "base/quote.h"
 
+#include <inttypes.h>
+
 static bool is_number_or_any(Str text) {
   int64_t number;
   return str_is(text, "*") || (str_to_int(text, &number) && text.data[0] >= '0');
@@ -33,4 +35,44 @@ bool check_device_name(Context *context, Str name) {
   while (is_valid && rest.size) is_valid = is_valid_part(str_split(&rest, '/'));
   return is_valid || fail(context, STATUS_FAILED,
                           "%s is not a device: write it as in /device:GPU:0", QUOTED(name));
+}
+
+static void read_number(uint32_t *field, Str text) {
+  int64_t number;
+  if (str_to_int(text, &number) && number >= 0 && number < INT32_MAX) *field = (uint32_t)number + 1;
+}
+
+static void read_name(Str *field, Str text) {
+  if (text.size == 0 || str_is(text, "*")) return;
+  *field = str_is(text, "cpu") ? STR("CPU") : str_is(text, "gpu") ? STR("GPU") : text;
+}
+
+Placement placement_within(Placement outer, Str device) {
+  while (device.size) {
+    Str value = str_split(&device, '/');
+    Str field = str_split(&value, ':');
+    if (str_is(field, "job")) {
+      read_name(&outer.job, value);
+    } else if (str_is(field, "replica")) {
+      read_number(&outer.replica, value);
+    } else if (str_is(field, "task")) {
+      read_number(&outer.task, value);
+    } else {
+      read_name(&outer.type, str_is(field, "device") ? str_split(&value, ':') : field);
+      read_number(&outer.index, value);
+    }
+  }
+  return outer;
+}
+
+void placement_print(Buffer *out, Placement at) {
+  if (at.job.size) buffer_format(out, "/job:%.*s", (int)at.job.size, at.job.data);
+  if (at.replica) buffer_format(out, "/replica:%" PRIu32, at.replica - 1);
+  if (at.task) buffer_format(out, "/task:%" PRIu32, at.task - 1);
+  if (!at.type.size) return;
+  buffer_format(out, "/device:%.*s:", (int)at.type.size, at.type.data);
+  if (at.index)
+    buffer_format(out, "%" PRIu32, at.index - 1);
+  else
+    buffer_push(out, '*');
 }

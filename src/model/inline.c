@@ -1,6 +1,7 @@
 #include "model/inline.h"
 
 #include "graph/build.h"
+#include "graph/device_name.h"
 #include "graph/effects.h"
 #include "graph/function.h"
 #include "graph/keep.h"
@@ -76,20 +77,40 @@ static void wait_at_end(Inlining *inlining, Node *node) {
   node_add_control_input(inlining->graph, inlining->end, node);
 }
 
+// A function that is called by its name runs on one device, and runs all of its stateful nodes.
+// A PartitionedCall runs what its results and control results need, wherever they ask to be.
+static bool is_called_by_name(const Inlining *inlining) {
+  return !node_has_trait(inlining->call, TRAIT_CALL);
+}
+
+static void place_copy(Inlining *inlining, Node *copy, Str device) {
+  Buffer merged = {.context = inlining->graph->context};
+  if (node_device(copy).size && !is_called_by_name(inlining)) {
+    Placement outer = placement_within((Placement){0}, device);
+    placement_print(&merged, placement_within(outer, node_device(copy)));
+    device = buffer_str(&merged);
+  }
+  node_set_device(inlining->graph, copy, device);
+  buffer_free(&merged);
+}
+
 static void settle_copies(Inlining *inlining, const NodeList *control_results) {
   Graph *graph = inlining->graph;
   Str device = node_device(inlining->call);
   for (uint32_t id = inlining->first_copy; id < inlining->end_of_copies; id++) {
     Node *copy = graph_node_by_id(graph, id);
     if (node_is_pseudo(copy) || failed(graph->context)) continue;
-    if (device.size && !node_device(copy).size) node_set_device(graph, copy, device);
+    if (device.size) place_copy(inlining, copy, device);
     if (inlining->start && needs_own_wait(inlining, copy))
       node_add_control_input(graph, copy, inlining->start);
-    if (node_is_worth_waiting_for(copy, inlining->has_state)) wait_at_end(inlining, copy);
+    if (is_called_by_name(inlining) && node_is_worth_waiting_for(copy, inlining->has_state))
+      wait_at_end(inlining, copy);
   }
   for (size_t i = 0; i < control_results->count && !failed(graph->context); i++) {
     Node *node = control_results->items[i];
-    if (!node_call_target(node) && !node_is(node, "NoOp")) wait_at_end(inlining, node);
+    if (node->control_count || !node_call_target(node) ||
+        node_is_worth_waiting_for(node, inlining->has_state))
+      wait_at_end(inlining, node);
   }
 }
 
@@ -128,26 +149,40 @@ static void hand_on_waits(Inlining *inlining) {
 static Node *replace_call(Inlining *inlining, bool keeps_name) {
   Graph *graph = inlining->graph;
   size_t count = inlining->callee->results.count;
-  Node *heir = NULL;
+  Node *replacement = NULL;
   if (count == 0)
-    heir = inlining->end;
+    replacement = inlining->end;
   else if (keeps_name)
-    heir = add_helper(inlining, count == 1 ? "Identity" : "IdentityN", "call", inlining->results,
-                      count);
-  if (heir)
-    node_replace(graph, inlining->call, heir);
+    replacement = add_helper(inlining, count == 1 ? "Identity" : "IdentityN", "call",
+                             inlining->results, count);
+  if (replacement)
+    node_replace(graph, inlining->call, replacement);
   else if (!inlining->call->uses)
     node_remove(graph, inlining->call);
   else
     node_replace_values(graph, inlining->call, inlining->results, count, UINT32_MAX);
-  return keeps_name ? heir : NULL;
+  return keeps_name ? replacement : NULL;
 }
 
-static void remove_leftovers(Graph *graph, uint32_t first, const Node *heir) {
-  for (uint32_t id = graph->node_count; id-- > first && !failed(graph->context);) {
-    Node *node = graph_node_by_id(graph, id);
-    if (node != heir && node_is_disposable(node)) node_remove_unused(graph, node);
+// Removes the new nodes that nothing needs, with treplacement effects, as the call would not have
+// run them.
+static void remove_leftovers(const Inlining *inlining, uint32_t first, const Node *replacement) {
+  Graph *graph = inlining->graph;
+  NodeList pending = {0};
+  for (uint32_t id = first; id < graph->node_count; id++)
+    (void)vec_push(graph->context, &pending, graph_node_by_id(graph, id));
+  while (pending.count && keep_going(graph->context)) {
+    Node *node = vec_pop(&pending);
+    if (node == replacement || node->uses || !node_is_live(node) || node_is_pseudo(node)) continue;
+    if (node->id < first) {
+      node_remove_unused(graph, node);
+    } else if (node != inlining->end || !node->control_count) {
+      for (uint32_t i = 0; i < node_edge_count(node); i++)
+        (void)vec_push(graph->context, &pending, node->inputs[i].producer);
+      node_remove(graph, node);
+    }
   }
+  vec_free(graph->context, &pending);
 }
 
 bool inline_call(Graph *graph, Node *call, const bool *has_state) {
@@ -172,7 +207,7 @@ bool inline_call(Graph *graph, Node *call, const bool *has_state) {
   settle_copies(&inlining, &control_results);
   finish_results(&inlining);
   hand_on_waits(&inlining);
-  if (!failed(context)) remove_leftovers(graph, first_new, replace_call(&inlining, keeps_name));
+  if (!failed(context)) remove_leftovers(&inlining, first_new, replace_call(&inlining, keeps_name));
 
   vec_free(context, &control_results);
   arena_free(&inlining.arena);

@@ -2,6 +2,7 @@
 #include "graph/call_graph.h"
 #include "graph/function.h"
 #include "graph/keep.h"
+#include "model/gradients.h"
 #include "model/inline.h"
 #include "model/sweep.h"
 #include "rewrite/pass.h"
@@ -181,6 +182,7 @@ static void inline_all(const Inliner *inliner) {
   remove_idle_nodes(graph, first_new);
   EACH_BODY (body, graph)
     if (!inliner->stays[body->id]) function_remove(graph, body);
+  keep_control_flow_differentiable(graph, first_new, inliner->values[MAX_NEW_NODES].integer);
 }
 
 static bool run(Graph *graph, const Param *values) {

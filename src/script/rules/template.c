@@ -90,10 +90,10 @@ static Operand read_reference(const Reader *reader, int index) {
 typedef struct {
   int32_t port;
   Str name, device;
-} Placement;
+} NameAndDevice;
 
 // Leaves the term beneath the methods on top of the stack, in place of the one that was there.
-static Term *take_methods(const Reader *reader, Placement *placement) {
+static Term *take_methods(const Reader *reader, NameAndDevice *placement) {
   lua_State *L = reader->L;
   Term *term;
   while ((term = test_term(L, -1)) && term_is_method(term)) {
@@ -118,7 +118,7 @@ static bool builds_node(const Term *term) {
   return term && (term->kind == TERM_OP || term->kind == TERM_LIKE);
 }
 
-static Operand read_built(const Reader *reader, const Term *term, Placement placement) {
+static Operand read_built(const Reader *reader, const Term *term, NameAndDevice placement) {
   const Slot *slot = find_slot(reader, term);
   if (!slot || !slot->node) raise_error(reader->L, "a node to build cannot be its own input");
   if (slot->node->op && placement.port > 0 && !op_may_have_output(slot->node->op, placement.port))
@@ -129,7 +129,7 @@ static Operand read_built(const Reader *reader, const Term *term, Placement plac
   return (Operand){OPERAND_BUILT, placement.port, .index = slot->index};
 }
 
-static Operand read_constant(const Reader *reader, Placement placement) {
+static Operand read_constant(const Reader *reader, NameAndDevice placement) {
   Literal *literal = read_literal(reader->L, -1, reader->arena, reader->graph);
   if (!literal) raise_error(reader->L, "a constant to build needs a value");
   if (placement.port > 0) raise_error(reader->L, "a constant has no output %d", placement.port);
@@ -138,7 +138,7 @@ static Operand read_constant(const Reader *reader, Placement placement) {
   return (Operand){OPERAND_LITERAL, PORT_UNSPECIFIED, .literal = literal};
 }
 
-static Operand read_captured(const Reader *reader, const Term *term, Placement placement) {
+static Operand read_captured(const Reader *reader, const Term *term, NameAndDevice placement) {
   lua_State *L = reader->L;
   if (placement.name.data || placement.device.data)
     raise_error(L, "only a new node can take :named or :on");
@@ -154,7 +154,7 @@ static Operand read_captured(const Reader *reader, const Term *term, Placement p
 
 // For the value on top of the stack, which it may change.
 static Operand read_operand(const Reader *reader) {
-  Placement placement = {.port = PORT_UNSPECIFIED};
+  NameAndDevice placement = {.port = PORT_UNSPECIFIED};
   const Term *term = take_methods(reader, &placement);
   if (builds_node(term)) return read_built(reader, term, placement);
   if (term ? term->kind == TERM_CONSTANT && !term->is_filled : is_bare_constant(reader->L, -1))
