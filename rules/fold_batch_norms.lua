@@ -12,12 +12,24 @@ local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.con
 ---@field weights graft.Tensor
 ---@field spread integer[] The shape in which one number for each channel lines up with the weights.
 ---@field biases graft.Node[]
+---@field open_bias graft.Node? The last of them, unless a cast has changed the type since.
+---@field dtype string Of the layer's result.
+---@field narrowest string The type with the least range that the result has passed through.
 ---@field channels integer
 ---@field rank integer Of the layer's result.
 ---@field axis integer Where that has its channels, from 1.
 
 local LONGEST_LAYER = 12
-local LARGEST = { half = 65504, bfloat16 = 3.38e38, float = 3.4e38, double = 1.79e308 }
+local MOST_REPEATS = 1 << 20
+
+-- The sizes between which weights keep their type's precision. No scale of at least `harmless`
+-- takes much of it away, unless there was little to begin with.
+local RANGES = {
+  half = { largest = 65504, smallest = 2 ^ -14, harmless = 0.5 },
+  bfloat16 = { largest = 3.38e38, smallest = 2 ^ -118, harmless = 2 ^ -20 },
+  float = { largest = 3.4e38, smallest = 2 ^ -102, harmless = 2 ^ -20 },
+  double = { largest = 1.79e308, smallest = 2 ^ -969, harmless = 2 ^ -20 },
+}
 
 ---@param node graft.Node
 ---@param rank integer
@@ -65,17 +77,36 @@ end
 ---@type table<string, fun(node: graft.Node, layer: Layer): integer?, integer?>
 local PASSING = {}
 
-function PASSING.Identity(_, layer)
+---@param layer Layer
+local function unchanged(_, layer)
   return layer.rank, layer.axis
 end
-PASSING.Snapshot = PASSING.Identity
-PASSING.StopGradient = PASSING.Identity
-PASSING.EnsureShape = PASSING.Identity
+
+PASSING.Snapshot = unchanged
+for _, name in ipairs(graft.ops_with "forwards") do
+  PASSING[name] = function(node, layer)
+    if node.pure and node.output_count == 1 then
+      return unchanged(node, layer)
+    end
+  end
+end
+
+function PASSING.Cast(node, layer)
+  local range = RANGES[node.dtype]
+  if range then
+    layer.dtype, layer.open_bias = node.dtype, nil
+    if range.largest < RANGES[layer.narrowest].largest then
+      layer.narrowest = node.dtype
+    end
+    return unchanged(node, layer)
+  end
+end
 
 function PASSING.BiasAdd(node, layer)
   local bias = node:input(2).constant
   if bias and bias.size == layer.channels and channel_axis(node, layer.rank) == layer.axis then
     table.insert(layer.biases, node)
+    layer.open_bias = node
     return layer.rank, layer.axis
   end
 end
@@ -117,8 +148,10 @@ end
 ---@return Layer?, string?
 local function start_layer(node)
   local weights = node:input(2) and node:input(2).constant
-  if not weights or weights.rank < 2 or weights.size == 0 or not LARGEST[weights.dtype] then
+  if not weights or weights.rank < 2 or weights.size == 0 or not RANGES[weights.dtype] then
     return nil, ("the weights of '%s' are not a constant of real numbers"):format(node.name)
+  elseif weights.size - weights.stored > MOST_REPEATS then
+    return nil, ("the weights of '%s' repeat one value, and would grow"):format(node.name)
   end
   local rank, spread = LINEAR[node.op](node, weights.shape)
   if not (rank and spread) then
@@ -129,6 +162,8 @@ local function start_layer(node)
     weights = weights,
     spread = spread,
     biases = {},
+    dtype = weights.dtype,
+    narrowest = weights.dtype,
     channels = spread[1] * (spread[2] or 1),
     rank = rank,
     axis = channel_axis(node, rank),
@@ -208,13 +243,40 @@ end
 ---@type table<graft.Node | integer, { layer: Layer, largest: number, scale?: graft.Tensor }>
 local debts
 
--- Adds to the layer's debt, unless its weights might then overflow.
+-- Whether the scale would push a whole channel, or all weights of an input, down among the numbers
+-- that have fewer digits. Single weights that are small beside their neighbours lose nothing.
+---@param layer Layer
+---@param scale graft.Tensor
+local function underflows(layer, scale)
+  local range, sizes = RANGES[layer.weights.dtype], scale:abs()
+  if (sizes + sizes:equal(0):cast "double"):min():item() >= range.harmless then
+    return false
+  end
+  local before = layer.weights:cast("double"):abs()
+  local after = before * sizes:reshape(layer.spread)
+  local channels, inputs = {}, {}
+  for axis = 0, before.rank - 1 do
+    local is_channel = (layer.spread[#layer.spread + axis + 1 - before.rank] or 1) > 1
+    table.insert(is_channel and channels or inputs, axis)
+  end
+  for _, axes in ipairs { channels, inputs } do
+    local typical = after:mean(axes)
+    local is_lost = typical:less((before:mean(axes) * range.harmless):minimum(range.smallest))
+    if (is_lost:cast "double" * typical):max():item() > 0 then
+      return true
+    end
+  end
+  return false
+end
+
+-- Adds to the layer's debt, unless its weights would then leave their type's range.
 ---@param layer Layer
 ---@param scale graft.Tensor
 local function owe(layer, scale)
   local debt = debts[layer.linear] or { layer = layer, largest = magnitude(layer.weights) }
   local total = scale * (debt.scale or 1)
-  local fits = magnitude(total) * math.max(debt.largest, 1) <= LARGEST[layer.weights.dtype]
+  local fits = magnitude(total) * math.max(debt.largest, 1) <= RANGES[layer.weights.dtype].largest
+    and not underflows(layer, total)
   if fits then
     if not debt.scale then
       debts[#debts + 1], debts[layer.linear] = debt, debt
@@ -224,45 +286,62 @@ local function owe(layer, scale)
   return fits
 end
 
--- What becomes of each bias. The shift goes into the last, or else is the only one.
+-- What becomes of each bias. The shift goes into the open one, or else follows them.
 ---@param layer Layer
 ---@param scale graft.Tensor?
 ---@param shift graft.Tensor?
 ---@return graft.Tensor[]? biases nil unless they are all finite.
 local function new_biases(layer, scale, shift)
-  local biases = { shift }
+  local biases = {}
   for i, node in ipairs(layer.biases) do
     local scaled = node:input(2).constant:cast "double" * (scale or 1)
-    biases[i] = shift and i == #layer.biases and scaled + shift or scaled
+    biases[i] = (shift and node == layer.open_bias and scaled + shift or scaled):cast(node.dtype)
   end
-  for i, bias in ipairs(biases) do
-    biases[i] = bias:cast(layer.weights.dtype)
-    if not biases[i]:is_finite():all():item() then
+  biases[#biases + 1] = shift and not layer.open_bias and shift:cast(layer.dtype) or nil
+  for _, bias in ipairs(biases) do
+    if not bias:is_finite():all():item() then
       return nil
     end
   end
   return biases
 end
 
--- Makes the layer that ends at `x` compute x * scale + shift, and returns that.
----@param x graft.Value
+-- After a cast to a wider type, a scale may take the result to where the narrower one cannot go.
+-- A norm does not, and nothing is lost if the result is soon cast back, as in mixed precision.
+---@param root graft.Node
+---@param layer Layer
+local function stays_in_range(root, layer)
+  if RANGES[layer.dtype].largest < 2 * RANGES[layer.narrowest].largest or root.op:find "Norm" then
+    return true
+  end
+  local node = root.sole_consumer
+  if node and (node.op:find "^Add" or node.op == "Sub" or node.op == "BiasAdd") then
+    node = node.sole_consumer
+  end
+  return node ~= nil and node.op == "Cast" and node.dtype == layer.narrowest
+end
+
+-- Makes the layer that ends at `m.x` compute x * scale + shift, and returns that.
+---@param m graft.Match
 ---@param layer Layer
 ---@param scale graft.Tensor?
 ---@param shift graft.Tensor?
-local function absorb(x, layer, scale, shift)
+local function absorb(m, layer, scale, shift)
   local format = layer.axis == layer.rank and "NHWC" or layer.axis == 2 and "NCHW"
-  local needs_bias = shift and #layer.biases == 0
+  local needs_bias = shift and not layer.open_bias
   if needs_bias and not (format and layer.rank > 1) then
     return nil, "BiasAdd cannot reach the axis of the channels"
+  elseif scale and not stays_in_range(m.root, layer) then
+    return nil, ("the scaled result might not fit %s"):format(layer.narrowest)
   end
   local biases = new_biases(layer, scale, shift)
   if not biases or (scale and not owe(layer, scale)) then
-    return nil, "the new weights might not be finite"
+    return nil, "the new weights would overflow or underflow"
   end
   for i, node in ipairs(layer.biases) do
     set_operand(node, biases[i])
   end
-  return needs_bias and op.BiasAdd { x, biases[1], data_format = format } or x
+  return needs_bias and op.BiasAdd { m.x, biases[#biases], data_format = format } or m.x
 end
 
 -- A rule for x <op> c, where `meaning` turns c into a scale and a shift.
@@ -278,7 +357,7 @@ local function arithmetic(name, ops, meaning)
       if not (layer and c) then
         return nil, reason or "the constant is not one number for each channel"
       end
-      return absorb(m.x, layer, meaning(c))
+      return absorb(m, layer, meaning(c))
     end,
     keeps_shapes = true,
   }
@@ -303,7 +382,7 @@ local function fold_norm(m, epsilon, has_gamma)
     vectors[name] = m[name].constant:cast("double"):reshape { -1 }
   end
   local scale = (has_gamma and vectors.gamma or 1) / (vectors.variance + epsilon):sqrt()
-  return absorb(m.x, layer, scale, vectors.beta - vectors.mean * scale)
+  return absorb(m, layer, scale, vectors.beta - vectors.mean * scale)
 end
 
 ---@param norm graft.Node
@@ -355,6 +434,24 @@ local rules = {
   arithmetic("subtract", { "Sub" }, function(c)
     return nil, -c
   end),
+
+  -- In mixed precision, the shift is then all that is left between two casts.
+  rule "shift_between_casts" {
+    match = op.Cast { op.BiasAdd({ op.Cast { "x" }, constant():as "c" }):as "add" },
+    exclusive = true,
+    replace = function(m)
+      local layer, reason = find_layer(m.x.node, 1)
+      if not layer or layer.dtype ~= m.root.dtype or not RANGES[m.add.dtype] then
+        return nil, reason or "the casts do not cancel"
+      end
+      local axis = channel_axis(m.add, layer.rank)
+      if axis ~= layer.axis or m.c.constant.size ~= layer.channels then
+        return nil, "the constant is not one number for each channel"
+      end
+      return absorb(m, layer, nil, m.c.constant:cast "double")
+    end,
+    keeps_shapes = true,
+  },
 }
 
 local fold = graft.pass "fold_into_layers" {

@@ -1,23 +1,42 @@
 -- Runs a layer, its bias and its activation as one of TensorFlow's fused CPU kernels.
 -- See docs/folding.md.
 local graft = require "graft"
+local calls = require "support.calls"
+local xla = require "support.xla"
 local rule, op, any_of, like = graft.rule, graft.op, graft.any_of, graft.like
 
 local CPU_PARTS = { job = true, replica = true, task = true, cpu = true }
 
----@param node graft.Node
-local function is_for_cpu(node)
-  local is_compiled = node.body.attr and node.body.attr._XlaMustCompile
-  if is_compiled or node.attr._XlaCompile or node.attr._tpu_replicate then
-    return false
-  end
-  for part in node.device:lower():gsub("device:", ""):gmatch "[^/]+" do
+---@param device string
+local function may_be_cpu(device)
+  for part in device:lower():gsub("device:", ""):gmatch "[^/]+" do
     if not CPU_PARTS[part:match "^[^:]*"] then
       return false
     end
   end
   return true
 end
+
+-- A function runs where its callers do, so the whole graph is looked at before any rule fires.
+---@param node graft.Node
+---@return boolean
+local function is_for_cpu(node)
+  return may_be_cpu(node.device)
+end
+
+local find_cpu_nodes = graft.pass "find_cpu_nodes" {
+  keeps_shapes = true,
+  run = function(graph)
+    local is_compiled = xla.compiled_nodes(graph)
+    local is_elsewhere = calls.reached_from(graph, function(place)
+      local device = getmetatable(place) == "node" and place.device
+      return not may_be_cpu(device or place.attr.api_preferred_device or "")
+    end)
+    function is_for_cpu(node)
+      return may_be_cpu(node.device) and not (is_compiled(node) or is_elsewhere[node.body])
+    end
+  end,
+}
 
 -- The fused kernels skip the bias when there is nothing to sum, and know nothing of groups.
 ---@param m graft.Match
@@ -68,6 +87,8 @@ end
 return {
   doc = "Joins Conv2D or MatMul, its bias, and a Relu, Relu6, Elu or LeakyRelu after them into "
     .. "_FusedConv2D or _FusedMatMul. These ops are TensorFlow's own, for its CPU runtime.",
+
+  find_cpu_nodes,
 
   rule "convolution" {
     match = with_bias(op.Conv2D { "x", "w", T = "float", data_format = "NHWC" }),

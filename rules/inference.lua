@@ -2,16 +2,6 @@
 local graft = require "graft"
 local passes = graft.passes
 
-local tidy = graft.sequence {
-  passes.remove_training_nodes,
-  passes.remove_control_dependencies,
-  passes.fold_constants,
-  passes.remove_identity,
-  passes.simplify,
-  passes.fold_batch_norms,
-  passes.merge_duplicates,
-}
-
 ---Runs a step that the result would be wrong without.
 ---@param graph graft.Graph
 ---@param step graft.Step
@@ -56,14 +46,38 @@ end
 ---@param params { signature: string?, discard_writes: string[]? }
 local function make_plain_graph(graph, params)
   local signature = params.signature or usual_signature(graph)
-  local freeze = graph.kind == "saved_model" and must or try
-  freeze(graph, passes.freeze_variables {
+  must(graph, passes.freeze_variables {
     signature = signature,
     discard_writes = params.discard_writes,
   })
   if signature then
     must(graph, passes.extract_signature { signature = signature })
   end
+end
+
+---Whether the result can still be trained, or be part of a model that is.
+---@param graph graft.Graph
+---@return boolean
+local function is_trainable(graph)
+  for _, body in ipairs(graph.target == "saved_model" and graph:functions() or {}) do
+    if body.pinned then
+      return true
+    end
+  end
+  return graph:has_trait "variable"
+end
+
+---@param graph graft.Graph
+---@param params graft.Params
+local function tidy(graph, params)
+  local growth = { max_growth = params.max_growth }
+  must(graph, passes.remove_training_nodes { keep_gradients = is_trainable(graph) })
+  must(graph, passes.remove_control_dependencies)
+  must(graph, passes.fold_constants(growth))
+  must(graph, passes.remove_identity)
+  must(graph, passes.simplify)
+  must(graph, passes.fold_batch_norms(growth))
+  must(graph, passes.merge_duplicates)
 end
 
 return graft.pass "inference" {
@@ -77,6 +91,8 @@ return graft.pass "inference" {
       doc = "The signature to keep. By default serving_default in a .pb file, and otherwise all.",
     },
     discard_writes = { type = "list", optional = true, doc = "As for freeze_variables." },
+    force = { default = false, doc = "As for inline_functions." },
+    max_growth = { type = "integer", optional = true, minimum = 0, doc = "As for fold_constants." },
   },
   run = function(graph, params)
     if graph.kind ~= "graph_def" and graph.target == "graph_def" then
@@ -89,8 +105,8 @@ return graft.pass "inference" {
     else
       graft.note "each node that nothing uses counts as an output; name the outputs with --keep"
     end
-    try(graph, passes.inline_functions)
-    must(graph, tidy)
+    try(graph, passes.inline_functions { force = params.force })
+    tidy(graph, params)
     if graph.outputs_known then
       must(graph, passes.prune)
     end

@@ -1,35 +1,55 @@
--- Stores large float constants in eight bits. It is lossy. See docs/folding.md.
+-- Stores weights in eight bits. It is lossy. See docs/folding.md.
 local graft = require "graft"
+local weights = require "support.weights"
+local xla = require "support.xla"
 local op = graft.op
 
-local HIGHEST_LEVEL = 255
+local HIGHEST_LEVEL = 127
+local SMALLEST_BOUND = 1e-30 -- A step below this would be flushed to zero.
+local BYTES_PER_CHANNEL = 8
 
--- Dequantize's MIN_FIRST mode computes (level + round(low / step)) * step, so zero stays zero.
----@param weights graft.Tensor
-local function quantized(weights)
-  local low, high = weights:min(), weights:max()
-  local step = (high - low) / HIGHEST_LEVEL
-  local first = (low / step):round()
-  -- Weights that are nearly all alike lie more steps from zero than a float can count.
-  if not (step:is_finite():item() and math.abs(first:item()) < 1 << 16) then
-    return nil, "its values are nearly all alike, or not all finite"
+-- Each channel's weights become whole multiples of its own step, so zero stays zero.
+---@param found graft.Weights
+---@return graft.Tensor?, function?
+local function quantize(found)
+  local tensor, node = found.tensor, found.node
+  local others, spread = {}, {}
+  for axis, size in ipairs(tensor.shape) do
+    local has_channels = axis == found.axis + 1
+    others[#others + 1] = not has_channels and axis - 1 or nil
+    spread[axis] = has_channels and size or 1
   end
-  local levels = ((weights / step):round() - first):minimum(HIGHEST_LEVEL)
-  return op.Dequantize { levels:cast "quint8", low, high, mode = "MIN_FIRST" }
+  if spread[found.axis + 1] * BYTES_PER_CHANNEL >= 3 * tensor.size then
+    return nil -- The bounds would take more than the levels save.
+  end
+  local bounds = tensor:abs():max(others):maximum(SMALLEST_BOUND)
+  local steps = (bounds / HIGHEST_LEVEL):reshape(spread)
+  local levels = (tensor / steps):round()
+  local function store()
+    local dequantize = op.Dequantize {
+      levels:cast "qint8", -bounds, bounds,
+      mode = "SCALED",
+      narrow_range = true,
+      axis = found.axis,
+    }
+    node.body:replace(node, node.body:add(dequantize, node))
+  end
+  return levels * steps, store
 end
 
-return graft.rule "quantize_weights" {
-  doc = "Stores each large float constant as eight-bit levels and a Dequantize node, in a quarter "
-    .. "of the space. It is lossy: a weight moves by up to half of 1/255 of its tensor's range.",
-  params = {
-    minimum_size = { type = "integer", default = 1024, doc = "Fewer elements stay as they are." },
-  },
-  match = graft.constant():dtype "float",
-  where = function(m, params)
-    return m.root.constant.size >= math.max(params.minimum_size, 2), "it is too small"
-  end,
-  replace = function(m)
-    return quantized(m.root.constant)
-  end,
+return graft.pass "quantize_weights" {
+  doc = "Stores the weights of products, convolutions and embeddings as eight-bit levels and a "
+    .. "Dequantize node, in about a quarter of the space. It is lossy: a weight moves by up to "
+    .. "1/254 of the largest in its output channel.",
+  params = weights.params {},
   keeps_shapes = true,
+  run = function(graph, params)
+    local is_compiled = xla.compiled_nodes(graph)
+    weights.approximate(graph, params, function(found)
+      if is_compiled(found.node) then
+        return graft.note(found.node, "it stays: XLA compiles it, and cannot dequantize it")
+      end
+      return quantize(found)
+    end)
+  end,
 }

@@ -207,31 +207,75 @@ describe("remove_training_nodes", function()
 end)
 
 describe("the lossy steps", function()
-  local WEIGHTS = "w = tensor { -51.0, 0.0, 0.4, 99.6, 204.0 }; return w"
+  local LOSSY = { passes.quantize_weights, passes.round_weights }
+  local W = "x = input(); w = tensor { { -127, 2 }, { 0, 254 }, { 9.6, 30 }, { 50.0, -61.2 } }; "
+  local ANY_SIZE = { minimum_size = 0 }
 
-  it("quantize to 256 levels", function()
-    assert.rewrites(
-      passes.quantize_weights,
-      WEIGHTS,
-      [[local levels = tensor({ 0, 51, 51, 151, 255 }, "quint8")
-        return Dequantize { levels, -51, 204, mode = "MIN_FIRST" }]],
-      { minimum_size = 5 }
+  it("quantize each output channel by its own step, and report the error", function()
+    local text = W .. "return MatMul { x, w }"
+    local graph, notes = testing.run(passes.quantize_weights, text, ANY_SIZE)
+    assert.same_graph(
+      [[local levels = tensor({ { -127, 1 }, { 0, 127 }, { 10, 15 }, { 50, -31 } }, "qint8")
+        return MatMul { input(), Dequantize {
+          levels, tensor { -127.0, -254 }, tensor { 127.0, 254 },
+          mode = "SCALED", narrow_range = true, axis = 1 } }]],
+      graph
     )
+    assert.matches("largest error is 0.8, in w", notes[1].text)
   end)
 
+  for use, axis in pairs {
+    ["MatMul { w, x }"] = 0,
+    ["MatMul { x, w, transpose_b = true }"] = 0,
+    ["MatMul { x, Identity { Transpose { w, { 1, 0 } } } }"] = 0,
+    ["Einsum { x, w, equation = 'abc,dc->abd' }"] = 0,
+    ["MatMul { x, Split { 1, w, num_split = 2 } }, Shape { w }"] = 1,
+    ["GatherV2 { w, input 'int32', 0 }"] = 1,
+    ["PartitionedCall { x, w, f = product, Tout = { 'float' } }"] = 1,
+  } do
+    it("find the channels of " .. use, function()
+      local text = "x = input(); w = tensor({ 1, 2, 3, 4, 5, 6, 7, 8, 9, 1, 2, 3, 4, 5, 6, 7 }, "
+        .. "'float', { 4, 4 }); "
+        .. "product = func({ 'float', 'float' }, function(a, b) return MatMul { a, b } end) return "
+      local graph = testing.run(passes.quantize_weights, text .. use, ANY_SIZE)
+      assert.equal(axis, graph:node("w").attr.axis)
+    end)
+  end
+
   it("round to num_steps values", function()
-    local graph = testing.run(passes.round_weights, WEIGHTS, { minimum_size = 5, num_steps = 6 })
-    assert.same({ -51, 0, 0, 102, 204 }, graph:node("w").constant:values())
+    local text = "w = tensor { { -51.0, 0, 40, 99.6, 204 } }; return MatMul { input(), w }"
+    local graph = testing.run(passes.round_weights, text, { minimum_size = 5, num_steps = 6 })
+    assert.same({ -51, 0, 51, 102, 204 }, graph:node("w").constant:values())
     assert.error_matches(function()
-      testing.run(passes.round_weights, WEIGHTS, { num_steps = 1 })
+      testing.run(passes.round_weights, text, { num_steps = 1 })
     end, "at least 2")
   end)
 
-  it("leave small, empty and integer constants", function()
-    for _, step in ipairs { passes.quantize_weights, passes.round_weights } do
-      assert.leaves_alone(step, WEIGHTS)
-      local text = "return tensor { 1, 2, 500 }, tensor(1.5), tensor({}, 'float')"
-      assert.leaves_alone(step, text, { minimum_size = 0 })
+  for what, text in pairs {
+    ["a divisor"] = W .. "return RealDiv { x, w }",
+    ["weights that are also added"] = W .. "return AddV2 { MatMul { x, w }, w }",
+    ["weights that are fetched"] = W .. "return MatMul { x, w }, w",
+    ["a table with a mask in it"] = [[w = tensor { { -1e9, -1e9 }, { 1, 2 }, { 3, 4 }, { 5, 6 } }
+      return GatherV2 { w, input "int32", 0 }]],
+  } do
+    it("leave " .. what, function()
+      for _, step in ipairs(LOSSY) do
+        assert.leaves_alone(step, text, ANY_SIZE)
+      end
+    end)
+  end
+
+  it("leave small weights, and those that are not chosen", function()
+    for _, step in ipairs(LOSSY) do
+      assert.leaves_alone(step, W .. "return MatMul { x, w }")
+      assert.leaves_alone(step, W .. "return MatMul { x, w }", { minimum_size = 0, nodes = "x" })
+    end
+  end)
+
+  it("say when the model must be frozen first", function()
+    for _, step in ipairs(LOSSY) do
+      local _, notes = testing.run(step, "return VariableV2 { dtype = 'float', shape = {} }")
+      assert.matches("freeze_variables first", notes[1].text)
     end
   end)
 end)

@@ -11,6 +11,7 @@
 ---@field shape integer[]
 ---@field rank integer
 ---@field size integer How many elements it has.
+---@field stored integer How many of them take up memory. The rest repeat the last.
 ---@operator add(graft.TensorLike): graft.Tensor
 ---@operator sub(graft.TensorLike): graft.Tensor
 ---@operator mul(graft.TensorLike): graft.Tensor

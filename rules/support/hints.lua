@@ -3,9 +3,7 @@ local graft = require "graft"
 
 local hints = {}
 
-local LAYERS = { "Conv2D", "DepthwiseConv2dNative", "Conv3D", "MatMul" }
-local VARIABLES = { ReadVariableOp = true, VariableV2 = true, Variable = true }
-local CALLS = { "StatefulPartitionedCall", "PartitionedCall" }
+local LAYERS, CALLS = graft.ops_with("convolution", "product"), graft.ops_with "call"
 
 ---The arguments of the functions that are plainly called, as a set.
 ---@param graph graft.Graph
@@ -43,7 +41,7 @@ function hints.note_hidden_weights(graph)
   for _, name in ipairs(LAYERS) do
     for layer in graph:nodes(name) do
       local weights = weights_of(layer)
-      if weights and VARIABLES[weights.op] then
+      if weights and weights:has_trait("variable", "reads_variable") then
         return graft.note "the variables stay, so they are not folded; run freeze_variables first"
       elseif arguments[weights] then
         return graft.note "weights passed to a function are not folded; run inline_functions first"

@@ -179,9 +179,18 @@ class TrainingNodes(NumericTest):
 
 
 class LossyWeights(NumericTest):
-    def check_bounds(self, step):
+    def products(self, sources):
+        """A graph whose result is the weights, when x is the identity matrix."""
+
+        def make():
+            x = placeholder([None, len(sources[0])])
+            return tf.stack([x @ tf.constant(weights, tf.float32) for weights in sources])
+
+        return build(make), {"x": np.eye(len(sources[0]))}
+
+    def check_bounds(self, step, bound):
         """Returns the graph of some weights, before and after."""
-        normal = self.normal(100, 200)
+        normal = self.normal(400, 50)
         sources = [
             normal,
             np.maximum(normal, 0),
@@ -190,30 +199,51 @@ class LossyWeights(NumericTest):
             normal + 50,
             -abs(normal) - 1,
         ]
-        graph = build(lambda: tf.stack(list(map(tf.constant, sources))))
+        graph, feeds = self.products(sources)
         rewritten = rewrite(graph, [step])
-        for got, weights in zip(evaluate(rewritten)[0], sources):
-            self.assertLessEqual(np.abs(got - weights).max(), np.ptp(weights) / 510 * 1.01)
-            self.assertLessEqual(len(np.unique(got)), 256)
+        for got, weights in zip(evaluate(rewritten, feeds)[0], sources):
+            self.assertTrue((np.abs(got - weights) <= bound(weights) * 1.01).all())
             self.assertFalse(got[weights == 0].any())
         return graph.SerializeToString(), rewritten.SerializeToString()
 
     def test_quantized_weights_take_a_quarter(self):
-        before, after = self.check_bounds("quantize_weights")
+        before, after = self.check_bounds("quantize_weights", lambda w: abs(w).max(0) / 254)
         self.assertLess(len(after), len(before) * 0.26)
 
     def test_rounded_weights_compress(self):
-        before, after = self.check_bounds("round_weights")
+        before, after = self.check_bounds("round_weights", lambda w: np.ptp(w) / 510)
         self.assertEqual(len(after), len(before))
         self.assertLess(len(zlib.compress(after)), len(after) * 0.4)
 
-    def test_what_has_no_useful_range_stays(self):
-        weights = self.normal(2000)
-        sources = [np.where(weights > 2, special, weights) for special in [np.nan, np.inf]]
-        sources += [weights * 0 + 3, np.sign(weights) * np.float32(3e38), weights * 1e-6 + 1]
-        graph = build(lambda: tf.stack([tf.constant(s, tf.float32) for s in sources]))
-        self.check(graph, ["quantize_weights"], {}, {"Dequantize": 0})
-        self.check(graph, ["round_weights"], {}, {}, tolerance=1e-6)
+    def test_a_small_channel_keeps_its_precision(self):
+        weights = self.normal(400, 4) * np.float32([1e-6, 1, 1e6, 0])
+        graph, feeds = self.products([weights])
+        got = evaluate(rewrite(graph, ["quantize_weights"]), feeds)[0][0]
+        self.assertTrue((got != weights).any())
+        self.assertTrue((abs(got - weights) <= abs(weights).max(0) / 250).all())
+
+    def test_what_is_not_finite_stays(self):
+        weights = self.normal(400, 5)
+        graph, _ = self.products([np.where(weights > 2, v, weights) for v in [np.nan, np.inf]])
+        for step in "quantize_weights", "round_weights":
+            self.assertEqual(rewrite(graph, [step]).SerializeToString(), graph.SerializeToString())
+
+    def test_the_layers_of_a_keras_model(self):
+        layers = tf.keras.layers
+        tokens = tf.keras.Input([4], dtype="int32", name="x")
+        h = layers.LSTM(16, return_sequences=True)(layers.Embedding(32, 16)(tokens))
+        h = layers.MultiHeadAttention(2, 8)(h, h, use_causal_mask=True)
+        model = tf.keras.Model(tokens, layers.SeparableConv1D(16, 3)(layers.Conv1D(16, 1)(h)))
+        x = self.rng.integers(32, size=[2, 4], dtype=np.int32)
+        with tempfile.TemporaryDirectory() as folder:
+            source, target = Path(folder, "model"), Path(folder, "out.pb")
+            model.export(source, verbose=False)
+            run_graft(["inference", "quantize_weights"], source, target, "-Dminimum_size=200")
+            graph = tf.compat.v1.GraphDef.FromString(target.read_bytes())
+        self.assertEqual(count_ops(graph)["Dequantize"], 9)
+        wanted = np.asarray(model(x))
+        got = evaluate(graph, {"x": x}, ["output_0"])[0]
+        self.assertLess(abs(got - wanted).max(), abs(wanted).max() * 0.05)
 
     def test_in_loops_and_functions(self):
         def make():

@@ -35,6 +35,11 @@ static int get_size(lua_State *L) {
   return 1;
 }
 
+static int get_stored(lua_State *L) {
+  lua_pushinteger(L, check_tensor(L, 1)->stored);
+  return 1;
+}
+
 static int tensor_item(lua_State *L) {
   const Tensor *tensor = check_tensor(L, 1);
   int given = lua_gettop(L) - 1;
@@ -250,11 +255,8 @@ static int graft_compute(lua_State *L) {
 
 BINDINGS(tensor) {
   static const Field fields[] = {
-      {"dtype", get_dtype, NULL},
-      {"shape", get_shape, NULL},
-      {"rank", get_rank, NULL},
-      {"size", get_size, NULL},
-      {0},
+      {"dtype", get_dtype, NULL}, {"shape", get_shape, NULL},   {"rank", get_rank, NULL},
+      {"size", get_size, NULL},   {"stored", get_stored, NULL}, {0},
   };
   static const luaL_Reg methods[] = {
       {"item", tensor_item},
