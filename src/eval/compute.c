@@ -2,7 +2,6 @@
 
 #include "base/quote.h"
 #include "ops/facts.h"
-#include "ops/table.h"
 
 const Kernel kernel_none = {0};
 
@@ -50,15 +49,7 @@ bool run_kernel(Computation *computation, const Kernel *kernel, Arena *scratch) 
 
 bool compute(Computation *computation) {
   Arena scratch = {.context = computation->arena->context};
-  size_t index;
-  if (computation->op.size && op_table_find(&index, computation->op)) {
-    if (op_table_facts(computation->op).traits & TRAIT_QUANTIZATION)
-      return fail(scratch.context, STATUS_DECLINED, "quantization is not folded");
-    computation->def = op_table_parse(&scratch, index);
-    computation->is_portable = true;
-  }
-  bool is_done =
-      computation->def && run_kernel(computation, kernel_of(computation->def->name), &scratch);
+  bool is_done = run_kernel(computation, kernel_of(computation->def->name), &scratch);
   arena_free(&scratch);
   return is_done;
 }

@@ -20,7 +20,6 @@ typedef struct {
   // strings may have their text in any input.
   Arena *arena;
   const OpDef *def;
-  Str op; // In place of `def`: one of TensorFlow's ops, to be folded.
   const Tensor *inputs;
   size_t input_count;
   const NamedAttr *attrs; // An omitted attribute reads as its default.

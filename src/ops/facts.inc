@@ -370,7 +370,7 @@ FACT(MapDataset,                   STAGE(MAP, ONE_TO_ONE),          PURE,       
 FACT(MatMul,                       PRODUCT,                         PURE,         matmul,              mat_mul)
 FACT(MatchingFiles,                0,                               READS_FILES,  vectors,             none)
 FACT(MatchingFilesDataset,         STAGE(OTHER, SOURCE),            PURE,         scalars,             none)
-FACT(MatrixBandPart,               0,                               PURE,         like_input,          none)
+FACT(MatrixBandPart,               0,                               PURE,         like_input,          matrix_band_part)
 FACT(MatrixInverse,                0,                               PURE,         like_input,          none)
 FACT(Max,                          REDUCES,                         PURE,         reduce,              max)
 FACT(MaxIntraOpParallelismDataset, STAGE(OTHER, ONE_TO_ONE),        PURE,         scalars,             none)

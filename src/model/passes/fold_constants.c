@@ -62,10 +62,11 @@ static bool has_declared_types(const Fold *fold) {
 static void fold_by_computing(Folder *folder, Fold fold, const Tensor *operands) {
   Context *context = folder->graph->context;
   Computation computation = {
-      .op = fold.node->op->name,
+      .def = fold.node->op->def,
       .inputs = operands,
       .input_count = fold.node->input_count,
       .byte_limit = folder_size_limit(folder, fold.node, fold.inputs),
+      .is_portable = true,
   };
   computation.attrs = node_attrs(&folder->scratch, fold.node, &computation.attr_count);
   fold.store = computation.attrs ? store_new(context) : NULL;
@@ -161,7 +162,8 @@ static bool run(Graph *graph, const Param *values) {
   if (!needs) return false;
   for (size_t i = 0; i < op_count; i++) {
     const Op *op = graph->ops.entries.items[i].pointer;
-    if (op && op->def && op->id < op_count) needs[op->id] = compute_needs(op->name);
+    if (op && op->def && op->id < op_count && !(op->facts.traits & TRAIT_QUANTIZATION))
+      needs[op->id] = compute_needs(op->name);
   }
 
   Folder folder = {graph, {.context = context}, .allowance = (size_t)values[MAX_GROWTH].integer};

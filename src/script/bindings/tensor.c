@@ -8,7 +8,12 @@ enum { PRINTED_ELEMENTS = 8 };
 // Runs an op on the first `count` arguments.
 static int apply(lua_State *L, const char *op, int count, const NamedAttr *attr) {
   Computation computation = {
-      .op = str_from(op), .input_count = (size_t)count, .attrs = attr, .attr_count = attr != NULL};
+      .def = registry_find(registry_of(L), str_from(op)),
+      .input_count = (size_t)count,
+      .attrs = attr,
+      .attr_count = attr != NULL,
+      .is_portable = true,
+  };
   push_computed(L, &computation, 1);
   return 1;
 }
@@ -238,10 +243,11 @@ static int graft_compute(lua_State *L) {
   if (!def) raise_error(L, "graft cannot compute %s", QUOTED(op));
   Scratch *scratch = push_scratch(L);
   Computation computation = {
-      .op = op,
+      .def = def,
       .input_count = lua_rawlen(L, 2),
       .attrs = check_attrs(L, 2, &scratch->arena, def),
       .attr_count = def->attr_count,
+      .is_portable = true,
   };
   int first = lua_gettop(L) + 1;
   for (size_t i = 0; i < computation.input_count; i++) {
