@@ -14,6 +14,8 @@ local function count(graph, op)
   return found
 end
 
+local SAME = "-Dsame_dependencies=true"
+
 describe("order_collectives", function()
   local a, b, c = reduce("a", "x", 1), reduce("b", "x", 2), reduce("c", "x", 3)
 
@@ -34,15 +36,18 @@ describe("order_collectives", function()
     assert.equal("", waits_of(rewrite(x .. a .. path, "order_collectives").graph, "b"))
   end)
 
-  it("warns when a dependency goes against the keys", function()
-    local done = rewrite(x .. b .. c .. reduce("a", "c", 1), "order_collectives")
+  it("declines a dependency that goes against the keys, unless all workers have it", function()
+    local graph = x .. b .. c .. reduce("a", "c", 1)
+    local done = rewrite(graph, "order_collectives")
+    assert.equal(1, done.status)
+    assert.matches("'a'.*higher instance key.*same_dependencies=true", done.stderr)
+    done = rewrite(graph, "order_collectives", SAME)
     assert.same({ "b", "" }, { waits_of(done.graph, "c"), waits_of(done.graph, "a") })
-    assert.matches("warning.*'a'.*higher instance key", done.stderr)
   end)
 
   it("respects wait_for", function()
-    local done =
-      rewrite(x .. reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) }) .. b, "order_collectives")
+    local waiter = reduce("a", "x", 1, { wait_for = w.list("i", { 2 }) })
+    local done = rewrite(x .. waiter .. b, "order_collectives", SAME)
     assert.equal("b", waits_of(done.graph, "a"))
   end)
 
@@ -160,15 +165,15 @@ describe("fuse_all_reduce", function()
     it("does not fuse across " .. case, function()
       assert.equal(
         0,
-        count(rewrite(x .. reduce("a", "x", 1) .. other, "fuse_all_reduce").graph, "ConcatV2")
+        count(rewrite(x .. reduce("a", "x", 1) .. other, "fuse_all_reduce", SAME).graph, "ConcatV2")
       )
     end)
   end
 
-  it("says when a dependency decides a bucket", function()
+  it("declines when a dependency decides a bucket", function()
     local chained = rewrite(x .. reduce("a", "x", 1) .. reduce("b", "a", 2), "fuse_all_reduce")
-    assert.matches("node 'b': it waits for another collective", chained.stderr)
-    assert.not_matches("waits", rewrite(reductions { 1, 2 }, "fuse_all_reduce").stderr)
+    assert.equal(1, chained.status)
+    assert.matches("'b'.*decides its bucket.*same_dependencies=true", chained.stderr)
   end)
 
   it("makes no cycle of two crossed chains", function()
@@ -177,7 +182,7 @@ describe("fuse_all_reduce", function()
       .. reduce("d", "a", 4)
       .. reduce("c", "x", 3)
       .. reduce("b", "c", 2)
-    assert.equal(2, count(rewrite(graph, "fuse_all_reduce").graph, "CollectiveReduce"))
+    assert.equal(2, count(rewrite(graph, "fuse_all_reduce", SAME).graph, "CollectiveReduce"))
   end)
 
   it("waits for what any member waited for", function()

@@ -45,6 +45,18 @@ void schedule_free(Schedule *schedule);
 // Warns of the sites that the schedule leaves out; `fate` is as in "are not ordered".
 void schedule_warn_of_unsettled(const Schedule *schedule, const char *fate);
 
+// One worker's graph cannot show that the others have the same dependencies, and the job would hang
+// if they had not. So a pass whose result turns on one declines, unless this parameter is set.
+#define SAME_DEPENDENCIES_PARAM                                                                    \
+  {                                                                                                \
+    "same_dependencies", PARAM_BOOLEAN,                                                            \
+        "States that every worker's collectives wait for each other alike.",                       \
+        .default_text = "false"                                                                    \
+  }
+// Declines, unless the graph holds all the site's partners. `consequence` is as in "decides its
+// bucket".
+bool allow_dependency(const Site *site, const char *consequence);
+
 int instance_key_compare(InstanceKey a, InstanceKey b);
 
 // sites.c

@@ -89,3 +89,11 @@ void schedule_warn_of_unsettled(const Schedule *schedule, const char *fate) {
                "collectives with unknown keys or in TensorFlow 1 control flow %s (%zu in all)",
                fate, count);
 }
+
+bool allow_dependency(const Site *site, const char *consequence) {
+  return (int64_t)site->step->site_count == site->first->group_size ||
+         node_fail(site->node, STATUS_DECLINED,
+                   "its wait for another collective %s; if that wait is on every worker, "
+                   "set same_dependencies=true",
+                   consequence);
+}

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { BUCKET_BYTES };
+enum { BUCKET_BYTES, SAME_DEPENDENCIES };
 enum { MOST_INPUTS = 4 }; // Any more are ordering tokens, whose order is not this pass's to change.
 
 static const ParamSpec PARAMS[] = {
@@ -16,6 +16,7 @@ static const ParamSpec PARAMS[] = {
                       .doc = "The most bytes that one fused reduction may carry.",
                       .default_text = "4194304",
                       AT_LEAST(1)},
+    [SAME_DEPENDENCIES] = SAME_DEPENDENCIES_PARAM,
 };
 
 typedef struct {
@@ -180,20 +181,16 @@ static size_t fill_bucket(const Candidate *candidates, size_t available, int64_t
   return count;
 }
 
-// One worker's graph cannot show whether the others have the same dependencies.
-static void note_dependency(const Fuser *fuser) {
+static bool check_independent(const Fuser *fuser) {
   for (size_t i = 0; i < fuser->candidates.count; i++) {
-    const Step *step = fuser->candidates.items[i].step;
-    if (step->level == fuser->candidates.items[0].step->level) continue;
-    if (step->level == 0) step = fuser->candidates.items[0].step;
-    graph_note(fuser->graph, step->sites[0]->node,
-               "it waits for another collective, which decides its bucket; `graft check --workers` "
-               "shows whether all the workers' results agree");
-    return;
+    const Step *step = fuser->candidates.items[i].step, *first = fuser->candidates.items[0].step;
+    const Site *later = (step->level > first->level ? step : first)->sites[0];
+    if (step->level != first->level && !allow_dependency(later, "decides its bucket")) return false;
   }
+  return true;
 }
 
-static bool fuse(Fuser *fuser, int64_t bucket_bytes) {
+static bool fuse(Fuser *fuser, int64_t bucket_bytes, bool same_dependencies) {
   Context *context = fuser->graph->context;
   Buffer traits = {.context = context};
   for (size_t i = 0; i < fuser->schedule.steps.count && keep_going(context); i++) {
@@ -204,7 +201,7 @@ static bool fuse(Fuser *fuser, int64_t bucket_bytes) {
   Candidate *candidates = fuser->candidates.items;
   size_t total = fuser->candidates.count;
   if (total) qsort(candidates, total, sizeof *candidates, compare_candidates);
-  note_dependency(fuser);
+  if (!same_dependencies && !check_independent(fuser)) return false;
   for (size_t at = 0, count; at < total && keep_going(context); at += count) {
     count = fill_bucket(&candidates[at], total - at, bucket_bytes);
     for (size_t device = 0; count > 1 && device < candidates[at].step->site_count; device++)
@@ -218,7 +215,7 @@ static bool run(Graph *graph, const Param *params) {
   Fuser fuser = {.graph = graph, .scratch = {.context = context}};
   if (schedule_make(&fuser.schedule, graph) && count_runs(&fuser)) {
     schedule_warn_of_unsettled(&fuser.schedule, "are not fused");
-    fuse(&fuser, params[BUCKET_BYTES].integer);
+    fuse(&fuser, params[BUCKET_BYTES].integer, params[SAME_DEPENDENCIES].boolean);
   }
   schedule_free(&fuser.schedule);
   map_free(context, &fuser.run_counts);
