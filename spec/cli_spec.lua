@@ -262,7 +262,7 @@ describe("the command", function()
 
   it("gives every report as JSON", function()
     for _, words in ipairs {
-      "check in.pbtxt", "check --workers in.pbtxt in.pbtxt", "info in.pbtxt", "passes", "ops Neg",
+      "check in.pbtxt", "info in.pbtxt", "passes", "ops Neg",
       "diff in.pbtxt in.pbtxt", "census in.pbtxt --size 2 --top 1 --limit 100000",
       [[match 'Neg { "x" }' in.pbtxt]],
     } do

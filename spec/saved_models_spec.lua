@@ -60,7 +60,7 @@ describe("freezing", function()
     graph:save(space.folder .. "/graph.pbtxt")
     local saver = 'saver_def { restore_op_name: "restore" }'
     space:write("model.meta.pbtxt", ("graph_def { %s } %s"):format(space:read "graph.pbtxt", saver))
-    space:expect(0, "graft convert model.meta.pbtxt -o model.meta")
+    space:expect(0, "graft convert model.meta.pbtxt -o model.meta --force")
   end
 
   local function freeze(status, options)

@@ -145,7 +145,11 @@ GRAFT_API graft_format graft_document_format(const graft_document *document);
 
 // The name picks the format: .pb, .pbtxt, .meta, .meta.pbtxt, or no extension for a SavedModel's
 // folder; "-" is standard output. The path gets all of the document, or keeps what it held.
+// A save that would lose variables, signatures or Python objects that the path holds is
+// GRAFT_USAGE.
 GRAFT_API graft_status graft_save(graft_document *document, const char *path);
+// The same, whatever is lost.
+GRAFT_API graft_status graft_force_save(graft_document *document, const char *path);
 GRAFT_API graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
                                          graft_format format);
 // Says where the document will be saved, for the steps that depend on its format, as `inference`

@@ -40,13 +40,16 @@ static bool lists(const char *folder, const char *expected) {
 
 static bool save_in(Context *saving, const char *from, const char *to, Str message, bool changed) {
   Container input;
-  ContainerFormat format;
+  Arena arena = {.context = saving};
+  Destination destination;
   Rope rope = rope_new(saving);
   for (size_t i = 0; i < message.size; i += 7)
     rope_copy(&rope, (Str){message.data + i, message.size - i < 7 ? message.size - i : 7});
   bool is_saved = container_read(saving, &input, from, true) &&
-                  container_format_for_path(saving, &format, to, &input) &&
-                  container_write(saving, to, format, &rope, &input, changed);
+                  container_destination(&arena, &destination, to, &input) &&
+                  container_write(saving, &destination, &rope, &input,
+                                  &(Companions){.graph_is_changed = changed});
+  arena_free(&arena);
   container_free(saving, &input);
   rope_free(&rope);
   return is_saved;
@@ -79,10 +82,10 @@ static void test_files(void) {
   make_model("in");
   put_file("real.pb", OLD);
   struct stat status;
-  CHECK(chmod("real.pb", 0440) == 0 && symlink("real.pb", "link.pb") == 0);
+  CHECK(chmod("real.pb", 0640) == 0 && symlink("real.pb", "link.pb") == 0);
   CHECK(save("real.pb", "link.pb") && file_holds("real.pb", NEW));
   CHECK(lstat("link.pb", &status) == 0 && S_ISLNK(status.st_mode));
-  CHECK(stat("real.pb", &status) == 0 && (status.st_mode & 0777) == 0440);
+  CHECK(stat("real.pb", &status) == 0 && (status.st_mode & 0777) == 0640);
   CHECK(symlink("later.pb", "early.pb") == 0 && save("in", "early.pb"));
   CHECK(file_holds("later.pb", NEW));
   CHECK(!save("in", "absent/a.pb") && error_says("absent/a.pb: cannot write: No such file"));
@@ -95,7 +98,7 @@ static void test_files(void) {
   close(reader);
 
   Rope huge = {.size = (size_t)INT32_MAX + 1};
-  CHECK(!container_write(&context, "real.pb", (ContainerFormat){0}, &huge, NULL, true));
+  CHECK(!container_write(&context, &(Destination){.path = "real.pb"}, &huge, NULL, NULL));
   CHECK(error_says("real.pb: too large") && file_holds("real.pb", NEW));
 }
 
@@ -114,7 +117,8 @@ static void test_mapped_input(void) {
   CHECK(container_read(&context, &input, "large.pb", true));
   rope_borrow(&rope, str_drop(input.original, 100));
   for (int round = 0; round < 2; round++) {
-    CHECK(container_write(&context, "large.pb", input.format, &rope, &input, true));
+    CHECK(container_write(&context, &(Destination){.path = "large.pb"}, &rope, &input,
+                          &(Companions){0}));
     CHECK(file_holds("large.pb", str_drop(buffer_str(&graph), 100)));
   }
   container_free(&context, &input);
@@ -134,6 +138,7 @@ static void test_new_folders(void) {
   CHECK(file_holds("same/deeper/far", STR("outside")) && file_holds("same/deeper/near", STR("in")));
 
   for (int round = 0; round < 2; round++) CHECK(save("in", "in/inner"));
+  CHECK(save("in", "in/second") && lists("in/second", "far near notes saved_model.pb variables"));
   CHECK(lists("in/inner", "far near notes saved_model.pb variables"));
   CHECK(!save("in/inner", "in") && error_says("holds the input"));
 
@@ -206,13 +211,27 @@ static void write_and_signal(Output *output, bool as_text, const void *number) {
   raise(*(const int *)number);
 }
 
+static void save_and_signal(int number) {
+  Destination destination = {target, .file = target, .folder = "safe", .base = "safe"};
+  if (path_is_folder(target)) destination = (Destination){target, .folder = target, .base = "in"};
+  model_folder_save(&context,
+                    &(ModelSave){&destination, &(Companions){0}, write_and_signal, &number});
+}
+
 static void be_interrupted(int number) {
   signal(number, SIG_DFL);
-  ModelSave model = {target, "in", .write_graph = write_and_signal, .data = &number};
-  if (path_is_folder(target))
-    model_folder_save(&context, &model);
-  else
-    model_file_save(&context, &model, false);
+  save_and_signal(number);
+}
+
+static void raise_again(int number) {
+  raise(number);
+}
+
+// As the command has it: the first signal only asks to stop, and the second ends the process.
+static void be_interrupted_twice(int number) {
+  sigaction(number, &(struct sigaction){.sa_handler = raise_again, .sa_flags = (int)SA_RESETHAND},
+            NULL);
+  save_and_signal(number);
 }
 
 static void write_to_closed_pipe(int unused) {
@@ -227,6 +246,7 @@ static void test_mishaps(const char *path) {
   CHECK(in_child(fill_disk, 10) == STATUS_IO && is_untouched());
   CHECK(in_child(be_interrupted, SIGINT) == -SIGINT && is_untouched());
   CHECK(in_child(be_interrupted, SIGTERM) == -SIGTERM && is_untouched());
+  CHECK(in_child(be_interrupted_twice, SIGTERM) == -SIGTERM && is_untouched());
   CHECK(chmod(scratch_path, 0755) == 0 && chmod("safe", 0555) == 0);
   CHECK(in_child(lose_permission, 0) == STATUS_IO && is_untouched());
   CHECK(chmod("safe", 0755) == 0);

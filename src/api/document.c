@@ -69,12 +69,20 @@ graft_graph *graft_document_graph(graft_document *document, size_t index) {
   return self && index < self->graphs.count ? (graft_graph *)self->graphs.items[index] : NULL;
 }
 
-graft_status graft_save(graft_document *document, const char *path) {
+static graft_status save(Document *document, const char *path, bool force) {
   if (!document) return GRAFT_USAGE;
-  Context *context = document_of(document)->context;
+  Context *context = document->context;
   if (require(context, path, "the path") && check_interrupts(context))
-    model_save(document_of(document), path);
+    model_save(document, path, force);
   return engine_return(engine_of(context));
+}
+
+graft_status graft_save(graft_document *document, const char *path) {
+  return save(document_of(document), path, false);
+}
+
+graft_status graft_force_save(graft_document *document, const char *path) {
+  return save(document_of(document), path, true);
 }
 
 graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
@@ -94,11 +102,12 @@ graft_status graft_save_buffer(graft_buffer *buffer, graft_document *document,
 graft_status graft_set_destination(graft_document *document, const char *path) {
   if (!document) return GRAFT_USAGE;
   Document *self = document_of(document);
-  ContainerFormat format;
+  Arena arena = {.context = self->context};
+  Destination destination;
   if (require(self->context, path, "the path") &&
-      container_format_for_path(self->context, &format, path, &self->container) &&
-      container_check_path(self->context, path, format, &self->container))
-    self->target = format.kind;
+      container_destination(&arena, &destination, path, &self->container))
+    self->target = destination.format.kind;
+  arena_free(&arena);
   return engine_return(engine_of(self->context));
 }
 

@@ -19,6 +19,9 @@ const Option option_define = {
     .kind = OPTION_REPEATS};
 const Option option_fail_on_warning = {
     .name = "fail-on-warning", .help = "After any warning, write no output and exit with 1."};
+const Option option_force = {
+    .name = "force",
+    .help = "Write OUT even if that loses variables, signatures or Python objects that it holds."};
 const Option option_help = {.name = "help", .letter = 'h', .help = "Show this help."};
 const Option option_json = {.name = "json", .help = "Report as JSON."};
 const Option option_keep = {.name = "keep",

@@ -49,7 +49,7 @@ static void check(Repl *repl, graft_status status) {
 static void save(Repl *repl, const char *path) {
   graft_engine *engine = repl->session->engine;
   if (!*path) path = argument_value(repl->session->arguments, &option_output);
-  check(repl, path ? graft_save(repl->session->documents[0], path)
+  check(repl, path ? session_save(repl->session, repl->session->documents[0], path)
                    : graft_fail(engine, GRAFT_USAGE, ":save needs a path, as in :save out.pb"));
 }
 
@@ -139,7 +139,8 @@ static ExitStatus run(Session *session) {
   // Someone at a terminal has seen each error, and gone on.
   if (interrupt_came() || (repl.has_failed && !repl.is_interactive)) return EXIT_NEGATIVE;
   const char *output = argument_value(session->arguments, &option_output);
-  return output ? session_check(session, graft_save(session->documents[0], output)) : EXIT_DONE;
+  return output ? session_check(session, session_save(session, session->documents[0], output))
+                : EXIT_DONE;
 }
 
 const Command command_repl = {
@@ -151,8 +152,8 @@ const Command command_repl = {
                    "one fails, it writes nothing and exits with 1.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = {&option_output, &option_keep, &option_time_limit, &option_memory_limit, &option_ops,
-                &option_trust},
+    .options = {&option_output, &option_force, &option_keep, &option_time_limit,
+                &option_memory_limit, &option_ops, &option_trust},
     .examples = {{"Look around a model, and try edits on it", "repl model.pb"}},
     .run = run,
 };

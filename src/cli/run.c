@@ -5,7 +5,9 @@
 #include "cli/terminal.h"
 #include "cli/watchdog.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -49,7 +51,32 @@ static graft_status dump(void *data, graft_document *document, const char *step)
   return status;
 }
 
-static graft_status start_dumps(Dumps *dumps, graft_plan *plan, graft_document *document) {
+static bool is_same_file(const char *a, const char *b) {
+  struct stat first, second;
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+// Any file whose name starts with a number may be overwritten.
+static bool is_among_dumps(const char *folder, const char *input) {
+  DIR *listing = opendir(folder);
+  bool is_found = false;
+  for (const struct dirent *entry; listing && !is_found && (entry = readdir(listing));) {
+    char *path = heap_format("%s/%s", folder, entry->d_name);
+    is_found = fnmatch("[0-9][0-9]*-*", entry->d_name, 0) == 0 &&
+               is_same_file(path, strcmp(input, "-") == 0 ? "/dev/stdin" : input);
+    free(path);
+  }
+  if (listing) closedir(listing);
+  return is_found;
+}
+
+static graft_status start_dumps(Dumps *dumps, graft_plan *plan, graft_document *document,
+                                const char *input) {
+  if (is_among_dumps(dumps->folder, input))
+    return graft_fail(dumps->engine, GRAFT_USAGE,
+                      "%s: the dumps could overwrite this input; give --dump-dir another folder",
+                      input);
   if (mkdir(dumps->folder, 0777) != 0 && errno != EEXIST)
     return graft_fail(dumps->engine, GRAFT_IO, "%s: cannot make the folder: %s", dumps->folder,
                       strerror(errno));
@@ -77,7 +104,10 @@ static graft_status run_plan(const Session *session, graft_plan *plan) {
   const Arguments *arguments = session->arguments;
   graft_document *document = session->documents[0];
   Dumps dumps = {.engine = session->engine, .folder = argument_value(arguments, &option_dump_dir)};
-  graft_status status = dumps.folder ? start_dumps(&dumps, plan, document) : GRAFT_OK;
+  graft_status status =
+      dumps.folder
+          ? start_dumps(&dumps, plan, document, arguments->operands[arguments->operand_count - 1])
+          : GRAFT_OK;
   if (status != GRAFT_OK) return status;
   unsigned flags = argument_value(arguments, &option_explain) ? GRAFT_EXPLAIN : 0;
   watchdog_set(session->time_limit);
@@ -103,7 +133,7 @@ static ExitStatus summarize(const Session *session, graft_plan *plan, bool succe
 static ExitStatus run_and_save(const Session *session, graft_plan *plan) {
   const char *output = argument_value(session->arguments, &option_output);
   graft_status status = run_plan(session, plan);
-  if (status == GRAFT_OK && output) status = graft_save(session->documents[0], output);
+  if (status == GRAFT_OK && output) status = session_save(session, session->documents[0], output);
   ExitStatus outcome = session_check(session, status);
   ExitStatus summary_outcome = summarize(session, plan, status == GRAFT_OK);
   return outcome != EXIT_DONE ? outcome : summary_outcome;
@@ -127,7 +157,7 @@ static ExitStatus convert(Session *session) {
   }
   ExitStatus status = session_prepare_input(session);
   if (status != EXIT_DONE) return status;
-  return session_check(session, graft_save(session->documents[0], output));
+  return session_check(session, session_save(session, session->documents[0], output));
 }
 
 const Command command_run = {
@@ -139,9 +169,9 @@ const Command command_run = {
                    "a step fails or declines, nothing is written.",
     .fewest_operands = 2,
     .most_operands = SIZE_MAX,
-    .options = {&option_output, &option_define, &option_keep, &option_explain, &option_dump_dir,
-                &option_json, &option_quiet, &option_fail_on_warning, &option_time_limit,
-                &option_memory_limit, &option_ops, &option_trust},
+    .options = {&option_output, &option_force, &option_define, &option_keep, &option_explain,
+                &option_dump_dir, &option_json, &option_quiet, &option_fail_on_warning,
+                &option_time_limit, &option_memory_limit, &option_ops, &option_trust},
     .examples = {{"Apply your own rules to a SavedModel",
                   "run my_rules.lua saved_model_dir -o rewritten_dir"},
                  {"Give worker 1 of 3 its share of a tf.data pipeline",
@@ -160,7 +190,7 @@ const Command command_convert = {
         "OUT's name asks for. A binary file that keeps its format keeps its bytes.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = {&option_output, &option_fail_on_warning},
+    .options = {&option_output, &option_force, &option_fail_on_warning},
     .examples = {{"Make a graph readable", "convert model.pb -o model.pbtxt"},
                  {"Take the MetaGraph out of a SavedModel",
                   "convert saved_model_dir -o model.meta"}},

@@ -127,6 +127,11 @@ ExitStatus session_prepare_input(Session *session) {
   return session_check(session, status);
 }
 
+graft_status session_save(const Session *session, graft_document *document, const char *path) {
+  return (argument_value(session->arguments, &option_force) ? graft_force_save
+                                                            : graft_save)(document, path);
+}
+
 unsigned session_report_flags(const Session *session, FILE *stream) {
   if (argument_value(session->arguments, &option_json)) return GRAFT_JSON;
   return stream_takes_color(stream) ? GRAFT_COLOR : 0;

@@ -24,6 +24,8 @@ ExitStatus session_check(const Session *session, graft_status status);
 ExitStatus session_load(Session *session, size_t first);
 // Loads the last operand as a graph to edit, with what -o and --keep say about it.
 ExitStatus session_prepare_input(Session *session);
+// Saves the document, by force if --force says so.
+graft_status session_save(const Session *session, graft_document *document, const char *path);
 // GRAFT_JSON and GRAFT_COLOR, as they suit a report on this stream.
 unsigned session_report_flags(const Session *session, FILE *stream);
 // Writes the text out and frees it.

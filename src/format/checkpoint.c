@@ -1,15 +1,8 @@
 #include "format/checkpoint.h"
 
 #include "base/quote.h"
-#include "format/bundle/bundle.h"
+#include "format/checkpoint_storage.h"
 #include "proto/checkpoint.pb-c.h"
-
-struct Checkpoint {
-  Context *context;
-  Bundle bundle;
-  size_t first_tensor; // The rows before it are the header and the slices.
-  Buffer scratch;
-};
 
 Checkpoint *checkpoint_open(Context *context, const char *prefix, bool map) {
   Checkpoint *checkpoint = mem_alloc(context, sizeof *checkpoint);
@@ -26,7 +19,7 @@ Checkpoint *checkpoint_open(Context *context, const char *prefix, bool map) {
 
 void checkpoint_page_out(const Checkpoint *checkpoint, Str content) {
   for (size_t i = 0; i < checkpoint->bundle.shard_count; i++)
-    file_page_out(&checkpoint->bundle.shards[i], content);
+    file_page_out(&checkpoint->bundle.shards[i].mapping, content);
 }
 
 void checkpoint_close(Checkpoint *checkpoint) {
@@ -34,6 +27,10 @@ void checkpoint_close(Checkpoint *checkpoint) {
   bundle_close(&checkpoint->bundle);
   buffer_free(&checkpoint->scratch);
   mem_free(checkpoint->context, checkpoint);
+}
+
+const char *checkpoint_path(const Checkpoint *checkpoint) {
+  return checkpoint->bundle.prefix;
 }
 
 size_t checkpoint_count(const Checkpoint *checkpoint) {
@@ -53,7 +50,7 @@ static bool fail_within_tensor(Checkpoint *checkpoint, Str key) {
   return fail_within(checkpoint->context, "tensor %s", QUOTED(key));
 }
 
-static bool find_entry(Checkpoint *checkpoint, Str key, BundleEntry *entry) {
+bool checkpoint_entry(Checkpoint *checkpoint, Str key, BundleEntry *entry) {
   Bundle *bundle = &checkpoint->bundle;
   if (checkpoint_has(checkpoint, key))
     return bundle_entry(bundle, table_find(&bundle->table, key), entry) ||
@@ -63,9 +60,23 @@ static bool find_entry(Checkpoint *checkpoint, Str key, BundleEntry *entry) {
   return false;
 }
 
+bool checkpoint_slice_entry(Checkpoint *checkpoint, Str key, Str slice, BundleEntry *entry) {
+  Bundle *bundle = &checkpoint->bundle;
+  Box box;
+  size_t row = bundle->table.count;
+  if (box_from_slice(&box, slice)) {
+    checkpoint->scratch.size = 0;
+    box_put_slice_key(&checkpoint->scratch, key, &box);
+    row = table_find(&bundle->table, buffer_str(&checkpoint->scratch));
+  }
+  if (row < bundle->table.count) return bundle_entry(bundle, row, entry);
+  bundle_fail(bundle, "a slice has no entry");
+  return false;
+}
+
 bool checkpoint_describe(Checkpoint *checkpoint, Str key, CheckpointTensor *tensor) {
   BundleEntry entry;
-  if (!find_entry(checkpoint, key, &entry)) return false;
+  if (!checkpoint_entry(checkpoint, key, &entry)) return false;
   *tensor = (CheckpointTensor){entry.dtype, entry.shape, box_count(&entry.box), {0}};
   return true;
 }
@@ -141,20 +152,15 @@ static bool gather_piece(Gathering *gathering, const BundleEntry *piece, const B
 
 static bool gather_slice(Gathering *gathering, Str slice) {
   Checkpoint *checkpoint = gathering->checkpoint;
-  Bundle *bundle = &checkpoint->bundle;
   Box box, common;
-  checkpoint->scratch.size = 0;
-  bool is_read = box_from_slice(&box, slice);
-  if (is_read) box_put_slice_key(&checkpoint->scratch, gathering->key, &box);
-  if (!is_read || !box_resolve(&box, &gathering->variable->box))
-    return bundle_fail(bundle, "a slice lies outside its variable");
+  if (!box_from_slice(&box, slice) || !box_resolve(&box, &gathering->variable->box))
+    return bundle_fail(&checkpoint->bundle, "a slice lies outside its variable");
   box_intersect(&common, &box, gathering->wanted);
   if (box_count(&common) == 0) return true;
 
-  size_t row = table_find(&bundle->table, buffer_str(&checkpoint->scratch));
-  if (row == bundle->table.count) return bundle_fail(bundle, "a slice has no entry");
   BundleEntry piece;
-  return bundle_entry(bundle, row, &piece) && gather_piece(gathering, &piece, &box);
+  return checkpoint_slice_entry(checkpoint, gathering->key, slice, &piece) &&
+         gather_piece(gathering, &piece, &box);
 }
 
 static bool gather_pieces(Gathering *gathering) {
@@ -204,14 +210,14 @@ static bool read_box(Checkpoint *checkpoint, Str key, const BundleEntry *variabl
 
 bool checkpoint_read(Checkpoint *checkpoint, Str key, CheckpointTensor *tensor) {
   BundleEntry variable;
-  return find_entry(checkpoint, key, &variable) &&
+  return checkpoint_entry(checkpoint, key, &variable) &&
          read_box(checkpoint, key, &variable, &variable.box, tensor);
 }
 
 bool checkpoint_read_slice(Checkpoint *checkpoint, Str key, const int64_t *starts,
                            const int64_t *sizes, size_t rank, CheckpointTensor *tensor) {
   BundleEntry variable;
-  if (!find_entry(checkpoint, key, &variable)) return false;
+  if (!checkpoint_entry(checkpoint, key, &variable)) return false;
   Box box = {.rank = rank};
   for (size_t i = 0; i < rank && i < BOX_MAX_RANK; i++) {
     box.starts[i] = starts[i];

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "base/rope.h"
+#include "format/checkpoint.h"
+#include "io/folder.h"
 
 typedef enum { CONTAINER_GRAPH_DEF, CONTAINER_META_GRAPH, CONTAINER_SAVED_MODEL } ContainerKind;
 
@@ -23,7 +25,6 @@ typedef struct {
   // submessage has no other member. It is `original` itself for all but concatenated files.
   Str message;
   ContainerStorage *storage;
-  bool checkpoint_is_unused; // A folder that is written from it gets no copy of the variables.
 } Container;
 
 // `path` is a file, a SavedModel's folder, or "-" for standard input. With `map`, the bytes stay in
@@ -38,14 +39,42 @@ void container_free(Context *context, Container *container);
 // The format that an output's name asks for. "-" keeps the input's.
 bool container_format_for_path(Context *context, ContainerFormat *format, const char *path,
                                const Container *input);
-// Fails for a path that container_write is sure to refuse, so that no work is done for it.
-bool container_check_path(Context *context, const char *path, ContainerFormat format,
-                          const Container *input);
+// The prefix of the checkpoint that goes with PREFIX.meta or PREFIX.meta.pbtxt. Otherwise NULL.
+const char *meta_graph_prefix(Arena *arena, const char *path);
 
-// Writes `message`, a binary message of format.kind, so that `path` holds either all of it or what
-// it held before. A SavedModel folder also gets the other files of input->folder, without the
-// fingerprint when the graph `changed`.
-bool container_write(Context *context, const char *path, ContainerFormat format,
-                     const Rope *message, const Container *input, bool changed);
+// Where a save goes. Any of its paths but the first may be NULL.
+typedef struct {
+  const char *path; // As it was given.
+  ContainerFormat format;
+  const char *file;   // The graph's, when that exists or stands alone.
+  const char *folder; // The SavedModel that the graph will be part of.
+  // The SavedModel whose other files that one will have: the input's, or `folder` as it is now.
+  const char *base;
+} Destination;
+
+// Fails for a path that container_write is sure to refuse, so that no work is done for it.
+bool container_destination(Arena *arena, Destination *destination, const char *path,
+                           const Container *input);
+
+typedef struct {
+  const char *name, *source;
+} AssetCopy;
+
+typedef VEC(AssetCopy) AssetCopies;
+
+// How the files beside the graph differ from those of the destination's base.
+typedef struct {
+  bool graph_is_changed;
+  Names outdated; // Paths within the folder.
+  // A new checkpoint, for a folder or beside a MetaGraph.
+  bool has_checkpoint;
+  VEC(CheckpointItem) tensors;
+  AssetCopies assets;
+} Companions;
+
+// Writes `message`, a binary message of the destination's kind, so that the destination holds
+// either all of it or what it held before.
+bool container_write(Context *context, const Destination *destination, const Rope *message,
+                     const Container *input, const Companions *companions);
 // The bytes of the file that container_write would make, in a block to release with mem_free.
 bool container_to_bytes(Context *context, Str *bytes, ContainerFormat format, const Rope *message);

@@ -4,93 +4,8 @@
 #include "format/message.h"
 #include "format/model_folder.h"
 #include "format/text/text.h"
-#include "io/path.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
-
-static const struct {
-  const char *ending;
-  ContainerFormat format;
-} endings[] = {
-    {".meta.pbtxt", {CONTAINER_META_GRAPH, true}},
-    {".meta", {CONTAINER_META_GRAPH, false}},
-    {".pbtxt", {CONTAINER_GRAPH_DEF, true}},
-    {".pb", {CONTAINER_GRAPH_DEF, false}},
-};
-
-bool format_for_file_name(ContainerFormat *format, const char *path) {
-  for (size_t i = 0; i < COUNT_OF(endings); i++) {
-    if (!path_name_ends_with(path, endings[i].ending)) continue;
-    *format = endings[i].format;
-    if (is_model_file_name(path)) format->kind = CONTAINER_SAVED_MODEL;
-    return true;
-  }
-  return false;
-}
-
-// Standard output, a pipe or a device.
-static bool is_stream(const char *path) {
-  return is_standard_output(path) || path_is_special(path);
-}
-
-// The dot in "model_v1.2" or ".cache" starts no extension.
-static bool has_extension(const char *path) {
-  Str name = path_name(path);
-  size_t dot = str_find_last(name, '.');
-  return dot > 0 && dot + 1 < name.size && (name.data[dot + 1] < '0' || name.data[dot + 1] > '9');
-}
-
-static bool names_folder(const char *path) {
-  return str_ends_with(str_from(path), STR("/")) || path_is_folder(path);
-}
-
-static bool is_input_file(const char *path, const Container *input) {
-  const char *file = input && input->storage ? input->storage->graph_file : NULL;
-  return file && path_is_same(file, path);
-}
-
-bool container_format_for_path(Context *context, ContainerFormat *format, const char *path,
-                               const Container *input) {
-  if (!*path) return fail(context, STATUS_USAGE, "the output's name is empty");
-  bool is_folder = !is_standard_output(path) && names_folder(path);
-  bool is_named = !is_folder && format_for_file_name(format, path);
-  if (is_input_file(path, input)) {
-    // Whatever it is called, a file that is rewritten must not lose its signatures or its saver.
-    *format = input->format;
-  } else if (!is_named && is_stream(path)) {
-    *format = input ? input->format : (ContainerFormat){0};
-  } else if (is_folder || (!is_named && !has_extension(path))) {
-    *format = (ContainerFormat){CONTAINER_SAVED_MODEL, false};
-  } else if (!is_named) {
-    return fail(context, STATUS_USAGE,
-                "%s: the name does not say what to write: end it with .pb, .pbtxt, .meta or "
-                ".meta.pbtxt, or with a slash for a SavedModel folder",
-                path);
-  }
-  return true;
-}
-
-static bool is_written_as_folder(const char *path, ContainerFormat format, const Container *input) {
-  return format.kind == CONTAINER_SAVED_MODEL && !is_stream(path) &&
-         (names_folder(path) || (!is_model_file_name(path) && !is_input_file(path, input)));
-}
-
-bool container_check_path(Context *context, const char *path, ContainerFormat format,
-                          const Container *input) {
-  if (is_stream(path)) return true;
-  Arena arena = {.context = context};
-  const char *place = path_join(&arena, path_parent(&arena, path), ".");
-  if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 &&
-      (errno != ENOENT || faccessat(AT_FDCWD, place, W_OK, AT_EACCESS) != 0))
-    fail_on_file(context, path, "write");
-  ModelSave save = {.path = path, .source_folder = input->folder.size ? input->folder.data : NULL};
-  if (!failed(context) && is_written_as_folder(path, format, input))
-    model_folder_check(&arena, &save);
-  arena_free(&arena);
-  return !failed(context);
-}
 
 // The rope as one run of bytes, copied into `storage` unless it is one already.
 static Str join(Buffer *storage, const Rope *rope) {
@@ -141,23 +56,29 @@ static void write_graph(Output *output, bool as_text, const void *data) {
   }
 }
 
-bool container_write(Context *context, const char *path, ContainerFormat format,
-                     const Rope *message, const Container *input, bool changed) {
-  if (failed(context)) return false;
-  if (message->size > WIRE_MAX_SIZE) return fail_too_large(context, path);
-  Payload graph = {format.kind, message, input ? input->storage : NULL};
-  ModelSave save = {.path = path, .changed = changed, .write_graph = write_graph, .data = &graph};
-  if (input && input->folder.size) {
-    save.source_folder = input->folder.data;
-    save.source_file = input->storage->graph_file;
-    save.omits_checkpoint = input->checkpoint_is_unused;
-  }
-  if (is_written_as_folder(path, format, input)) return model_folder_save(context, &save);
-  if (format.kind == CONTAINER_SAVED_MODEL && !is_stream(path) && is_model_file_name(path))
-    return model_file_save(context, &save, format.is_text);
+// The checkpoint is written once the graph is safely on disk, and appears just before it.
+static bool write_file(Context *context, const Destination *destination, const Payload *graph,
+                       const Companions *companions) {
+  Arena arena = {.context = context};
+  const char *prefix =
+      companions->has_checkpoint ? meta_graph_prefix(&arena, destination->path) : NULL;
   Output output;
-  if (output_open(context, &output, path)) write_graph(&output, format.is_text, &graph);
-  return output_finish(&output);
+  if (output_open(context, &output, destination->path))
+    write_graph(&output, destination->format.is_text, graph);
+  if (prefix && output_sync(&output))
+    checkpoint_write(context, prefix, prefix, companions->tensors.items, companions->tensors.count);
+  output_finish(&output);
+  arena_free(&arena);
+  return !failed(context);
+}
+
+bool container_write(Context *context, const Destination *destination, const Rope *message,
+                     const Container *input, const Companions *companions) {
+  if (failed(context)) return false;
+  if (message->size > WIRE_MAX_SIZE) return fail_too_large(context, destination->path);
+  Payload graph = {destination->format.kind, message, input->storage};
+  if (!destination->folder) return write_file(context, destination, &graph, companions);
+  return model_folder_save(context, &(ModelSave){destination, companions, write_graph, &graph});
 }
 
 bool container_to_bytes(Context *context, Str *bytes, ContainerFormat format, const Rope *message) {

@@ -1,8 +1,6 @@
 #include "graph/document.h"
 
 #include "base/diagnostics.h"
-#include "format/checkpoint.h"
-#include "format/container_storage.h"
 #include "format/fields.h"
 #include "graph/internal.h"
 #include "graph/meta.h"
@@ -82,6 +80,7 @@ void document_free(Document *document) {
   Context *context = document->context;
   for (size_t i = 0; i < document->graphs.count; i++) graph_free(document->graphs.items[i]);
   vec_free(context, &document->graphs);
+  vec_free(context, &document->added_assets);
   while (document->attachments) {
     Attachment *attachment = document->attachments;
     document->attachments = attachment->next;
@@ -103,12 +102,15 @@ bool document_attach(Document *document, void *resource, void (*release)(void *r
   return true;
 }
 
-void document_page_out(const Document *document, Str weights) {
-  if (document->container.storage) file_page_out(&document->container.storage->file, weights);
-  if (document->checkpoint) checkpoint_page_out(document->checkpoint, weights);
+bool document_add_asset(Document *document, Str name, const char *source) {
+  Arena *arena = &document->graphs.items[0]->arena;
+  if (name.size == 0 || str_find(name, '/') < name.size || str_is(name, ".."))
+    return fail(document->context, STATUS_BAD_INPUT, "%s is no name for an asset", QUOTED(name));
+  AssetCopy asset = {arena_copy(arena, name).data, arena_copy(arena, str_from(source)).data};
+  return !failed(document->context) && vec_push(document->context, &document->added_assets, asset);
 }
 
-static bool is_changed(const Document *document) {
+bool document_is_changed(const Document *document) {
   for (size_t i = 0; i < document->graphs.count; i++)
     if (graph_is_changed(document->graphs.items[i])) return true;
   return false;
@@ -171,7 +173,7 @@ Graph *document_main_graph(const Document *document) {
   return document->graphs.items[0];
 }
 
-static void warn_of_losses(const Document *document, ContainerKind kind) {
+static void warn_of_losses(const Document *document, ContainerKind kind, bool keeps_values) {
   Graph *graph = document_main_graph(document);
   bool was_saved_model = document->container.format.kind == CONTAINER_SAVED_MODEL;
   if (was_saved_model == (kind == CONTAINER_SAVED_MODEL)) return;
@@ -179,13 +181,13 @@ static void warn_of_losses(const Document *document, ContainerKind kind) {
     graph_warn(graph, NULL, "the SavedModel has %zu MetaGraphs, and the output holds only %s",
                document->graphs.count,
                is_for_serving(graph) ? "the one tagged 'serve'" : "the first");
-  if (graph_has_trait(graph, TRAIT_VARIABLE))
+  if (!keeps_values && graph_has_trait(graph, TRAIT_VARIABLE))
     graph_warn(graph, NULL, "the graph has variables, and the output will not hold their values%s",
                was_saved_model ? "; run freeze_variables to make them constants" : "");
 }
 
-static bool encode(const Document *document, ContainerKind kind, Rope *out) {
-  if (kind == document->container.format.kind && !is_changed(document))
+static bool encode(const Document *document, ContainerKind kind, bool keeps_values, Rope *out) {
+  if (kind == document->container.format.kind && !document_is_changed(document))
     rope_borrow(out, document->container.original);
   else if (kind == CONTAINER_SAVED_MODEL)
     encode_saved_model(document, out);
@@ -193,36 +195,24 @@ static bool encode(const Document *document, ContainerKind kind, Rope *out) {
     encode_meta_graph(document_main_graph(document), out);
   else
     encode_graph_def(document_main_graph(document), out);
-  warn_of_losses(document, kind);
+  warn_of_losses(document, kind, keeps_values);
   return diagnostics_allow(document->context);
 }
 
-// Whether an edit has taken away the last saver, as freezing does.
-static bool has_lost_savers(const Document *document) {
-  for (size_t i = 0; i < document->graphs.count; i++)
-    if (wire_get_bytes(document->graphs.items[i]->meta_graph, META_GRAPH_SAVER).data) return false;
-  for (Str rest = document->container.message, meta_graph;
-       wire_next_bytes(&rest, SAVED_MODEL_META_GRAPH, &meta_graph);)
-    if (wire_get_bytes(meta_graph, META_GRAPH_SAVER).data) return true;
-  return false;
-}
-
-bool document_save(Document *document, const char *path) {
-  Context *context = document->context;
-  Container *input = &document->container;
-  input->checkpoint_is_unused = input->folder.size && has_lost_savers(document);
-  ContainerFormat format;
-  Rope message = rope_new(context);
-  bool saved = container_format_for_path(context, &format, path, input) &&
-               encode(document, format.kind, &message) &&
-               container_write(context, path, format, &message, input, is_changed(document));
+bool document_save(Document *document, const Destination *destination,
+                   const Companions *companions) {
+  Rope message = rope_new(document->context);
+  bool saved =
+      encode(document, destination->format.kind, destination->folder || companions->has_checkpoint,
+             &message) &&
+      container_write(document->context, destination, &message, &document->container, companions);
   rope_free(&message);
   return saved;
 }
 
 bool document_to_bytes(Document *document, Str *bytes, ContainerFormat format) {
   Rope message = rope_new(document->context);
-  bool done = encode(document, format.kind, &message) &&
+  bool done = encode(document, format.kind, false, &message) &&
               container_to_bytes(document->context, bytes, format, &message);
   rope_free(&message);
   return done;

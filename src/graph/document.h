@@ -14,7 +14,9 @@ struct Document {
   // What the host means to save it as, for steps that depend on that. At first the input's kind.
   ContainerKind target;
   Attachment *attachments;
-  const struct Checkpoint *checkpoint; // The attached one that variables were last frozen from.
+  Checkpoint *checkpoint;      // Its own, once that is open: see variables.h.
+  bool checkpoint_is_replaced; // A save has changed those files.
+  AssetCopies added_assets;
 };
 
 Document *document_read(Context *context, OpRegistry *registry, const char *path, bool map);
@@ -31,11 +33,12 @@ Graph *document_main_graph(const Document *document);
 // Ties a resource that constants borrow from, such as a checkpoint, to the document's life.
 // On failure it releases the resource at once.
 bool document_attach(Document *document, void *resource, void (*release)(void *resource));
-// For weights that a step has read: if they lie in a mapped file, they stop taking up the process's
-// memory until they are read again.
-void document_page_out(const Document *document, Str weights);
+// Has a folder that is written from the document hold a copy of `source` as assets/NAME.
+bool document_add_asset(Document *document, Str name, const char *source);
 
+bool document_is_changed(const Document *document);
 // Each converts to the kind asked for, and warns of variables and MetaGraphs that this leaves out.
-bool document_save(Document *document, const char *path);
+bool document_save(Document *document, const Destination *destination,
+                   const Companions *companions);
 // Release bytes->data with mem_free.
 bool document_to_bytes(Document *document, Str *bytes, ContainerFormat format);

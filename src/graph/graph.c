@@ -38,8 +38,8 @@ void graph_free(Graph *graph) {
     vec_free(context, &graph->journal->counted);
   }
   for (size_t i = 0; i < graph->bodies.count; i++) body_free(context, graph->bodies.items[i]);
-  Map *maps[] = {&graph->ops, &graph->functions, &graph->function_counters, &graph->spellings,
-                 &graph->file_ops};
+  Map *maps[] = {&graph->ops,       &graph->functions, &graph->function_counters,
+                 &graph->spellings, &graph->file_ops,  &graph->stored_edits};
   for (size_t i = 0; i < COUNT_OF(maps); i++) map_free(context, maps[i]);
   vec_free(context, &graph->bodies);
   vec_free(context, &graph->node_chunks);

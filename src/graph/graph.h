@@ -15,6 +15,7 @@ typedef struct Graph Graph;
 typedef struct Body Body;
 typedef struct Node Node;
 typedef struct Edge Edge;
+typedef struct Variables Variables;
 
 // One for each op name that a graph uses, so that ops compare as pointers.
 typedef struct {
@@ -153,6 +154,8 @@ struct Graph {
   bool has_references;     // One of those ops gives a reference to a TensorFlow 1 variable.
   bool has_internal_attrs; // Other attributes that start with an underscore.
   bool meta_is_changed;
+  const Variables *variables; // NULL until an edit concerns their values: see variables.h.
+  Map stored_edits;
   NodeList anchors;
   int64_t output_anchors; // Those that say what the outputs are.
   NameTable anchor_names;

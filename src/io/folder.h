@@ -16,11 +16,16 @@ typedef struct {
   const char *doomed;    // A folder that `to` will replace, so that no link may lead into it.
   // `from` is about to go, so hard links will do, and what `to` already holds stays as it is.
   bool is_rescue;
+  // Optional: whether to leave out an entry, given by its path within `from`.
+  bool (*skips)(const void *data, const char *entry);
+  const void *data;
 } FolderCopy;
 
 // Copies the named entries and all that they hold, and waits until it is on disk. A symbolic link
 // stays a link to the same thing. The folders `to` and `doomed` are never themselves copied.
 bool folder_copy(Context *context, const FolderCopy *copy, const Names *names);
+// Copies a file or a folder to a name that is free.
+bool copy_as(Arena *arena, const char *from, const char *to);
 // Removes a folder and what it holds, following no links. It needs no memory and records no error,
 // since it cleans up after errors.
 void folder_remove(const char *path);

@@ -38,7 +38,7 @@ static bool copy_bytes(Context *context, int from, int to, const char *name) {
 static bool copy_file(Context *context, const char *from, const char *to, mode_t mode) {
   int source = open(from, O_RDONLY | O_CLOEXEC);
   if (source < 0) return fail_on_file(context, from, "open");
-  int copy = open(to, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode & ACCESS_BITS);
+  int copy = open(to, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, (mode & ACCESS_BITS) | S_IWUSR);
   if (copy < 0) {
     fail_on_file(context, from, "copy");
   } else {
@@ -90,6 +90,7 @@ static bool copy_folder(Copier *copier, const char *entry, const char *from, con
 
 static bool copy_entry(Copier *copier, const char *entry) {
   Context *context = copier->arena.context;
+  if (copier->copy->skips && copier->copy->skips(copier->copy->data, entry)) return true;
   const char *from = path_join(&copier->arena, copier->copy->from, entry);
   const char *to = path_join(&copier->arena, copier->copy->to, entry);
   struct stat status, present;
@@ -114,5 +115,21 @@ bool folder_copy(Context *context, const FolderCopy *copy, const Names *names) {
   vec_free(context, &copier.entries);
   vec_free(context, &copier.folders);
   arena_free(&copier.arena);
+  return !failed(context);
+}
+
+bool copy_as(Arena *arena, const char *from, const char *to) {
+  Context *context = arena->context;
+  struct stat status;
+  if (stat(from, &status) != 0) return fail_on_file(context, from, "copy");
+  if (S_ISREG(status.st_mode)) return copy_file(context, from, to, status.st_mode);
+  Names names = {0};
+  if (mkdir(to, (status.st_mode & ACCESS_BITS) | S_IRWXU) != 0)
+    fail_on_file(context, from, "copy");
+  else if (folder_list(arena, &names, from))
+    folder_copy(context, &(FolderCopy){path_resolve(arena, from), to, to, .is_rescue = false},
+                &names);
+  vec_free(context, &names);
+  folder_sync(to);
   return !failed(context);
 }

@@ -167,26 +167,42 @@ bool output_sync(Output *output) {
          signals_check(output->context);
 }
 
-static void put_in_place(Output *output) {
-  const char *folder = path_parent(&output->paths, output->target);
-  if (!output->temporary && !take_temporary_name(output)) return;
-  if (failed(output->context)) return;
-  if (rename(output->temporary, output->target) != 0) {
-    fail_on_file(output->context, output->name, "write");
-    return;
-  }
-  output->temporary = NULL;
-  folder_sync(folder);
+// Does all that can run out of room, so that only the rename is left.
+static bool get_ready(Output *output) {
+  if (!output->target) return true;
+  output->folder = path_parent(&output->paths, output->target);
+  return (output->temporary || take_temporary_name(output)) && !failed(output->context);
 }
 
-bool output_finish(Output *output) {
-  if (output_sync(output) && output->target) put_in_place(output);
+static bool put_in_place(Output *output) {
+  if (!output->target) return true;
+  if (rename(output->temporary, output->target) != 0)
+    return fail_on_file(output->context, output->name, "write");
+  output->temporary = NULL;
+  folder_sync(output->folder);
+  return true;
+}
+
+static bool close_output(Output *output) {
   if (output->temporary) unlink(output->temporary);
   if (output->owns_descriptor && output->descriptor >= 0) close(output->descriptor);
   if (output->target) signals_release(&output->signals);
   buffer_free(&output->pending);
   arena_free(&output->paths);
   return !failed(output->context);
+}
+
+bool output_finish(Output *output) {
+  if (output_sync(output) && get_ready(output)) put_in_place(output);
+  return close_output(output);
+}
+
+bool output_finish_both(Output *first, Output *second) {
+  if (output_sync(first) && output_sync(second) && get_ready(first) && get_ready(second) &&
+      put_in_place(first))
+    put_in_place(second);
+  close_output(first);
+  return close_output(second);
 }
 
 bool output_save(Context *context, const char *path, Str bytes) {

@@ -13,6 +13,7 @@ typedef struct {
   Arena paths;
   const char *name;      // For messages.
   const char *target;    // NULL when writing directly.
+  const char *folder;    // The target's, once the file is about to appear.
   const char *temporary; // NULL while the new file has no name.
   int descriptor;
   bool owns_descriptor;
@@ -37,6 +38,8 @@ bool output_write(Output *output, Str bytes);
 bool output_sync(Output *output);
 // Puts the file in place, or throws it away when the context holds an error.
 bool output_finish(Output *output);
+// For files that are useless without each other: neither appears before both are on disk.
+bool output_finish_both(Output *first, Output *second);
 
 // All of the above, for bytes that are at hand.
 bool output_save(Context *context, const char *path, Str bytes);

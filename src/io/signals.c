@@ -2,9 +2,11 @@
 
 static const int fatal_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 
+// A handler that runs only once leaves the next signal to end the process.
 static bool ends_the_process(int number) {
   struct sigaction action;
-  return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
+  return sigaction(number, NULL, &action) == 0 &&
+         (action.sa_handler == SIG_DFL || ((unsigned)action.sa_flags & SA_RESETHAND));
 }
 
 void signals_hold(HeldSignals *signals) {

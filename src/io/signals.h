@@ -1,5 +1,5 @@
 // Holds back the signals that would end the process, while a save has temporary files to remove.
-// Signals that the host handles or ignores are left to it.
+// Signals that the host ignores, or handles each time, are left to it.
 #pragma once
 
 #include "base/context.h"

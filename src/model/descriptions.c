@@ -1,5 +1,6 @@
 #include "model/descriptions.h"
 
+#include "format/model_folder.h"
 #include "graph/document.h"
 #include "graph/transaction.h"
 #include "io/path.h"
@@ -7,7 +8,6 @@
 #include "model/signature.h"
 #include "model/signature_truth.h"
 
-#define KERAS_FILE "keras_metadata.pb"
 #define WARMUP_FILE "assets.extra/tf_serving_warmup_requests"
 
 static bool has_file(Arena *arena, const Graph *graph, const char *name) {
@@ -30,15 +30,16 @@ static bool clear_keras_objects(Tree *meta) {
 // Keras builds the layers anew from their descriptions, and never looks at the functions.
 static void drop_keras_layers(Arena *arena, Graph *graph, AsLoaded *loaded, Names *files) {
   Tree *meta = meta_open(arena, graph);
-  bool is_in_objects = clear_keras_objects(meta), is_in_file = has_file(arena, graph, KERAS_FILE);
+  bool is_in_objects = clear_keras_objects(meta),
+       is_in_file = has_file(arena, graph, KERAS_METADATA);
   if ((!is_in_objects && !is_in_file) ||
       (graph_has_objects(graph) && model_computes_the_same(graph, loaded)))
     return;
-  if (meta_store(graph, meta) && (!is_in_file || vec_push(graph->context, files, KERAS_FILE)))
+  if (meta_store(graph, meta) && (!is_in_file || vec_push(graph->context, files, KERAS_METADATA)))
     graph_note(graph, NULL,
                "%s is left out, as Keras would rebuild the layers as they were; load the result "
                "with tf.saved_model.load",
-               is_in_file ? KERAS_FILE : "the description for Keras");
+               is_in_file ? KERAS_METADATA : "the description for Keras");
 }
 
 static bool takes_all_of(Shape shape, Shape former) {

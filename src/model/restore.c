@@ -1,24 +1,11 @@
 #include "model/restore.h"
 
-#include "format/fields.h"
 #include "graph/edit.h"
 #include "graph/keep.h"
-#include "io/path.h"
 #include "model/sweep.h"
 
 // The saver's calls may nest without end, so the search stops after this many for each node.
 enum { STEPS_PER_NODE = 16 };
-
-// A TensorFlow 1 saver writes PREFIX.meta beside the checkpoint PREFIX.
-const char *checkpoint_prefix(Arena *arena, const Document *document) {
-  const Container *input = &document->container;
-  if (input->folder.size) return path_join(arena, input->folder.data, "variables/variables");
-  if (input->format.kind != CONTAINER_META_GRAPH || !str_ends_with(input->name, STR(".meta")))
-    return NULL;
-  Str prefix = arena_copy(arena, str_take(input->name, input->name.size - STR(".meta").size));
-  Str index = prefix.data ? arena_format(arena, "%s.index", prefix.data) : prefix;
-  return index.data && path_exists(index.data) ? prefix.data : NULL;
-}
 
 // One call that the saver makes.
 typedef struct Frame {
@@ -185,60 +172,4 @@ bool take_overrides(Graph *graph, Restored *restored, const NodeList *initialize
   vec_free(context, &kept);
   mem_free(context, runs);
   return !failed(context);
-}
-
-// The whole variable's dimensions come first, and then "start,size" or "-" for each.
-static bool read_slice(Checkpoint *checkpoint, const Node *variable, Restored restored,
-                       CheckpointTensor *stored) {
-  int64_t starts[MAX_RANK], sizes[MAX_RANK];
-  size_t rank = 0;
-  Str extents = str_drop(restored.slice, str_find_last(restored.slice, ' ') + 1);
-  bool is_valid = str_find(restored.slice, ' ') < restored.slice.size;
-  for (; is_valid && extents.size && rank < MAX_RANK; rank++) {
-    Str extent = str_split(&extents, ':');
-    starts[rank] = 0;
-    sizes[rank] = -1;
-    if (str_is(extent, "-")) continue;
-    Str start = str_split(&extent, ',');
-    is_valid = str_to_int(start, &starts[rank]) && str_to_int(extent, &sizes[rank]);
-  }
-  if (!is_valid || extents.size)
-    return node_fail(variable, STATUS_FAILED, "the saver asks for the malformed slice %s",
-                     QUOTED(restored.slice));
-  return checkpoint_read_slice(checkpoint, restored.key, starts, sizes, rank, stored);
-}
-
-static bool fits_declared_shape(Arena *arena, const Node *variable, Shape shape) {
-  Attr attr = node_attr(variable, STR("shape"));
-  Shape declared;
-  if (!attr_is(attr, ATTR_SHAPE) || !attr_to_shape(arena, &declared, attr)) return true;
-  // The oldest op cannot tell a scalar from an unknown shape.
-  if (declared.rank < 0 || (declared.rank == 0 && node_is(variable, "Variable"))) return true;
-  if (declared.rank != shape.rank) return false;
-  for (int i = 0; i < shape.rank; i++)
-    if (declared.dims[i] >= 0 && declared.dims[i] != shape.dims[i]) return false;
-  return true;
-}
-
-bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, Restored restored,
-                   Tensor *tensor) {
-  if (restored.override.node)
-    return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
-  CheckpointTensor stored = {0};
-  if (!(restored.slice.size ? read_slice(checkpoint, variable, restored, &stored)
-                            : checkpoint_read(checkpoint, restored.key, &stored)))
-    return false;
-  Buffer header = {.context = arena->context};
-  wire_put_value(&header, TENSOR_PROTO_DTYPE, (uint32_t)stored.dtype);
-  wire_put_bytes(&header, TENSOR_PROTO_TENSOR_SHAPE, stored.shape);
-  bool is_read = !failed(arena->context) &&
-                 tensor_decode(arena, tensor, (EncodedTensor){buffer_str(&header), stored.content});
-  buffer_free(&header);
-  if (!is_read) return fail_within(arena->context, "tensor %s", QUOTED(restored.key));
-  if (tensor->dtype == node_type(variable, "dtype") &&
-      fits_declared_shape(arena, variable, tensor->shape))
-    return !failed(arena->context);
-  return node_fail(variable, STATUS_FAILED,
-                   "the checkpoint's tensor %s has another type or shape; is it this model's?",
-                   QUOTED(restored.key));
 }

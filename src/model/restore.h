@@ -2,9 +2,8 @@
 // 2 alike: it assigns to each variable one output of a RestoreV2, whose inputs name the tensors.
 #pragma once
 
-#include "format/checkpoint.h"
-#include "graph/document.h"
 #include "graph/node.h"
+#include "graph/variables.h"
 
 typedef struct {
   Str key;        // No data when the saver does not restore the variable.
@@ -12,12 +11,12 @@ typedef struct {
   Value override; // A constant that the model's initializers assign after the saver has run.
 } Restored;
 
-// Where the model's checkpoint lies. NULL when it has none.
-const char *checkpoint_prefix(Arena *arena, const Document *document);
 // An entry for each node id. `restorers` are the nodes that start the saver. NULL on failure.
 Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers);
 // Finds each variable's `override`, and removes its assignment.
 bool take_overrides(Graph *graph, Restored *restored, const NodeList *initializers);
-// Borrows the checkpoint's numbers. Fails unless they fit the variable.
-bool read_restored(Arena *arena, Checkpoint *checkpoint, const Node *variable, Restored restored,
-                   Tensor *tensor);
+// The variable's value, as its graph's checkpoint and edits have it. It borrows the checkpoint's
+// numbers, which last as long as the document. Fails unless they fit the variable.
+bool read_restored(Arena *arena, const Node *variable, Restored restored, Tensor *tensor);
+// What a new checkpoint is to hold under `key`.
+bool stored_item(Arena *arena, CheckpointItem *item, Str key, StoredTensor stored);

@@ -1,7 +1,7 @@
 #include "script/tensor.h"
 
 #include "eval/store.h"
-#include "graph/document.h"
+#include "graph/variables.h"
 
 const LuaClass tensor_class = {"tensor"};
 
@@ -138,7 +138,7 @@ static void page_out_inputs(lua_State *L, int first, int count) {
   for (int index = first; index < first + count; index++) {
     const Tensor *input = check_tensor(L, index);
     const Graph *lender = lender_of(L, index);
-    if (lender) document_page_out(lender->document, (Str){input->data, tensor_stored_size(input)});
+    if (lender) graph_page_out(lender, (Str){input->data, tensor_stored_size(input)});
   }
 }
 

@@ -11,6 +11,7 @@ enum {
   TRAILER_SIZE = 5, // How the block is compressed, then its checksum.
   // A key shares a prefix with up to 15 before it, so real ones take less room than this.
   KEY_BYTES_PER_BLOCK_BYTE = 64,
+  ROWS_PER_WRITTEN_BLOCK = 1024,
 };
 
 enum { UNCOMPRESSED, SNAPPY };
@@ -126,4 +127,58 @@ size_t table_find(const Table *table, Str key) {
       low = middle + 1;
   }
   return table->count;
+}
+
+static size_t row_size(TableRow row) {
+  return 1 + wire_varint_size(row.key.size) + wire_varint_size(row.value.size) + row.key.size +
+         row.value.size;
+}
+
+// No key shares a prefix with the one before, so a search may start at any row.
+static BlockPlace write_block(Buffer *file, const TableRow *rows, size_t count) {
+  size_t start = file->size;
+  for (size_t i = 0; i < count; i++) {
+    wire_put_varint(file, 0);
+    wire_put_varint(file, rows[i].key.size);
+    wire_put_varint(file, rows[i].value.size);
+    buffer_append(file, rows[i].key);
+    buffer_append(file, rows[i].value);
+  }
+  uint32_t offset = 0, offset_count = count ? (uint32_t)count : 1;
+  for (size_t i = 0; i < offset_count; i++) {
+    buffer_append(file, RAW_BYTES(offset));
+    if (i < count) offset += (uint32_t)row_size(rows[i]);
+  }
+  buffer_append(file, RAW_BYTES(offset_count));
+
+  BlockPlace place = {start, file->size - start};
+  buffer_push(file, UNCOMPRESSED);
+  uint32_t checksum = crc32c_mask(crc32c_extend(0, str_drop(buffer_str(file), start)));
+  buffer_append(file, RAW_BYTES(checksum));
+  return place;
+}
+
+static size_t encode_place(char *out, BlockPlace place) {
+  size_t size = wire_encode_varint(out, place.offset);
+  return size + wire_encode_varint(out + size, place.size);
+}
+
+void table_write(Buffer *file, const Table *table) {
+  Arena arena = {.context = file->context};
+  Table blocks = {0};
+  for (size_t first = 0, count; first < table->count; first += count) {
+    count = table->count - first;
+    if (count > ROWS_PER_WRITTEN_BLOCK) count = ROWS_PER_WRITTEN_BLOCK;
+    char place[2 * WIRE_MAX_VARINT_SIZE];
+    size_t size = encode_place(place, write_block(file, table->items + first, count));
+    TableRow row = {table->items[first + count - 1].key, arena_copy(&arena, (Str){place, size})};
+    (void)vec_push(file->context, &blocks, row);
+  }
+  char footer[FOOTER_SIZE - sizeof TABLE_MAGIC + 1] = {0};
+  size_t size = encode_place(footer, write_block(file, NULL, 0));
+  encode_place(footer + size, write_block(file, blocks.items, blocks.count));
+  buffer_append(file, RAW_BYTES(footer));
+  buffer_append(file, STR(TABLE_MAGIC));
+  vec_free(file->context, &blocks);
+  arena_free(&arena);
 }

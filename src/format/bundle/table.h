@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/vec.h"
+#include "base/buffer.h"
 
 #define TABLE_MAGIC "\x57\xFB\x80\x8B\x24\x75\x47\xDB" // The last bytes of the file.
 
@@ -16,3 +16,5 @@ typedef VEC(TableRow) Table;
 bool table_read(Arena *arena, Table *table, Str file);
 // The row's position, or table->count when there is none.
 size_t table_find(const Table *table, Str key);
+// Appends the file that holds these rows, which must be in order.
+void table_write(Buffer *file, const Table *table);

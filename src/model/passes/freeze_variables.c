@@ -35,10 +35,6 @@ static bool has_variables(const Graph *graph) {
   return false;
 }
 
-static void close_checkpoint(void *checkpoint) {
-  checkpoint_close(checkpoint);
-}
-
 static bool study_saver(Freezer *freezer, Tree *meta) {
   Graph *graph = freezer->graph;
   NodeList restorers = {0};
@@ -100,35 +96,29 @@ static bool list_variables(Freezer *freezer) {
 }
 
 // The node changes in place, so that its name, its uses and the nodes colocated with it stay.
-static void make_constant(Freezer *freezer, Checkpoint *checkpoint, Node *variable) {
+static void make_constant(Freezer *freezer, Node *variable) {
   Graph *graph = freezer->graph;
   Tensor tensor;
-  if (!read_restored(&graph->arena, checkpoint, variable, freezer->restored[variable->id], &tensor))
-    return;
+  if (!read_restored(&graph->arena, variable, freezer->restored[variable->id], &tensor)) return;
   Attr value = attr_tensor(&graph->arena, &tensor);
-  document_page_out(graph->document, value.content);
+  graph_page_out(graph, value.content);
   node_set_op(graph, variable, STR("Const"));
   node_set_attr(graph, variable, STR("value"), value);
   node_remove_attr(graph, variable, STR("_output_shapes"));
 }
 
-static bool make_constants(Freezer *freezer, const char *prefix) {
-  Graph *graph = freezer->graph;
-  Context *context = graph->context;
-  Checkpoint *checkpoint = checkpoint_open(context, prefix, graph->document->may_map_files);
-  if (checkpoint && document_attach(graph->document, checkpoint, close_checkpoint)) {
-    graph->document->checkpoint = checkpoint;
-    for (size_t i = 0;
-         i < freezer->variables.count && check_interrupts(context) && !failed(context); i++)
-      make_constant(freezer, checkpoint, freezer->variables.items[i]);
-  }
+static bool make_constants(Freezer *freezer) {
+  Context *context = freezer->graph->context;
+  for (size_t i = 0; i < freezer->variables.count && check_interrupts(context) && !failed(context);
+       i++)
+    make_constant(freezer, freezer->variables.items[i]);
   // The graph itself was read well, so this is the step's failure.
   if (context->status == STATUS_BAD_INPUT || context->status == STATUS_IO)
     context->status = STATUS_FAILED;
   return !failed(context);
 }
 
-static bool freeze(Freezer *freezer, Tree *meta, const Param *values, const char *prefix) {
+static bool freeze(Freezer *freezer, Tree *meta, const Param *values) {
   Graph *graph = freezer->graph;
   const Param *signature = &values[SIGNATURE], *discarded = &values[DISCARD_WRITES];
   if (signature->is_set ? signature_is_elsewhere(graph, signature->text)
@@ -149,21 +139,21 @@ static bool freeze(Freezer *freezer, Tree *meta, const Param *values, const char
   return freezer->variables.count == 0 ||
          (pass_values_for_handles(graph, &freezer->variables, discarded->items,
                                   discarded->item_count) &&
-          make_constants(freezer, prefix));
+          make_constants(freezer));
 }
 
 static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
   if (!graph_is_written(graph)) return true;
   Freezer freezer = {graph, .arena = {.context = context}};
-  const char *prefix = checkpoint_prefix(&freezer.arena, graph->document);
-  if (!prefix && has_variables(graph))
+  bool has_checkpoint = graph_has_checkpoint(graph);
+  if (!has_checkpoint && has_variables(graph))
     fail(context, STATUS_DECLINED,
          "there is no checkpoint: the input must be a SavedModel's folder, or PREFIX.meta with "
          "PREFIX.index beside it");
-  Tree *meta = prefix ? meta_open(&freezer.arena, graph) : NULL;
+  Tree *meta = has_checkpoint ? meta_open(&freezer.arena, graph) : NULL;
   if (meta && study_saver(&freezer, meta) && restores_anything(&freezer))
-    freeze(&freezer, meta, values, prefix);
+    freeze(&freezer, meta, values);
   vec_free(context, &freezer.variables);
   arena_free(&freezer.arena);
   return !failed(context);

@@ -3,7 +3,7 @@
 #include "graph/keep.h"
 #include "model/cut.h"
 #include "model/narrow.h"
-#include "model/restore.h"
+#include "model/saver.h"
 #include "model/signature.h"
 #include "model/sweep.h"
 #include "rewrite/pass.h"
@@ -98,8 +98,7 @@ static bool cut(Graph *graph, Tree *meta, const Param *values) {
 static bool unwrap(Graph *graph, Tree *meta) {
   bool needs_checkpoint = false;
   if (!meta_unwrap(graph, meta, &needs_checkpoint)) return false;
-  if (!needs_checkpoint || !checkpoint_prefix(meta->arena, graph->document))
-    meta_drop_checkpoint(meta);
+  if (!needs_checkpoint || !graph_has_checkpoint(graph)) meta_drop_checkpoint(meta);
   return !failed(graph->context);
 }
 
@@ -112,12 +111,12 @@ static bool may_be_filled(const Node *table) {
 }
 
 // Nothing depends on the op that fills a table, so it is easily forgotten.
-static bool sweep_and_check_tables(Graph *graph, const Tree *meta) {
+static bool sweep_and_check_tables(Graph *graph, Tree *meta) {
   NodeList tables = {0};
   EACH_NODE (node, graph->main)
     if (op_is_version_of(node->op->name, STR("HashTable")) && may_be_filled(node))
       (void)vec_push(graph->context, &tables, node);
-  meta_store_and_sweep(graph, meta, true);
+  if (saver_narrow(graph, meta)) meta_store_and_sweep(graph, meta, true);
   for (size_t i = 0; i < tables.count && !failed(graph->context); i++)
     if (node_is_live(tables.items[i]) && !may_be_filled(tables.items[i]))
       graph_warn(graph, tables.items[i], "nothing fills this table now; --keep its initializer");

@@ -59,7 +59,7 @@ typedef struct {
 // The graphs must share a context. Release the result with diff_free, also after a failure.
 bool graph_diff(GraphDiff *diff, Graph *before, Graph *after);
 // Adds the differences between two SavedModels' checkpoints to `others`, when both have one.
-bool diff_variables(GraphDiff *diff, const Document *before, const Document *after);
+bool diff_variables(GraphDiff *diff, Document *before, Document *after);
 void diff_free(GraphDiff *diff);
 
 static inline bool diff_is_empty(const GraphDiff *diff) {

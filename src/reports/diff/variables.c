@@ -60,17 +60,15 @@ static void list_keys(Comparison *comparison, const Checkpoint *checkpoint, Name
   }
 }
 
-bool diff_variables(GraphDiff *diff, const Document *before, const Document *after) {
+bool diff_variables(GraphDiff *diff, Document *before, Document *after) {
   if (before->container.folder.size == 0 || after->container.folder.size == 0) return true;
   Checkpoints both = {comparison_start(diff),
-                      {document_open_variables(before), document_open_variables(after)}};
+                      {document_checkpoint(before), document_checkpoint(after)}};
   if (both.checkpoints[0] && both.checkpoints[1]) {
     NamedList lists[2] = {0};
     for (size_t side = 0; side < 2; side++)
       list_keys(&both.comparison, both.checkpoints[side], &lists[side]);
     pair_by_name(before->context, lists, on_key_pair, &both);
   }
-  checkpoint_close(both.checkpoints[0]);
-  checkpoint_close(both.checkpoints[1]);
   return comparison_finish(&both.comparison);
 }

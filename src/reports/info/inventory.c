@@ -33,7 +33,7 @@ static void add_to_total(WeightTotal *total, const Tensor *tensor) {
 static void weigh_checkpoint(Inventory *inventory) {
   Graph *graph = inventory->graph;
   Context *context = graph->context;
-  Checkpoint *checkpoint = graph->document ? document_open_variables(graph->document) : NULL;
+  Checkpoint *checkpoint = graph->document ? graph_checkpoint(graph) : NULL;
   for (size_t i = 0; checkpoint && i < checkpoint_count(checkpoint); i++) {
     Str key = checkpoint_key(checkpoint, i);
     CheckpointTensor stored;
@@ -41,7 +41,6 @@ static void weigh_checkpoint(Inventory *inventory) {
       add_to_total(&inventory->checkpoint,
                    &(Tensor){.dtype = (DType)stored.dtype, .count = stored.element_count});
   }
-  checkpoint_close(checkpoint);
   if (context->status != STATUS_BAD_INPUT && context->status != STATUS_IO) return;
   Str reason = arena_copy(&inventory->arena, str_from(context->message));
   if (!reason.data) return;

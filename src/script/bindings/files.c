@@ -49,7 +49,15 @@ static int graft_new(lua_State *L) {
 
 static int graph_save(lua_State *L) {
   const Graph *graph = check_graph(L, 1);
-  model_save(graph->document, check_path(L, 2));
+  const char *path = check_path(L, 2);
+  bool force = false;
+  if (!lua_isnoneornil(L, 3)) {
+    if (!lua_istable(L, 3)) raise_expected(L, 3, "a table of options");
+    check_keys(L, 3, "a save", (const char *const[]){"force", NULL});
+    if (raw_field(L, 3, "force") > LUA_TBOOLEAN) raise_error(L, "force must be true or false");
+    force = lua_toboolean(L, -1);
+  }
+  model_save(graph->document, path, force);
   settle(L);
   return 0;
 }
