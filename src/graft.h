@@ -301,6 +301,57 @@ GRAFT_API graft_status graft_node_attr(graft_attr **attr, graft_node *node, cons
 GRAFT_API graft_status graft_node_attrs(graft_attr **attrs, graft_node *node);
 GRAFT_API void graft_attr_free(graft_attr *attr);
 
+// ---- Running graphs -----------------------------------------------------------------------------
+//
+// A name is a key of the signature, or else "name" or "name:1" of the main graph. The engine's time
+// and memory limits apply.
+
+// Numbers are converted to the input's type, unless that would change them by more than rounding.
+typedef struct {
+  const char *name;
+  graft_tensor tensor;
+  const char *text; // Unless NULL, it stands for the tensor: a .npy file's path, "0.5" or "[1, 2]".
+} graft_input;
+
+// Zeroed options, or NULL, ask for the usual outputs on sampled inputs.
+typedef struct {
+  const char *signature; // NULL for serving_default.
+  const graft_input *inputs;
+  size_t input_count;
+  const char *const *fetches; // A list that ends in NULL. NULL for the graph's outputs.
+  uint64_t seed;              // For the inputs that are not given.
+
+  // Only for graft_compare.
+  bool has_tolerance; // Without one, it allows what rounding explains.
+  double tolerance;   // On the error, relative to an element's size plus the output's scale.
+  const char *folder; // Unless NULL, it gets .npy files of the inputs that show a difference.
+} graft_eval_options;
+
+typedef struct graft_outputs graft_outputs;
+
+typedef struct {
+  const char *name;
+  graft_tensor tensor;
+} graft_output;
+
+// Fails with GRAFT_FAILED where TensorFlow would raise an error, and with GRAFT_DECLINED at an op
+// that graft has no kernel for. Release the outputs with graft_outputs_free.
+GRAFT_API graft_status graft_eval(graft_outputs **outputs, graft_document *document,
+                                  const graft_eval_options *options);
+// In the order asked for, and NULL after the last.
+GRAFT_API const graft_output *graft_outputs_item(const graft_outputs *outputs, size_t index);
+// What `graft eval` prints. Unless `folder` is NULL, it also writes a .npy file there for each
+// output. `flags` may be GRAFT_JSON or GRAFT_COLOR.
+GRAFT_API graft_status graft_outputs_report(graft_buffer *report, const graft_outputs *outputs,
+                                            const char *folder, unsigned flags);
+GRAFT_API void graft_outputs_free(graft_outputs *outputs);
+
+// Runs both on the same inputs, and answers as `graft compare` does. It fails when the two cannot
+// be compared. `flags` may be GRAFT_JSON or GRAFT_COLOR.
+GRAFT_API graft_status graft_compare(graft_buffer *report, bool *is_same, graft_document *first,
+                                     graft_document *second, const graft_eval_options *options,
+                                     unsigned flags);
+
 // ---- Editing graphs -----------------------------------------------------------------------------
 //
 // Edits keep ports, control edges, colocation, function results and kept names true. On its own an

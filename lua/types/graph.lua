@@ -165,6 +165,43 @@ function Graph:drop_input(node) end
 ---@param key string
 function Graph:expose(value, signature, key) end
 
+---@alias graft.Fetch string | graft.Node | graft.Value
+
+---A name is a key of the signature, or else a value of the main graph.
+---@class graft.EvalOptions
+---@field inputs? table<string, any> Tensors, numbers or lists by name. Other inputs are sampled.
+---@field fetch? graft.Fetch | graft.Fetch[] By default, the graph's outputs.
+---@field signature? string
+---@field seed? integer
+
+---Runs the graph, and returns its outputs by name. `graph:eval("y", options)` returns one tensor.
+---It raises where TensorFlow would, and declines at an op that graft has no kernel for.
+---@param options? graft.EvalOptions
+---@return table<string, graft.Tensor>
+---@overload fun(self: graft.Graph, fetch: graft.Fetch, options?: graft.EvalOptions): graft.Tensor
+function Graph:eval(options) end
+
+---@class graft.CompareOptions: graft.EvalOptions
+---@field tolerance? number By default, what rounding explains.
+
+---@class graft.FirstDifference
+---@field node graft.Node Of the other graph.
+---@field inputs table<string, graft.Tensor>
+---@field error? string What the node raises. Otherwise both graphs' values are given.
+---@field first? graft.Tensor
+---@field second? graft.Tensor
+
+---@class graft.Comparison
+---@field outputs table<string, { same: boolean, absolute_error: number, relative_error: number }>
+---@field first_difference? graft.FirstDifference
+
+---Runs both graphs on the same inputs, as `graft compare` does.
+---@param other graft.Graph
+---@param options? graft.CompareOptions
+---@return boolean same
+---@return graft.Comparison
+function Graph:compare(other, options) end
+
 ---Writes the graph in the format that the path's name picks. Absent in the sandbox.
 ---@param path string
 function Graph:save(path) end

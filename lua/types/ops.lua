@@ -13,6 +13,9 @@ local graft = {}
 ---Returns a shape or nil for each output, or else nil and why it refuses the inputs.
 ---@alias graft.ShapeFunction fun(inputs: graft.ShapeInput[], attr: table<string, any>): ...
 
+---Returns a value for each output, or else nil and the error that the op raises.
+---@alias graft.ComputeFunction fun(inputs: graft.Tensor[], attr: table<string, any>): ...
+
 ---@class graft.OpDeclaration
 ---@field inputs? string[] Spec strings, as in "values: N * T".
 ---@field outputs? string[]
@@ -23,6 +26,7 @@ local graft = {}
 ---@field communicates? boolean It exchanges data with other workers.
 ---@field do_not_optimize? boolean It must run even on constant inputs.
 ---@field shape? graft.ShapeFunction
+---@field compute? graft.ComputeFunction Lets graft run the op.
 
 ---Declares an op, in the place of any other of that name: `graft.declare_op "Name" { ... }`.
 ---@param name string

@@ -1,6 +1,7 @@
 // value.shape, and graft.declare_op with its shape functions.
 #include "shapes/shapes.h"
 
+#include "script/declared_ops.h"
 #include "script/engine.h"
 #include "script/tensor.h"
 
@@ -17,9 +18,9 @@ static const struct {
     {"do_not_optimize", OP_DO_NOT_OPTIMIZE},
 };
 
-static const char *const OPTIONS[] = {"inputs",   "outputs",     "attrs",        "shape",
-                                      "stateful", "commutative", "communicates", "do_not_optimize",
-                                      "facts",    NULL};
+static const char *const OPTIONS[] = {
+    "inputs",       "outputs",         "attrs", "shape",   "stateful", "commutative",
+    "communicates", "do_not_optimize", "facts", "compute", NULL};
 
 static void push_shape_or_nil(lua_State *L, Shape shape) {
   if (shape.rank == RANK_UNKNOWN)
@@ -49,15 +50,6 @@ static void push_input(lua_State *L, Arena *arena, ShapeContext *shapes, size_t 
   if (!is_constant) return;
   push_tensor(L, &constant);
   lua_setfield(L, -2, "constant");
-}
-
-static void push_defined_attrs(lua_State *L, Arena *arena, const Node *node) {
-  const OpDef *def = node->op->def;
-  lua_createtable(L, 0, (int)def->attr_count);
-  for (uint32_t i = 0; i < def->attr_count; i++) {
-    push_attr(L, arena, node_attr(node, def->attrs[i].name));
-    lua_setfield(L, -2, def->attrs[i].name.data);
-  }
 }
 
 // A shape function's results lie on the stack from `first` up.
@@ -153,6 +145,7 @@ static int declare_named_op(lua_State *L) {
   spec.outputs = check_specs(L, arena, "outputs");
   spec.attrs = check_specs(L, arena, "attrs");
   spec.facts = check_specs(L, arena, "facts");
+  spec.compute_function = keep_compute_function(L, spec.name);
 
   lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_functions_key);
   int type = raw_field(L, 1, "shape");
