@@ -76,6 +76,21 @@ struct ShapeCache {
   bool is_spoiled; // An error cut the work short, so nothing here can be relied on.
 };
 
+static inline Entry *entry_of(const ShapeCache *cache, const Node *node, const Instance *instance) {
+  if (!instance) return &cache->own.items[node->id];
+  Entry *entry = &cache->called.items[node->id];
+  if (entry->instance != instance) *entry = (Entry){.instance = instance};
+  return entry;
+}
+
+// A value that is still OPEN lies on a cycle, and so is unknown.
+static inline const Facts *facts_of(const ShapeCache *cache, Value value,
+                                    const Instance *instance) {
+  if (!value.node || value.node->id >= cache->own.count) return NULL;
+  const Entry *entry = entry_of(cache, value.node, instance);
+  return entry->progress == DONE ? findings_at(entry->findings, value.port) : NULL;
+}
+
 // The node's own findings, up to date. NULL on failure.
 const Findings *cache_findings(Node *node);
 

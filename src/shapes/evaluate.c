@@ -1,5 +1,6 @@
 // Runs rules, each after those of its inputs, from a stack of tasks.
 #include "shapes/cache.h"
+#include "shapes/rule_table.h"
 
 static RuleFunction rule_of(ShapeCache *cache, const Node *node) {
   const Op *op = node->op;
@@ -10,24 +11,6 @@ static RuleFunction rule_of(ShapeCache *cache, const Node *node) {
 
 bool has_rule(ShapeCache *cache, const Node *node) {
   return rule_of(cache, node) != NULL;
-}
-
-static Entry *entry_of(const ShapeCache *cache, const Node *node, const Instance *instance) {
-  if (!instance) return &cache->own.items[node->id];
-  Entry *entry = &cache->called.items[node->id];
-  if (entry->instance != instance) *entry = (Entry){.instance = instance};
-  return entry;
-}
-
-// A value that is still OPEN lies on a cycle, and so is unknown.
-static const Facts *facts_of(const ShapeCache *cache, Value value, const Instance *instance) {
-  if (!value.node || value.node->id >= cache->own.count) return NULL;
-  const Entry *entry = entry_of(cache, value.node, instance);
-  return entry->progress == DONE ? findings_at(entry->findings, value.port) : NULL;
-}
-
-const Facts *input_facts(const ShapeContext *c, size_t index) {
-  return facts_of(c->cache, node_input(c->node, index), c->instance);
 }
 
 // Whether the node needs a task.

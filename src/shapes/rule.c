@@ -1,26 +1,10 @@
 #include "shapes/rule.h"
 
+#include "shapes/cache.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-
-void infer_none(ShapeContext *c) {
-  (void)c;
-}
-
-RuleFunction rule_for_op(const Op *op) {
-  static const RuleFunction rules[] = {
-      infer_none,
-#define FACT(op, traits, effect, shape, kernel) infer_##shape,
-#include "ops/facts.inc"
-#undef FACT
-  };
-  if (op->def->shape_function.infer) return infer_declared;
-  if (rules[op->facts.row] != infer_none) return rules[op->facts.row];
-  if (op->facts.dataset.kind && !(op->facts.dataset.facts & DATASET_SINK)) return infer_scalars;
-  if (op->facts.traits & (TRAIT_FORWARDS | TRAIT_COPIES)) return infer_identity;
-  return op->facts.traits & TRAIT_ELEMENTWISE ? infer_broadcast : NULL;
-}
 
 static void print_input_shapes(Buffer *out, const ShapeContext *c) {
   enum { MOST_SHOWN = 6 };
@@ -47,6 +31,10 @@ bool shapes_conflict(ShapeContext *shapes, const char *format, ...) {
   shapes->conflict = (ShapeConflict){store_intern(shapes->store, buffer_str(&text)), shapes->node};
   buffer_free(&text);
   return false;
+}
+
+const Facts *input_facts(const ShapeContext *c, size_t index) {
+  return facts_of(c->cache, node_input(c->node, index), c->instance);
 }
 
 Shape shapes_input(const ShapeContext *shapes, size_t index) {

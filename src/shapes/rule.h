@@ -20,17 +20,11 @@ struct ShapeContext {
   ShapeConflict conflict;
 };
 
-typedef void (*RuleFunction)(ShapeContext *c);
-
 // The rules that the table of facts names. They are in rules/.
 #define FACT(op, traits, effect, shape, kernel) void infer_##shape(ShapeContext *c);
 #include "ops/facts.inc"
 #undef FACT
 
-// NULL for an op whose outputs are always unknown.
-RuleFunction rule_for_op(const Op *op);
-// How many of the first inputs that rule may read: SIZE_MAX, unless it is known to be fewer.
-size_t inputs_read_by_rule(RuleFunction rule);
 // Calls the shape function that a host declared.
 void infer_declared(ShapeContext *c);
 

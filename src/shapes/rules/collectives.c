@@ -22,9 +22,3 @@ void infer_reduce_scatter(ShapeContext *c) {
 void infer_broadcast_receipt(ShapeContext *c) {
   output_dims(c, 0, input_as_dims(c, 3));
 }
-
-// The keys are most of a distributed graph's nodes, and no shape depends on them.
-size_t inputs_read_by_rule(RuleFunction rule) {
-  if (rule == infer_all_gather || rule == infer_reduce_scatter) return 2;
-  return rule == infer_like_input ? 1 : SIZE_MAX;
-}
