@@ -4,15 +4,12 @@
 #include "model/narrow.h"
 #include "model/signature.h"
 
-static bool find_checkpoint(Runner *runner) {
+static bool study_saver(Runner *runner) {
   Graph *graph = runner->graph;
   NodeList restorers = {0};
   if (meta_restorers(graph, meta_open(&runner->arena, graph), &restorers))
     runner->restored = find_restored(&runner->arena, graph, &restorers);
   vec_free(runner->context, &restorers);
-  const char *prefix = checkpoint_prefix(&runner->arena, graph->document);
-  if (prefix && !failed(runner->context))
-    runner->checkpoint = checkpoint_open(runner->context, prefix, graph->document->may_map_files);
   return !failed(runner->context);
 }
 
@@ -22,10 +19,10 @@ static bool load_variable(void *data, Arena *arena, const Node *variable, Tensor
     if (runner->unknowable.items[i] == variable)
       return fail(runner->context, STATUS_DECLINED,
                   "graft cannot compute the initializer of variable %s", QUOTED(variable->name));
-  if (!runner->restored && !find_checkpoint(runner)) return false;
+  if (!runner->restored && !study_saver(runner)) return false;
   Restored restored = runner->restored[variable->id];
-  return restored.key.data && runner->checkpoint &&
-         read_restored(arena, runner->checkpoint, variable, restored, value);
+  return restored.key.data && graph_has_checkpoint(runner->graph) &&
+         read_restored(arena, variable, restored, value);
 }
 
 static void tell_value(void *data, Value value, Datum *datum) {
@@ -109,7 +106,6 @@ void runner_close(Runner *runner) {
   if (!runner->graph) return;
   Context *context = runner->context;
   interpreter_free(&runner->interpreter);
-  checkpoint_close(runner->checkpoint);
   vec_free(context, &runner->signature_inputs);
   vec_free(context, &runner->signature_outputs);
   vec_free(context, &runner->inputs);

@@ -52,7 +52,6 @@ typedef struct {
   NodeList initializers;
   Restored *restored;  // By node id, once a variable has been read.
   NodeList unknowable; // Variables that an initializer without a kernel may have assigned.
-  Checkpoint *checkpoint;
 } Runner;
 
 // Close it either way. It must not move, and the graph must not change, while it is open.
