@@ -2,9 +2,9 @@
 local graft = require "graft"
 local passes = graft.passes
 
--- The step for each policy. An attempt that declines is undone before the next one runs.
+-- The step for each policy. The fallback deals out whole files too, wherever it can.
 local policies = {
-  AUTO = graft.first_of { passes.shard_by_file {}, passes.shard_by_data { fallback = true } },
+  AUTO = passes.shard_by_data { fallback = true },
   FILE = passes.shard_by_file { force = true },
   DATA = passes.shard_by_data {},
   HINT = passes.shard_by_hint {},
@@ -25,18 +25,29 @@ return graft.pass "auto_shard" {
       type = "integer",
       default = 1,
       minimum = 0,
-      doc = "How many replicas a final rebatch divides each batch among, when sharding by data.",
+      doc = "How many replicas a final rebatch divides each batch among, under policy DATA.",
     },
     policy = {
       type = "string",
       default = "AUTO",
       choices = { "AUTO", "FILE", "DATA", "HINT", "OFF" },
-      doc = "AUTO shards by file where that is safe, and otherwise by data.",
+      doc = "AUTO trusts no order. The others are as in TensorFlow.",
     },
     seed = {
       type = "integer",
+      optional = true,
+      doc = "Pins the shuffles that the workers must agree on. Give each worker the same.",
+    },
+    same_order = {
+      type = "boolean",
+      default = false,
+      doc = "States that every worker has its arrays and lists of files in the same order.",
+    },
+    batch_divisor = {
+      type = "integer",
       default = 1,
-      doc = "Seeds the unseeded shuffles that the workers must agree on. Give each the same.",
+      minimum = 1,
+      doc = "Divides the size of the final batches, where that changes no record.",
     },
   },
   run = function(graph, params)
@@ -48,6 +59,8 @@ return graft.pass "auto_shard" {
       index = params.index,
       num_replicas = params.num_replicas,
       seed = params.seed,
+      same_order = params.same_order,
+      batch_divisor = params.batch_divisor,
     })
     if not is_done then
       graft.decline(reason)

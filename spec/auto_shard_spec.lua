@@ -3,44 +3,95 @@ local pipelines = require "spec.support.pipelines"
 local testing = require "graft.testing"
 local only = pipelines.only
 
+local PRELUDE = [[
+  coin = func({ "int64" }, function(x)
+    return Less { RandomUniform { Shape { x }, dtype = "float" }, 0.5 }
+  end)
+  total = func({ "int64" }, function(x) return Sum { x, 0 } end)
+  shuffled = func({ "int64" }, function() return range():shuffle().term end)
+]]
+
+-- The stages that it gives leave out the options at the end.
 local function shard(text, params, prelude)
   params = params or {}
   params.num_workers, params.index = params.num_workers or 3, params.index or 1
-  return pipelines.run("auto_shard", text, params, prelude)
+  local stages, graph, said = pipelines.run("auto_shard", text, params, prelude or PRELUDE)
+  return assert(stages:match "^(.*) Options$"), graph, said
 end
 
 local function number(node, input)
   return node:input(input).constant:item()
 end
 
+local function rows(text, index)
+  local _, graph = shard(text, { index = index })
+  return only(graph, "TensorSliceDataset"):input(1).constant:values()
+end
+
 local LINES = "files(7):flat_map(read)"
 
 describe("auto_shard", function()
   for _, case in ipairs {
-    { LINES .. ":batch(2)", "TensorSlice Shard FlatMap Batch" },
-    { "files(7):shuffle():repeats(2):flat_map(read)", "TensorSlice Shard Shuffle Repeat FlatMap" },
-    { LINES .. ":ignore_errors():shuffle()", "TensorSlice Shard FlatMap IgnoreErrors Shuffle" },
-    { LINES .. ":take(-1)", "TensorSlice Shard FlatMap Take" },
+    { LINES .. ":batch(2)", "TensorSlice FlatMap Batch" },
+    { "files(7):shuffle():repeats(2):flat_map(read)", "TensorSlice Shuffle Repeat FlatMap" },
+    { LINES .. ":ignore_errors():shuffle()", "TensorSlice FlatMap IgnoreErrors Shuffle" },
+    { LINES .. ":take(-1)", "TensorSlice FlatMap Take" },
     { LINES .. ":take(9)", "TensorSlice FlatMap Take Shard" },
-    { LINES .. ":skip(1):map(negate):prefetch(1)", "TensorSlice FlatMap Skip Shard Map Prefetch" },
-    { LINES .. ":skip(1):map(noisy)", "TensorSlice FlatMap Skip Map Shard" },
+    { LINES .. ":skip(1):map(noisy):shuffle()", "TensorSlice FlatMap Skip Shard Map Shuffle" },
     { LINES .. ":zip(range())", "TensorSlice FlatMap Zip Shard" },
-    { LINES .. ":concatenate(range())", "TensorSlice FlatMap Concatenate Shard" },
-    { "files(2):flat_map(read)", "TensorSlice FlatMap Shard" },
-    { "range():map(negate):batch(2)", "Range Shard Map Batch" },
-    { "range():map(negate):shuffle():batch(2)", "Range Shard Map Shuffle Batch" },
-    { "range():map(negate):shuffle():take(9)", "Range Map Shuffle Take Shard" },
-    { "range():shuffle():batch(2)", "Range Shuffle Batch Shard" },
+    { LINES .. ":concatenate(range())", "TensorSlice FlatMap Concatenate" },
+    { "range():shuffle():batch(2):map(negate)", "Range Shard Shuffle Batch Map" },
+    { "range():batch(2):map(total)", "Range Batch Shard Map" },
+    { "range():map(negate):batch(2):ignore_errors()", "Range Map Batch IgnoreErrors Shard" },
+    { "range():filter(coin)", "Range Shard Filter" },
+    { "range():flat_map(shuffled)", "Range Shard FlatMap" },
+    { "range(4):repeats(-1)", "Range Repeat Shard Repeat" },
+    { "range():shard(2, 0)", "Range Shard Shard" },
   } do
     it("shards " .. case[1], function()
       local stages, graph, said = shard(case[1])
-      assert.equal(case[2], stages)
-      assert.equal("", said.warning)
-      local added = only(graph, "ShardDataset")
-      assert.same({ 3, 1 }, { number(added, "num_shards"), number(added, "index") })
-      assert.is_true(added.attr.require_non_empty)
+      assert.same({ case[2], "" }, { stages, said.warning })
+      for node in graph.main:nodes "ShardDataset" do
+        assert.is_false(node.attr.require_non_empty)
+      end
     end)
   end
+
+  for _, case in ipairs {
+    { "range():shuffle():take(9)", "ShuffleDataset.*another order.*TakeDataset.*seed=N" },
+    { "range():shuffle(7):take(9)", "ShuffleDataset.*another order" },
+    { "range():flat_map(shuffled):take(9)", "ShuffleDataset.*another order" },
+    { "range():filter(coin):take(9)", "FilterDataset.*RandomUniform.*policy=DATA" },
+    { "slices { 3, 1, 2, 4 }:take(3)", "TensorSliceDataset.*not sorted.*same_order" },
+    { "range():shard(3, 1):batch(2)", "ShardDataset.*a share already" },
+    { "range():shard(-1, -1)", "only policy=HINT" },
+  } do
+    it("declines " .. case[1], function()
+      assert.error_matches(function() shard(case[1]) end, case[2])
+    end)
+  end
+
+  it("chooses rows by their content, and keeps their order", function()
+    local all = {}
+    for index = 0, 2 do
+      local rising = rows("slices { 1, 2, 3, 4, 5, 6, 7 }", index)
+      local falling = rows("slices { 7, 6, 5, 4, 3, 2, 1 }", index)
+      assert.equal(index == 0 and 3 or 2, #rising)
+      for i, row in ipairs(rising) do
+        assert.equal(row, falling[#falling + 1 - i])
+        assert.is_true(row > (rising[i - 1] or 0))
+        all[row] = row
+      end
+    end
+    assert.same({ 1, 2, 3, 4, 5, 6, 7 }, all)
+  end)
+
+  it("splits within the files when they are too few", function()
+    for _, text in ipairs { "files(2):flat_map(read)", "files(4):flat_map(read):repeats(-1)" } do
+      local stage = only(select(2, shard(text)), "FlatMapDataset")
+      assert.equal("ShardDataset", stage:callees()[1]:results()[1]:input(1).node.op)
+    end
+  end)
 
   it("reports each worker's files, and the imbalance", function()
     local said = select(3, shard(LINES))
@@ -49,66 +100,72 @@ describe("auto_shard", function()
     assert.matches('"imbalance":{"unit":"files","least":2,"most":3}', said.fact, 1, true)
   end)
 
-  it("shards each input of a zip, where that saves a map", function()
-    local stages, graph = shard "range():map(negate):zip(range():take(9)):shuffle()"
-    assert.equal("Range Shard Map Zip Shuffle", stages)
-    assert.equal("ShardDataset", only(graph, "ZipDataset"):input(2).node.op)
+  it("counts the records, and divides the final batch when asked", function()
+    local _, graph, said = shard("range(31):batch(6)", { batch_divisor = 3 })
+    assert.equal(2, number(only(graph, "BatchDatasetV2"), "batch_size"))
+    assert.matches('"records":{"shares":[11,10,10],"total":31}', said.fact, 1, true)
+    assert.matches('"batch":{"size":6,"share_size":2,', said.fact, 1, true)
   end)
 
-  it("goes above an unseeded augmentation, but not under DATA", function()
-    local prelude = [[augment = func({ "int64" }, function(x)
-      return RandomUniformInt { Shape { x }, scalar(0, "int64"), x }
-    end)]]
-    local text = "range():map(negate):map(augment)"
-    assert.equal("Range Shard Map Map", (shard(text, nil, prelude)))
-    assert.equal("Range Map Map Shard", (shard(text, { policy = "DATA" }, prelude)))
+  it("gives one fingerprint to the same records in any order, and only to those", function()
+    local function fingerprint(text, index)
+      return select(3, shard(text, { index = index })).fact:match '"fingerprint":(%b{})'
+    end
+    local first = fingerprint("slices { 1, 2, 3, 4 }:shuffle(1)", 0)
+    assert.equal(first, fingerprint("slices { 4, 2, 1, 3 }:shuffle(2)", 1))
+    assert.not_equal(first, fingerprint("slices { 1, 2, 3, 5 }:shuffle(1)", 0))
   end)
 
   it("names the op that ruled out FILE", function()
     local said = select(3, shard(LINES .. ":take(9)"))
-    assert.matches("FILE is ruled out: .*TakeDataset", said.note)
+    assert.matches("every worker reads everything, since .*TakeDataset", said.note)
     assert.matches('"file_ruled_out_by":{[^}]*"op":"TakeDataset"', said.fact)
   end)
 
-  it("pins the unseeded shuffles upstream of the shard, and no others", function()
-    local text = "range():shuffle():named('open'):shuffle(5):named('seeded')"
-    local _, graph = shard(text .. ":map(negate, 2, 'false'):take(9)", { seed = 77 })
-    assert.equal(77, number(graph:node "open", "seed"))
-    assert.equal(5, number(graph:node "seeded", "seed"))
+  it("pins the shuffles above a positional stage when given a seed, and no others", function()
+    local text = "range():shuffle(5):named('above'):map(negate, 2, 'false'):zip(range())"
+    local _, graph = shard(text .. ":shuffle():named('below')", { seed = 77 })
+    assert.equal(77, number(graph:node "above", "seed"))
+    assert.is_false(graph:node("above").attr.reshuffle_each_iteration)
+    assert.equal(0, number(graph:node "below", "seed"))
     assert.equal("true", only(graph, "ParallelMapDatasetV2").attr.deterministic)
-    assert.equal(0, number(only(select(2, shard(LINES .. ":shuffle()")), "ShuffleDataset"), "seed"))
   end)
 
-  it("pins a shuffle inside a function", function()
-    local prelude = "part = func({ 'int64' }, function() return range():shuffle().term end)"
-    local _, graph = shard("range():flat_map(part)", nil, prelude)
-    assert.equal(1, number(graph:body("part"):nodes "ShuffleDataset"(), "seed"))
+  it("takes the user's word for an order", function()
+    assert.equal("Range Shuffle Take Shard", (shard("range():shuffle(7):take(9)", { policy = "DATA" })))
+    assert.equal("TensorSlice Take Shard", (shard("slices { 3, 1, 2 }:take(3)", { same_order = true })))
   end)
 
-  it("warns of a random filter", function()
-    local prelude = [[coin = func({ "int64" }, function(x)
-      return Less { RandomUniform { Shape { x }, dtype = "float" }, 0.5 }
-    end)]]
-    assert.matches("RandomUniform", select(3, shard("range():filter(coin)", nil, prelude)).warning)
+  it("declines a second time, even for another number of workers", function()
+    local _, graph = shard(LINES)
+    assert.error_matches(function()
+      testing.run("auto_shard", graph, { num_workers = 2, index = 0 })
+    end, "sharded this pipeline already")
   end)
 
-  it("drops assert_cardinality with a warning", function()
+  it("gives each worker its own cache file", function()
+    local _, graph = shard "range():add('CacheDataset', { scalar 'kept' })"
+    assert.equal("kept-worker-1-of-3", number(only(graph, "CacheDataset"), "filename"))
+  end)
+
+  it("drops assert_cardinality with a note", function()
     local stages, _, said = shard(LINES .. ":add('AssertCardinalityDataset', { 70 })")
-    assert.equal("TensorSlice Shard FlatMap", stages)
-    assert.matches("assert_cardinality is dropped", said.warning)
+    assert.equal("TensorSlice FlatMap", stages)
+    assert.matches("assert_cardinality is dropped", said.note)
   end)
 
-  it("turns the rebatch of tf.distribute into its first version", function()
+  it("turns the rebatch of tf.distribute into its first version, under DATA alone", function()
     local text = "range():batch(6):add('RebatchDatasetV2', { { 3, 3 }, false }):prefetch(1)"
-    local stages, graph = shard(text, { num_replicas = 2 })
-    assert.equal("Range Batch Rebatch Shard Prefetch", stages)
+    local stages, graph = shard(text, { num_replicas = 2, policy = "DATA" })
+    assert.equal("Range Batch Rebatch Prefetch Shard", stages)
     assert.equal(2, number(only(graph, "RebatchDataset"), "num_replicas"))
+    only(select(2, shard(text, { num_replicas = 2 })), "RebatchDatasetV2")
   end)
 
   it("goes through take and zip under FILE, with a warning", function()
     for _, text in ipairs { LINES .. ":take(9)", LINES .. ":zip(" .. LINES .. ")" } do
       local stages, _, said = shard(text, { policy = "FILE" })
-      assert.matches("^TensorSlice Shard FlatMap", stages)
+      assert.not_matches("Shard", stages)
       assert.matches("changes what is read", said.warning)
     end
   end)
@@ -119,8 +176,8 @@ describe("auto_shard", function()
     assert.equal(3, number(only(graph, "ShardDataset"), "num_shards"))
   end)
 
-  it("changes nothing under OFF, or under FILE for one worker", function()
-    for policy, count in pairs { OFF = 3, FILE = 1 } do
+  it("changes nothing under OFF, or for one worker", function()
+    for policy, count in pairs { OFF = 3, FILE = 1, AUTO = 1 } do
       local params = { policy = policy, num_workers = count, index = 0 }
       assert.leaves_alone("auto_shard", pipelines.graph(LINES), params)
     end
@@ -133,11 +190,11 @@ describe("auto_shard", function()
       stateful = true,
     }
     local prelude = "custom = func({ 'string' }, function(f) return SpecReaderDataset { f } end)"
-    local stages, _, said = shard("files(7):flat_map(custom)", nil, prelude)
-    assert.equal("TensorSlice FlatMap Shard", stages)
-    assert.matches("SpecReaderDataset", said.warning)
+    assert.error_matches(function()
+      shard("files(7):flat_map(custom):take(9)", nil, prelude)
+    end, "SpecReaderDataset")
     graft.declare_dataset("SpecReaderDataset", { reader = true })
-    assert.equal("TensorSlice Shard FlatMap", (shard("files(7):flat_map(custom)", nil, prelude)))
+    assert.matches('"policy":"FILE"', select(3, shard("files(7):flat_map(custom)", nil, prelude)).fact)
   end)
 
   for message, params in pairs {
@@ -156,7 +213,7 @@ describe("auto_shard", function()
     local graph = pipelines.graph("range()", "list = Identity { OptionalNone {} }")
     graph:remove(graph:node "dataset")
     graph = testing.run("auto_shard", graph, { num_workers = 2, index = 0 })
-    assert.equal("Range Shard", pipelines.stages(graph))
+    assert.equal("Range Shard Options", pipelines.stages(graph))
   end)
 
   it("asks which of several pipelines is meant", function()

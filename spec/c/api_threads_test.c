@@ -42,7 +42,7 @@ static void engines_share_nothing(void) {
     CHECK(workers[i].status == GRAFT_OK && same_bytes(workers[i].result, workers[0].result));
   }
   CHECK(workers[0].result.data &&
-        memmem(workers[0].result.data, workers[0].result.size, "ShardDataset", 12));
+        memmem(workers[0].result.data, workers[0].result.size, "graft:shard", 11));
   for (int i = 0; i < THREADS; i++) {
     graft_buffer_free(workers[i].engine, &workers[i].result);
     graft_engine_free(workers[i].engine);

@@ -24,7 +24,7 @@ def step(body):
 class Rewriting(unittest.TestCase):
     def test_gives_back_the_form_it_was_given(self):
         sharded = graft.rewrite(PIPELINE, "auto_shard", num_workers=4, index=1)
-        self.assertIn(b"ShardDataset", sharded)
+        self.assertIn(b"graft:shard", sharded)
         self.assertEqual(graft.rewrite(memoryview(PIPELINE), step("")), PIPELINE)
         self.assertEqual(graft.rewrite(b"", step("")), b"")
         self.assertIn(b'name: "b"', graft.rewrite(TEXT, step("graph:node('a').name = 'b'")))

@@ -97,13 +97,16 @@ function pipelines.graph(text, prelude)
     rawset(words, "range", function(count)
       return stage(scope, "RangeDataset", { 0, count or 30, 1 })
     end)
+    rawset(words, "slices", function(rows)
+      local list = op.TensorSliceDataset { graft.constant(rows), output_shapes = { {} } }
+      return setmetatable({ scope = scope, term = list }, Dataset)
+    end)
     rawset(words, "files", function(count)
       local names = {}
       for i = 1, count do
         names[i] = "file" .. i
       end
-      local list = op.TensorSliceDataset { graft.constant(names), output_shapes = { {} } }
-      return setmetatable({ scope = scope, term = list }, Dataset)
+      return words.slices(names)
     end)
     local code = ("%s %s return %s"):format(FUNCTIONS, prelude or "", text)
     local last = assert(load(code, "=the pipeline", "t", words))()

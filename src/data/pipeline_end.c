@@ -61,7 +61,7 @@ bool fail_not_a_pipeline(Context *context) {
               "dataset._as_serialized_graph() makes a graph that is one)");
 }
 
-Node *pipeline_find_end(Graph *graph) {
+Value pipeline_find_end(Graph *graph) {
   Found found = find(graph, is_returned_dataset);
   if (!found.first || found.second) {
     Found kept = find(graph, is_kept_dataset);
@@ -77,7 +77,8 @@ Node *pipeline_find_end(Graph *graph) {
          "the graph has several pipelines, which end at %s and %s; name the last dataset of one "
          "with --keep",
          QUOTED(found.first->name), QUOTED(found.second->name));
-  return failed(graph->context) ? NULL : found.first;
+  if (failed(graph->context) || !found.first) return (Value){0};
+  return node_is(found.first, "_Retval") ? node_input(found.first, 0) : node_output(found.first, 0);
 }
 
 bool graph_check_has_datasets(Graph *graph) {

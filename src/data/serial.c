@@ -19,23 +19,9 @@ bool stage_has_serial_form(const Node *stage) {
   return kind == STAGE_PREFETCH || serial_op(kind);
 }
 
-static Shape without_first_dimension(Shape shape) {
-  return shape.rank > 0 ? (Shape){shape.rank - 1, shape.dims + 1} : SHAPE_UNKNOWN;
-}
-
 static bool separate_map(Graph *graph, Node *stage) {
-  Arena arena = {.context = graph->context};
-  Attr batches = node_attr(stage, STR("output_shapes")), item;
-  Attr *shapes = ARENA_NEW(&arena, Attr, attr_count(batches));
-  size_t count = 0;
-  Shape shape;
-  for (AttrItems list = attr_items(batches);
-       shapes && attr_next(&list, &item) && attr_to_shape(&arena, &shape, item);)
-    shapes[count++] = attr_shape(&arena, without_first_dimension(shape));
-  Node *map = stage_prepend_map(graph, stage);
-  if (map) node_set_attr(graph, map, STR("output_shapes"), attr_list(&arena, shapes, count));
-  arena_free(&arena);
-  return !failed(graph->context);
+  return stage_set_shapes(graph, stage_prepend_map(graph, stage), node_output(stage, 0),
+                          FIRST_DIM_DROPPED, 0);
 }
 
 bool stage_make_serial(Graph *graph, Node *stage) {

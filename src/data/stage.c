@@ -1,7 +1,6 @@
 #include "data/stage.h"
 
 #include "format/fields.h"
-#include "graph/build.h"
 #include "graph/replace.h"
 #include "rewrite/functions/compose.h"
 #include "rewrite/functions/parts.h"
@@ -98,6 +97,87 @@ Node *stage_prepend_map(Graph *graph, Node *stage) {
   mem_free(graph->context, inputs);
   node_set_input(graph, stage, 0, node_output(map, 0));
   return failed(graph->context) ? NULL : map;
+}
+
+// A call leaves it to its function to say what the elements are. A custom reader that does not say
+// gives strings, as TensorFlow's do.
+static bool find_structure(Arena *arena, Value dataset, Attr *types, Attr *shapes) {
+  BodyList callees = {0};
+  const Node *first = dataset.node;
+  bool is_found = false;
+  for (uint32_t steps = 0; dataset.node && steps < first->body->graph->node_count; steps++) {
+    if ((is_found = dataset_structure(arena, dataset, types, shapes))) break;
+    if ((is_found = dataset_op_has(dataset_op_of(dataset.node), DATASET_READER))) {
+      *types = attr_list(arena, (Attr[]){attr_type(DT_STRING)}, 1);
+      *shapes = attr_list(arena, (Attr[]){attr_shape(arena, SHAPE_SCALAR)}, 1);
+      break;
+    }
+    callees.count = 0;
+    node_callees(dataset.node, &callees);
+    size_t port = (size_t)dataset.port;
+    if (callees.count && port < callees.items[0]->results.count)
+      dataset = node_input(callees.items[0]->results.items[port], 0);
+    else
+      dataset =
+          node_input(dataset.node, node_has_trait(dataset.node, TRAIT_FORWARDS) ? port : SIZE_MAX);
+  }
+  vec_free(arena->context, &callees);
+  return (is_found ||
+          node_fail(first, STATUS_DECLINED, "it does not say what types its elements have")) &&
+         !failed(arena->context);
+}
+
+Value stage_add(Graph *graph, NodeSpec spec) {
+  Arena arena = {.context = graph->context};
+  NamedAttr attrs[] = {
+      {.name = STR("output_types")}, {.name = STR("output_shapes")}, {.name = {0}}};
+  Node *stage = NULL;
+  if (!failed(graph->context) &&
+      find_structure(&arena, spec.inputs[0], &attrs[0].value, &attrs[1].value)) {
+    if (spec.attr_count) attrs[2] = spec.attrs[0];
+    spec.attrs = attrs;
+    spec.attr_count = 2 + (spec.attr_count > 0);
+    spec.beside = spec.inputs[0].node;
+    stage = node_add(graph, spec);
+  }
+  arena_free(&arena);
+  return node_output(stage, 0);
+}
+
+bool stage_add_options(Graph *graph, Value dataset, Str options) {
+  uint32_t first_new = graph->node_count;
+  Value added =
+      stage_add(graph, (NodeSpec){.op = STR("OptionsDataset"),
+                                  INPUTS(dataset),
+                                  ATTRS({STR("serialized_options"), attr_string(options)})});
+  return value_insert_after(graph, dataset, added, first_new);
+}
+
+static Shape with_first_dim(Shape shape, FirstDim change, int64_t size, int64_t *dims) {
+  bool takes_one = change != FIRST_DIM_ADDED;
+  if (shape.rank < takes_one || shape.rank >= MAX_RANK) return SHAPE_UNKNOWN;
+  int rank = 0;
+  if (change != FIRST_DIM_DROPPED) dims[rank++] = size;
+  for (int i = takes_one; i < shape.rank; i++) dims[rank++] = shape.dims[i];
+  return (Shape){rank, dims};
+}
+
+bool stage_set_shapes(Graph *graph, Node *stage, Value model, FirstDim change, int64_t size) {
+  Arena arena = {.context = graph->context};
+  Attr types, shapes, item;
+  if (!failed(graph->context) && find_structure(&arena, model, &types, &shapes)) {
+    Attr *items = ARENA_NEW(&arena, Attr, attr_count(shapes) + 1);
+    size_t count = 0;
+    Shape shape;
+    int64_t dims[MAX_RANK];
+    for (AttrItems list = attr_items(shapes);
+         items && attr_next(&list, &item) && attr_to_shape(&arena, &shape, item);)
+      items[count++] = attr_shape(&arena, with_first_dim(shape, change, size, dims));
+    if (!failed(graph->context))
+      node_set_attr(graph, stage, STR("output_shapes"), attr_list(&arena, items, count));
+  }
+  arena_free(&arena);
+  return !failed(graph->context);
 }
 
 bool stage_bypass(Graph *graph, Node *stage) {

@@ -1,6 +1,7 @@
 // Questions about one dataset op, and edits of it. See edit.h for the manners of the edits.
 #pragma once
 
+#include "graph/build.h"
 #include "graph/dataset_ops.h"
 
 // The function that it applies to each element. NULL unless the node has all its inputs, and they
@@ -19,6 +20,14 @@ bool stage_change_op(Graph *graph, Node *stage, const char *op);
 Node *stage_prepend_map(Graph *graph, Node *stage);
 // Gives a map another function, and the types of its results. Their shapes become unknown.
 bool stage_set_map_function(Graph *graph, Node *stage, const Body *function);
+// Adds a stage whose elements are like those of its first input. The spec may have one attribute.
+Value stage_add(Graph *graph, NodeSpec spec);
+// Makes the dataset's consumers take it with these serialized options, which win over earlier ones.
+bool stage_add_options(Graph *graph, Value dataset, Str options);
+// Gives `stage` the element shapes of `model`, with their first dimension dropped, or with `size`
+// put in its place or before it.
+typedef enum { FIRST_DIM_DROPPED, FIRST_DIM_REPLACED, FIRST_DIM_ADDED } FirstDim;
+bool stage_set_shapes(Graph *graph, Node *stage, Value model, FirstDim change, int64_t size);
 // Removes a stage whose consumers can as well take its input.
 bool stage_bypass(Graph *graph, Node *stage);
 

@@ -1,18 +1,21 @@
 #include "data/sharding/hazards.h"
 
-#include "data/sharding/function_use.h"
-#include "data/sharding/noise.h"
+#include "data/sharding/dataflow.h"
+#include "data/sharding/grouping.h"
 #include "data/sharding/sampling.h"
+
+enum { AUTOTUNE = -1 };
 
 const char *hazard_text(Hazard hazard) {
   static const char *const texts[] = {
-      [HAZARD_NONE] = "is safe",
+      [HAZARD_NONE] = "needs all of its input",
       [HAZARD_POSITION] = "depends on where an element stands among the others",
       [HAZARD_ZIP] = "pairs elements by their position",
       [HAZARD_WINDOW] = "makes windows that may overlap or leave elements out",
       [HAZARD_SAMPLING] = "may stop before each of its inputs is exhausted",
-      [HAZARD_GROUPING] = "depends on which records share a batch or a window",
-      [HAZARD_STORAGE] = "keeps its elements in files that the workers would share",
+      [HAZARD_GROUPING] = "may depend on which records share a batch or a window",
+      [HAZARD_REMAINDER] = "drops the records that come last",
+      [HAZARD_ERRORS] = "ignores errors that cost other records than their own",
       [HAZARD_STATE] = "carries state from one element to the next",
       [HAZARD_SEEDED_CHOICE] = "chooses elements by a seeded sequence of random numbers",
       [HAZARD_ENDLESS_PARTS] = "opens endless datasets, and so may never reach some of its input",
@@ -20,43 +23,103 @@ const char *hazard_text(Hazard hazard) {
   return texts[hazard];
 }
 
-const Node *stage_state_change(Pipeline *pipeline, const Stage *stage) {
-  return stage->callees.count ? callee_effect(&pipeline->effects, stage->node, EFFECT_WRITES_STATE)
-                              : NULL;
+// Zips
+
+// Goes upstream past the stages that keep every element in its place, and past one batch.
+static const Stage *skip_in_place(Pipeline *pipeline, const Stage *stage) {
+  while (stage_lets_split_pass(stage) && stage->input_count == 1 &&
+         (stage_has(stage, DATASET_ONE_TO_ONE) ||
+          (stage->op.kind == STAGE_BATCH && stage->depth == 1 && stage->group_size > 0 &&
+           !stage_drops_remainder(pipeline, stage))))
+    stage = stage_above(stage);
+  return stage;
 }
 
-static bool chooses_by_seed(const Pipeline *pipeline, const Stage *stage) {
-  const Node *cause = filter_noise(pipeline, stage);
-  if (!cause) return false;
-  if (cause == stage->node) return dataset_is_seeded(cause);
-  return node_own_effect(cause) == EFFECT_ADVANCES_GENERATOR || random_op_is_seeded(cause);
+static bool slices_constants(const Stage *stage) {
+  if (stage->op.kind != STAGE_TENSOR_SLICE || stage->input_count) return false;
+  for (uint32_t i = 0; i < stage->producer_count; i++)
+    if (!node_has_trait(stage_input(stage, i)->origin.node, TRAIT_CONSTANT)) return false;
+  return length_is_known(stage->length);
 }
 
-// The size of a window that starts where the last one ended; 0 for any other.
-static int64_t tile_size(Pipeline *pipeline, const Stage *stage) {
-  int64_t size, shift, stride;
-  bool is_constant = pipeline_int(pipeline, node_input(stage->node, 1), &size) &&
-                     pipeline_int(pipeline, node_input(stage->node, 2), &shift) &&
-                     pipeline_int(pipeline, node_input(stage->node, 3), &stride);
-  return is_constant && size == shift && (stride == 1 || size == 1) ? size : 0;
+static bool zips_constants(Pipeline *pipeline, const Stage *zip) {
+  const Stage *first = skip_in_place(pipeline, stage_above(zip));
+  EACH_INPUT (index, zip) {
+    const Stage *input = stage_input(zip, index), *source = skip_in_place(pipeline, input);
+    if (!(slices_constants(source) || (source->zips_constants && source->depth == 0)) ||
+        source->use_count > 1 || source->length.most != first->length.most ||
+        input->group_size != zip->group_size || input->depth != zip->depth)
+      return false;
+  }
+  return true;
+}
+
+static bool is_endless_and_random(const Stage *stage) {
+  if (!length_is_endless(stage->length)) return false;
+  while (stage->use_count == 1 && stage->input_count == 1 && !stage->hazard)
+    stage = stage_above(stage);
+  return stage->op.kind == STAGE_RANDOM;
+}
+
+// An element may as well be paired with any seeds, as for a stateless augmentation.
+static void leave_out_seeds(Stage *zip) {
+  if (zip->input_count != 2) return;
+  bool is_first = is_endless_and_random(stage_input(zip, 0));
+  if (is_first == is_endless_and_random(stage_input(zip, 1))) return;
+  zip->first_input = is_first;
+  zip->input_count = 1;
+}
+
+// snapshot() numbers the elements to spread them over its files, and a map drops the numbers again.
+static void leave_out_numbers(const Pipeline *pipeline, const Stage *map) {
+  const Stage *snapshot = stage_above(map);
+  if (!map->function || !stage_has(snapshot, DATASET_STORES) || snapshot->use_count != 1) return;
+  Stage *zip = stage_above(snapshot);
+  if (!zip || zip->op.kind != STAGE_ZIP || zip->input_count != 2 || zip->use_count != 1 ||
+      stage_input(zip, 0)->op.kind != STAGE_RANGE ||
+      !length_is_endless(stage_input(zip, 0)->length) ||
+      (pipeline->uses[map->function->id].returned & argument_set_of(0)))
+    return;
+  zip->first_input = zip->input_count = 1;
+  zip->hazard = HAZARD_NONE;
 }
 
 // In a function, a zip may put the parts of one window together again.
-static bool zips_in_step(const Pipeline *pipeline, const Stage *stage) {
-  if (stage->input_count == 1) return true;
-  if (pipeline->uses[stage->node->body->id].has_inner_function) return false;
-  EACH_INPUT (index, stage) {
-    const Stage *input = stage_input(stage, index);
-    if (!input->arguments || input->depth != stage->depth) return false;
+static bool zips_in_step(const Pipeline *pipeline, const Stage *zip) {
+  if (zip->input_count == 1 || zip->zips_constants) return true;
+  if (pipeline->uses[zip->node->body->id].has_inner_function) return false;
+  EACH_INPUT (index, zip) {
+    const Stage *input = stage_input(zip, index);
+    if (!input->arguments || input->depth != zip->depth) return false;
   }
   return true;
+}
+
+// Other stages
+
+// The same seed may pick the other side of a split in another pipeline.
+static bool chooses_by_seed(const Pipeline *pipeline, const Stage *stage) {
+  if (stage->op.kind != STAGE_FILTER) return false;
+  if (stage_has(stage, DATASET_RANDOM)) return dataset_is_seeded(stage->node);
+  const Node *cause = deciding_nondeterminism(pipeline, stage);
+  return cause && random_op_is_seeded(cause);
 }
 
 static bool starves_input(Pipeline *pipeline, const Stage *stage) {
   const Stage *part = function_result(pipeline, stage->function);
   if (!stage_has(stage, DATASET_EXPANDS) || !part || !length_is_endless(part->length)) return false;
   int64_t open_at_once = stage_int(pipeline, stage, "cycle_length", 1);
-  return stage_input(stage, 0)->length.most > open_at_once;
+  return stage_above(stage)->length.most > open_at_once;
+}
+
+// When one source gives a known number of whole batches, it can be dealt out in those.
+static bool has_whole_batches(const Stage *stage) {
+  const Stage *input = stage_above(stage);
+  if (!stage->group_size || !length_is_known(input->length) ||
+      input->length.most % stage->group_size)
+    return false;
+  while (stage_lets_split_pass(input) && stage_keeps_proportions(input)) input = stage_above(input);
+  return !stage_lets_split_pass(input);
 }
 
 static Hazard hazard_unless(bool is_safe, Hazard hazard) {
@@ -64,6 +127,7 @@ static Hazard hazard_unless(bool is_safe, Hazard hazard) {
 }
 
 static Hazard hazard_of_op(Pipeline *pipeline, const Stage *stage) {
+  if (stage_is_in_main(stage) && stage_carries_state(pipeline, stage)) return HAZARD_STATE;
   switch (stage->op.kind) {
   case STAGE_TAKE:
     return hazard_unless(stage_int(pipeline, stage, "count", 0) < 0, HAZARD_POSITION);
@@ -73,115 +137,54 @@ static Hazard hazard_of_op(Pipeline *pipeline, const Stage *stage) {
     return hazard_unless(stage_int(pipeline, stage, "num_shards", 0) == 1, HAZARD_POSITION);
   case STAGE_ASSERT_CARDINALITY: // It can be dropped.
     return hazard_unless(stage_is_in_main(stage), HAZARD_POSITION);
+  case STAGE_GLOBAL_SHUFFLE: return HAZARD_NONE;
   case STAGE_ZIP: return hazard_unless(zips_in_step(pipeline, stage), HAZARD_ZIP);
-  case STAGE_WINDOW: return hazard_unless(tile_size(pipeline, stage) > 0, HAZARD_WINDOW);
+  case STAGE_IGNORE_ERRORS:
+    return hazard_unless(!stage_above(stage)->spreads_errors, HAZARD_ERRORS);
   case STAGE_DIRECTED_INTERLEAVE:
     return hazard_unless(sampling_exhausts_inputs(pipeline, stage), HAZARD_SAMPLING);
   default: break;
   }
+  if (stage->op.kind == STAGE_WINDOW && window_tile_size(pipeline, stage) <= 0)
+    return HAZARD_WINDOW;
   if (stage_has(stage, DATASET_POSITIONAL)) return HAZARD_POSITION;
-  if (stage_has(stage, DATASET_STORES) && dataset_uses_files(stage->node)) return HAZARD_STORAGE;
-  if (stage_state_change(pipeline, stage)) return HAZARD_STATE;
   if (chooses_by_seed(pipeline, stage)) return HAZARD_SEEDED_CHOICE;
-  return hazard_unless(!starves_input(pipeline, stage), HAZARD_ENDLESS_PARTS);
+  if (starves_input(pipeline, stage)) return HAZARD_ENDLESS_PARTS;
+  return hazard_unless(!stage_is_in_main(stage) || !stage->input_count ||
+                           !stage_drops_remainder(pipeline, stage) || has_whole_batches(stage),
+                       HAZARD_REMAINDER);
 }
 
-// Batches and windows. Sharding changes which records share one, so what follows must not care.
-
-static bool gives_only_scalars(Pipeline *pipeline, const Node *node) {
-  Attr item;
-  for (AttrItems types = attr_items(node_attr(node, STR("output_types")));
-       attr_next(&types, &item);)
-    if (item.type == DT_VARIANT) return false;
-  Shape shape;
-  for (AttrItems shapes = attr_items(node_attr(node, STR("output_shapes")));
-       attr_next(&shapes, &item);)
-    if (!attr_is(item, ATTR_SHAPE) || !attr_to_shape(&pipeline->arena, &shape, item) ||
-        shape.rank != 0)
-      return false;
-  return true;
+static bool has_random_order(Pipeline *pipeline, const Stage *stage) {
+  const Stage *part = function_result(pipeline, stage->function);
+  for (uint32_t i = 0; i < stage->producer_count; i++)
+    if (stage_input(stage, i)->has_random_order) return true;
+  return stage_has(stage, DATASET_RANDOM | DATASET_EXTERNAL) || (part && part->has_random_order) ||
+         deciding_nondeterminism(pipeline, stage) || stage_is_snapshot(stage) ||
+         str_is(node_string(stage->node, "deterministic"), "false") ||
+         stage_int(pipeline, stage, "cycle_length", 0) == AUTOTUNE;
 }
 
-static bool returns_group(const Pipeline *pipeline, const Body *function, ArgumentSet group) {
-  const Stage *result = function_result(pipeline, function);
-  return result && (result->origin.node->flags & NODE_ARGUMENT) && (result->arguments & group);
-}
-
-// Whether the dataset that `function` makes of a group holds each record of it, however it is cut.
-static bool unpacks_group(const Pipeline *pipeline, const Body *function, ArgumentSet group,
-                          int32_t depth, int64_t size) {
-  const Stage *result = function_result(pipeline, function);
-  if (!result || !stage_is_dataset(result) || !(result->arguments & group)) return false;
-  const FunctionUse *use = &pipeline->uses[function->id];
-  if (use->dropping_batch > 0 && size % use->dropping_batch != 0) return false;
-  return !(use->regrouped & group) && !(depth > 1 && use->has_inner_function);
-}
-
-static bool reduces_each_window(Pipeline *pipeline, Stage *stage) {
-  const Body *reduce = node_function(stage->node, "reduce_func");
-  if (returns_group(pipeline, reduce, argument_set_of(1))) return true;
-  const Stage *size = function_result(pipeline, node_function(stage->node, "window_size_func"));
-  int64_t window_size = 0;
-  if (size) pipeline_int(pipeline, size->origin, &window_size);
-  if (!unpacks_group(pipeline, reduce, argument_set_of(1), stage->depth + 1, window_size))
-    return false;
-  stage->depth += function_result(pipeline, reduce)->depth;
-  return true;
-}
-
-static bool ignores_grouping(Pipeline *pipeline, Stage *stage) {
-  if (stage->op.kind == STAGE_GROUP_BY_WINDOW) return reduces_each_window(pipeline, stage);
-  if (!stage->input_count) return true;
-  const Stage *input = stage_input(stage, stage->first_input);
-  if (input->depth == 0) return true;
-  if (stage->op.kind == STAGE_FILTER) return false;
-  if (!stage->function) return true;
-  ArgumentSet element = element_arguments(stage);
-  if (!stage_has(stage, DATASET_EXPANDS))
-    return !(pipeline->uses[stage->function->id].regrouped & element) &&
-           !gives_only_scalars(pipeline, stage->node);
-
-  if (!returns_group(pipeline, stage->function, element) &&
-      !unpacks_group(pipeline, stage->function, element, input->depth, input->group_size))
-    return false;
-  stage->depth += function_result(pipeline, stage->function)->depth - 1;
-  return true;
-}
-
-// But for what functions add or take away.
-static void measure_groups(Pipeline *pipeline, Stage *stage) {
+static void trace_errors(Stage *stage) {
   EACH_INPUT (index, stage) {
-    const Stage *input = stage_input(stage, index);
-    if (input->depth > stage->depth) stage->depth = input->depth;
-    if (stage->input_count == 1 && !stage_has(stage, DATASET_GROUPS | DATASET_EXPANDS))
-      stage->group_size = input->group_size;
+    stage->may_fail |= stage_input(stage, index)->may_fail;
+    stage->spreads_errors |= stage_input(stage, index)->spreads_errors;
   }
-  switch (stage->op.kind) {
-  case STAGE_GROUP_BY_WINDOW:
-  case STAGE_REBATCH: break;
-  case STAGE_UNBATCH:
-    stage->depth -= stage->depth > 0;
-    stage->group_size = 0;
-    break;
-  case STAGE_TENSOR: stage->depth += stage->input_count || stage->arguments; break;
-  case STAGE_WINDOW:
-    stage->depth++;
-    stage->group_size = tile_size(pipeline, stage);
-    break;
-  default:
-    stage->depth += stage_has(stage, DATASET_GROUPS) || node_is(stage->node, "Pack");
-    if (stage_has(stage, DATASET_GROUPS))
-      stage->group_size = stage_int(pipeline, stage, "batch_size", 0);
-  }
+  stage->may_fail |= stage->callees.count || stage->is_from_files;
+  stage->spreads_errors |= stage_has(stage, DATASET_GROUPS) || (stage->hazard && stage->may_fail);
 }
 
 void hazards_study(Pipeline *pipeline, Stage *stage) {
-  if (stage_is_dataset(stage)) {
-    measure_groups(pipeline, stage);
-    stage->hazard = hazard_of_op(pipeline, stage);
-    if (!ignores_grouping(pipeline, stage) && !stage->hazard) stage->hazard = HAZARD_GROUPING;
-    stage->reads_files = stage->function && (pipeline->uses[stage->function->id].file_names &
-                                             element_arguments(stage));
-  }
-  if (!stage_is_in_main(stage)) function_use_add(pipeline, stage);
+  if (stage->op.kind == STAGE_ZIP) leave_out_seeds(stage);
+  if (stage->op.kind == STAGE_MAP) leave_out_numbers(pipeline, stage);
+  Hazard of_groups = grouping_study(pipeline, stage);
+  stage->zips_constants = stage->op.kind == STAGE_ZIP && zips_constants(pipeline, stage);
+  stage->has_random_order = has_random_order(pipeline, stage);
+  stage->hazard = hazard_of_op(pipeline, stage);
+  if (of_groups && (!stage->hazard || stage->hazard == HAZARD_REMAINDER)) stage->hazard = of_groups;
+  // In a random order no record in particular comes last, and in an endless one none does.
+  if (stage->hazard == HAZARD_REMAINDER &&
+      (stage->has_random_order || length_is_endless(stage->length)))
+    stage->hazard = HAZARD_NONE;
+  trace_errors(stage);
 }

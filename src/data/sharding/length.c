@@ -1,5 +1,7 @@
 #include "data/sharding/length.h"
 
+#include "shapes/shapes.h"
+
 // For a parameter that is not a constant.
 #define UNSET INT64_MIN
 
@@ -70,12 +72,17 @@ static Length range_length(Pipeline *pipeline, const Stage *stage) {
   return stop == INT64_MAX || count >= INT64_MAX ? LENGTH_ENDLESS : exactly((int64_t)count);
 }
 
-static Length slice_count(Pipeline *pipeline, const Stage *stage) {
-  Tensor tensor;
-  for (uint32_t i = 0; i < stage->node->input_count; i++)
-    if (pipeline_constant(pipeline, node_input(stage->node, i), &tensor) && tensor.shape.rank > 0)
-      return exactly(tensor.shape.dims[0]);
+static Length slice_count(const Stage *stage) {
+  for (uint32_t i = 0; i < stage->node->input_count; i++) {
+    Shape shape = value_shape(node_input(stage->node, i));
+    if (shape.rank > 0 && shape.dims[0] != DIM_UNKNOWN) return exactly(shape.dims[0]);
+  }
   return LENGTH_UNKNOWN;
+}
+
+static Length list_length(const Stage *stage) {
+  size_t width = attr_count(node_attr(stage->node, STR("output_types")));
+  return width ? exactly((int64_t)(stage->node->input_count / width)) : LENGTH_UNKNOWN;
 }
 
 static Length combined(const Stage *stage, Length total, Length (*combine)(Length, Length)) {
@@ -102,10 +109,12 @@ Length length_of(Pipeline *pipeline, const Stage *stage) {
   switch (stage->op.kind) {
   case STAGE_RANGE: return range_length(pipeline, stage);
   case STAGE_TENSOR: return exactly(1);
-  case STAGE_TENSOR_SLICE: return slice_count(pipeline, stage);
+  case STAGE_TENSOR_SLICE: return slice_count(stage);
+  case STAGE_LIST: return list_length(stage);
   case STAGE_RANDOM: return LENGTH_ENDLESS;
   case STAGE_ASSERT_CARDINALITY:
   case STAGE_CACHE:
+  case STAGE_GLOBAL_SHUFFLE:
   case STAGE_SHUFFLE: return input;
   case STAGE_FILTER:
   case STAGE_IGNORE_ERRORS: return length_is_endless(input) ? input : at_most(input);

@@ -5,15 +5,9 @@
 // Goes upstream past the stages that change neither which elements there are, nor their values.
 // One that others use as well ends the search, so that no stage is passed twice.
 static const Stage *skip_reordering(const Stage *stage) {
-  while (stage->use_count <= 1 && stage->input_count == 1 && !stage->function &&
-         stage->length.most > 0) {
-    StageKind kind = stage->op.kind;
-    bool only_reorders = stage_has(stage, DATASET_ONE_TO_ONE) || kind == STAGE_REPEAT ||
-                         kind == STAGE_SHUFFLE || kind == STAGE_SHUFFLE_AND_REPEAT;
-    const Stage *input = stage_input(stage, 0);
-    if (!only_reorders || input->position >= stage->position) break;
-    stage = input;
-  }
+  while (stage->use_count <= 1 && stage_keeps_proportions(stage) && !stage->function &&
+         stage->length.most > 0)
+    stage = stage_above(stage);
   return stage;
 }
 

@@ -59,7 +59,7 @@ static int graph_pipeline_end(lua_State *L) {
   Graph *graph = check_graph(L, 1);
   graph_check_has_datasets(graph);
   check_context(L);
-  Node *end = pipeline_find_end(graph);
+  Value end = pipeline_find_end(graph);
   if (graph->context->status == STATUS_FAILED) {
     char reason[MESSAGE_CAPACITY];
     memcpy(reason, graph->context->message, sizeof reason);
@@ -69,7 +69,7 @@ static int graph_pipeline_end(lua_State *L) {
     return 2;
   }
   check_context(L);
-  push_value(L, node_is(end, "_Retval") ? node_input(end, 0) : node_output(end, 0));
+  push_value(L, end);
   return 1;
 }
 
