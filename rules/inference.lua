@@ -90,12 +90,21 @@ return graft.pass "inference" {
       optional = true,
       doc = "The signature to keep. By default serving_default in a .pb file, and otherwise all.",
     },
+    checkpoint = { type = "string", optional = true, doc = "As for use_checkpoint." },
+    moving_averages = { default = false, doc = "As for use_checkpoint." },
     discard_writes = { type = "list", optional = true, doc = "As for freeze_variables." },
     force = { default = false, doc = "As for inline_functions." },
     max_growth = { type = "integer", optional = true, minimum = 0, doc = "As for fold_constants." },
   },
   run = function(graph, params)
-    if graph.kind ~= "graph_def" and graph.target == "graph_def" then
+    if params.checkpoint or params.moving_averages then
+      must(graph, passes.use_checkpoint {
+        checkpoint = params.checkpoint,
+        moving_averages = params.moving_averages,
+      })
+    end
+    local is_model = graph.kind ~= "graph_def" or #graph:kept_nodes "saver" > 0
+    if is_model and graph.target == "graph_def" then
       make_plain_graph(graph, params)
     elseif params.signature then
       must(graph, passes.prune { signature = params.signature })

@@ -67,6 +67,7 @@ static const StandardStep standard_steps[] = {
     {"tpu_outline", "replicated.pb", {NULL}},
     {"tpu_upgrade_padding", "replicated.pb", {NULL}},
     {"upgrade_collectives", "collectives.pb", {NULL}},
+    {"use_checkpoint", "model", {"checkpoint=spec/fixtures/graphs/model/variables"}},
 };
 
 static const StandardStep reports[] = {

@@ -2,11 +2,8 @@
 // it. Those edits belong to one graph, and are undone with its others.
 #pragma once
 
-#include "format/checkpoint.h"
+#include "format/checkpoint_names.h"
 #include "graph/document.h"
-
-// The entry in which TensorFlow 2 describes its objects.
-#define OBJECT_GRAPH_KEY STR("_CHECKPOINTABLE_OBJECT_GRAPH")
 
 // A new value for a tensor, or for one slice of it.
 typedef struct Assignment {

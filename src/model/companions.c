@@ -65,10 +65,23 @@ static StoredTensor agreed_tensor(Planning *planning, Str key) {
   return agreed;
 }
 
+static void check_restorable(Planning *planning, Graph *graph) {
+  const Restored *restored = saver_restored(planning->arena, graph);
+  Tensor described;
+  EACH_NODE (node, graph->main)
+    if (keep_going(planning->context) && restored[node->id].key.data &&
+        !describe_restored(planning->arena, node, restored[node->id], &described))
+      fail_within(planning->context, "%s would not load (prune drops what is not needed)",
+                  planning->destination->path);
+}
+
 static void write_checkpoint(Planning *planning) {
   Map keys = {0};
-  EACH_WRITTEN_GRAPH(graph, planning)
-  if (graph_has_saver(graph)) graph_checkpoint_keys(graph, &keys);
+  EACH_WRITTEN_GRAPH(graph, planning) {
+    if (!graph_has_saver(graph)) continue;
+    check_restorable(planning, graph);
+    graph_checkpoint_keys(graph, &keys);
+  }
   planning->companions->has_checkpoint = true;
   for (size_t i = 0; i < keys.entries.count && keep_going(planning->context); i++) {
     Str key = keys.entries.items[i].key;

@@ -148,10 +148,7 @@ bool saver_build(Graph *graph, Tree *meta, const NodeList *variables, const Rest
   for (size_t i = 0; i < variables->count; i++) {
     Restored its = restored[variables->items[i]->id];
     add_to_batch(&all, variables->items[i], its);
-    MapEntry *entry = map_entry(graph->context, &seen,
-                                arena_format(arena, "%.*s %.*s", (int)its.key.size, its.key.data,
-                                             (int)its.slice.size, its.slice.data));
-    if (entry && !entry->number++) add_to_batch(&distinct, variables->items[i], its);
+    if (is_first_to_restore(arena, &seen, its)) add_to_batch(&distinct, variables->items[i], its);
   }
   map_free(graph->context, &seen);
 

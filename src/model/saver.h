@@ -7,6 +7,10 @@
 bool graph_has_saver(const Graph *graph);
 // find_restored for the graph's own saver.
 Restored *saver_restored(Arena *arena, Graph *graph);
+// read_restored without the elements, from the checkpoint's index alone.
+bool describe_restored(Arena *arena, const Node *variable, Restored restored, Tensor *tensor);
+// Several nodes may stand for one variable. Adds this one to `seen`.
+bool is_first_to_restore(Arena *arena, Map *seen, Restored restored);
 
 // Gives `meta` a new saver for just these variables of the main graph, with `restored` by node id.
 // The checkpoint that is written then holds only their tensors, so the object graph goes. The

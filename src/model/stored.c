@@ -1,7 +1,7 @@
 // Between the tensors of a checkpoint and those of a graph.
 #include "format/bundle/box.h"
 #include "format/fields.h"
-#include "model/restore.h"
+#include "model/saver.h"
 
 // The whole variable's dimensions come first, and then "start,size" or "-" for each.
 static bool parse_slice(Context *context, Box *box, Str slice) {
@@ -105,27 +105,56 @@ static bool fits_declared_shape(Arena *arena, const Node *variable, Shape shape)
   return true;
 }
 
-static bool fail_without_value(const Node *variable, Str key) {
-  const Checkpoint *checkpoint = graph_checkpoint(variable->body->graph);
+static bool find_value(const Node *variable, Str key, StoredTensor *stored) {
+  Graph *graph = variable->body->graph;
+  *stored = graph_stored_tensor(graph, key);
+  if (stored->checkpoint) return true;
+  const Checkpoint *checkpoint = graph_checkpoint(graph);
   if (!checkpoint)
-    return node_fail(variable, STATUS_FAILED, "there is no checkpoint with its value");
+    return node_fail(variable, STATUS_FAILED,
+                     "there is no checkpoint with its value; name one with use_checkpoint");
   return node_fail(variable, STATUS_FAILED,
                    "the checkpoint %s has no tensor %s; is it this model's?",
                    checkpoint_path(checkpoint), QUOTED(key));
 }
 
-bool read_restored(Arena *arena, const Node *variable, Restored restored, Tensor *tensor) {
-  if (restored.override.node)
-    return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
-  StoredTensor stored = graph_stored_tensor(variable->body->graph, restored.key);
-  if (!stored.checkpoint) return fail_without_value(variable, restored.key);
-  if (!read_stored(arena, tensor, stored, restored.slice)) return false;
+static bool check_fit(Arena *arena, const Node *variable, Str key, const Tensor *tensor) {
   if (tensor->dtype == node_type(variable, "dtype") &&
       fits_declared_shape(arena, variable, tensor->shape))
     return !failed(arena->context);
   return node_fail(variable, STATUS_FAILED,
                    "the checkpoint's tensor %s has another type or shape; is it this model's?",
-                   QUOTED(stored.key));
+                   QUOTED(key));
+}
+
+bool read_restored(Arena *arena, const Node *variable, Restored restored, Tensor *tensor) {
+  if (restored.override.node)
+    return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
+  StoredTensor stored;
+  *tensor = (Tensor){0};
+  return find_value(variable, restored.key, &stored) &&
+         read_stored(arena, tensor, stored, restored.slice) &&
+         check_fit(arena, variable, stored.key, tensor);
+}
+
+bool describe_restored(Arena *arena, const Node *variable, Restored restored, Tensor *tensor) {
+  StoredTensor stored;
+  CheckpointTensor whole;
+  Box box;
+  if (!find_value(variable, restored.key, &stored) ||
+      !checkpoint_describe(stored.checkpoint, stored.key, &whole) ||
+      !place_slice(arena->context, &box, restored.slice, whole.shape))
+    return false;
+  *tensor = (Tensor){.dtype = (DType)whole.dtype};
+  return shape_copy(arena, &tensor->shape, (Shape){(int)box.rank, box.sizes}) &&
+         check_fit(arena, variable, stored.key, tensor);
+}
+
+bool is_first_to_restore(Arena *arena, Map *seen, Restored restored) {
+  Str both = arena_format(arena, "%.*s %.*s", (int)restored.key.size, restored.key.data,
+                          (int)restored.slice.size, restored.slice.size ? restored.slice.data : "");
+  MapEntry *entry = map_entry(arena->context, seen, both);
+  return entry && !entry->number++;
 }
 
 static Str content_of(Arena *arena, const Tensor *tensor) {

@@ -32,6 +32,7 @@ typedef struct {
   const char *choices;      // Separated by commas; NULL for any value.
   ParamRange range;         // For an integer or a number.
   const char *below;        // For an integer: another integer parameter, which must be larger.
+  bool is_path;             // For a string that names a file, which the sandbox must not choose.
 } ParamSpec;
 
 // A parameter's checked value, in the member for its type.

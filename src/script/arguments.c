@@ -129,8 +129,24 @@ static Param *resolve_all(lua_State *L, Arena *arena, const Step *step, int argu
   return params;
 }
 
+static bool is_from_host(lua_State *L, Str text) {
+  const Run *run = script_of(L)->run;
+  if (!run) return false;
+  bool is_given = false;
+  lua_rawgeti(L, LUA_REGISTRYINDEX, run->settings);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+    is_given |= str_equal(((const SettingValue *)lua_touserdata(L, -1))->setting.value, text);
+  lua_pop(L, 1);
+  return is_given;
+}
+
 Param *resolve_params(lua_State *L, Arena *arena, const Step *step, int arguments) {
-  return resolve_all(L, arena, step, lua_absindex(L, arguments), true);
+  Param *params = resolve_all(L, arena, step, lua_absindex(L, arguments), true);
+  for (size_t i = 0; i < step->param_count && !is_trusted(L); i++)
+    if (step->params[i].is_path && params[i].is_set && !is_from_host(L, params[i].text))
+      raise_error(L, "a rule file cannot choose the files that %s reads: give -D %s=, or --trust",
+                  QUOTED(step->name), step->params[i].name);
+  return params;
 }
 
 static void push_param(lua_State *L, ParamType type, const Param *param) {

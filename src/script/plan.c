@@ -130,7 +130,10 @@ bool plan_run(Plan *plan, Document *document, RunOptions options, Arena *arena,
               StepResult **results) {
   StepResult all = {.kind = STEP_SEQUENCE};
   PlanRun state = {.plan = plan,
-                   .run = {.options = options, .arena = arena, .document = document},
+                   .run = {.options = options,
+                           .arena = arena,
+                           .document = document,
+                           .settings = plan->arguments},
                    .root = {.result = &all, .decline = LUA_NOREF},
                    .transactions = ARENA_NEW(arena, Transaction, document->graphs.count)};
   *results = NULL;

@@ -203,8 +203,11 @@ static void tell_host(Script *script, const Frame *frame) {
                      ? result->kind != STEP_SEQUENCE
                      : frame->depth == 2 && frame->outer->result->kind == STEP_SEQUENCE;
   if (!run->options.after_step || !is_told || failed(script->context)) return;
+  StepResult told = *result;
+  // Rules that run together have no name of their own.
+  if (frame->depth == 2 && result->rule_count > 1) told.name = frame->outer->result->name;
   if ((frame->depth == 1 || graph_verify_edits(frame->graph, run->transaction)) &&
-      !run->options.after_step(run->options.data, run->document, result))
+      !run->options.after_step(run->options.data, run->document, &told))
     fail(script->context, STATUS_CANCELLED, "the host stopped the run");
   mark_error_located(script);
 }

@@ -80,6 +80,7 @@ typedef struct Run {
   RunOptions options;
   Arena *arena;
   Document *document;
+  int settings; // The host's, as a reference in Lua's registry.
   size_t graph_index;
   Transaction transaction; // The outermost one of the graph that is being worked on.
 } Run;
