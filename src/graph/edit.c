@@ -194,19 +194,21 @@ static bool list_waiters(const Node *node, NodeList *waiters) {
   return true;
 }
 
-static bool move_wait(Node *waiter, const Node *node, Node *heir) {
+static bool move_wait(Node *waiter, const Node *node, Node *replacement) {
   Edge *edge = find_control_edge(waiter, node);
-  if (waiter == heir || node_has_control_input(waiter, heir)) return remove_control_edge(edge);
+  if (waiter == replacement || node_has_control_input(waiter, replacement))
+    return remove_control_edge(edge);
   return (!(waiter->flags & NODE_ANCHOR) || suspect(waiter)) &&
-         raw_set_edge(edge, node_output(heir, PORT_CONTROL));
+         raw_set_edge(edge, node_output(replacement, PORT_CONTROL));
 }
 
-bool node_move_control_uses(Graph *graph, Node *node, Node *heir) {
-  if (!check_editable(graph, node) || !check_source(node->body, node_output(heir, PORT_CONTROL)))
+bool node_move_control_uses(Graph *graph, Node *node, Node *replacement) {
+  if (!check_editable(graph, node) ||
+      !check_source(node->body, node_output(replacement, PORT_CONTROL)))
     return false;
   NodeList waiters = {0};
-  if (node != heir) list_waiters(node, &waiters);
-  while (waiters.count && !failed(graph->context)) move_wait(vec_pop(&waiters), node, heir);
+  if (node != replacement) list_waiters(node, &waiters);
+  while (waiters.count && !failed(graph->context)) move_wait(vec_pop(&waiters), node, replacement);
   vec_free(graph->context, &waiters);
   return !failed(graph->context);
 }

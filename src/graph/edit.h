@@ -33,8 +33,8 @@ bool node_remove_control_input(Graph *graph, Node *node, const Node *producer);
 // Makes the node wait for the value, in its branch and frame: a Switch's needs an Identity.
 bool node_wait_for_value(Graph *graph, Node *node, Value value);
 bool node_copy_control_inputs(Graph *graph, Node *node, const Node *source);
-// Whatever waited for `node` waits for `heir` instead.
-bool node_move_control_uses(Graph *graph, Node *node, Node *heir);
+// Whatever waited for `node` waits for `replacement` instead.
+bool node_move_control_uses(Graph *graph, Node *node, Node *replacement);
 
 // Fails while a value of the node is used or its name is kept. Whatever waited for the node waits
 // for the node's inputs instead.

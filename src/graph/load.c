@@ -148,7 +148,7 @@ static bool keep_retvals(Graph *graph) {
 }
 
 // Finds the library, and the fields that a changed graph is written with after its nodes.
-static size_t survey(Graph *graph) {
+static size_t find_sections(Graph *graph) {
   size_t node_count = 0;
   Str rest = graph->graph_def;
   for (WireField field; wire_next(&rest, &field);) {
@@ -164,7 +164,7 @@ bool graph_load(Graph *graph, Str graph_def, Str meta_graph) {
   NodeLoader loader = {0};
   graph->graph_def = graph_def;
   graph->meta_graph = meta_graph;
-  size_t node_count = survey(graph);
+  size_t node_count = find_sections(graph);
   bool is_loaded = index_file_ops(graph) && load_library(graph, &loader) &&
                    load_nodes(graph->main, &loader, graph_def, GRAPH_NODE, node_count) &&
                    keep_retvals(graph) && meta_keep_references(graph);

@@ -197,29 +197,29 @@ static bool follows_built_node(const Node *node, uint32_t first_new) {
 }
 
 // No built node may start before the old one could have.
-static bool settle_in(Graph *graph, Node *node, const Node *old, const Node *heir,
+static bool settle_in(Graph *graph, Node *node, const Node *old, const Node *replacement,
                       uint32_t first_new) {
-  bool is_inner_constant = node != heir && node->input_count == 0 && !node_is_stateful(node);
-  if (node == heir || (!is_inner_constant && !follows_built_node(node, first_new)))
+  bool is_inner_constant = node != replacement && node->input_count == 0 && !node_is_stateful(node);
+  if (node == replacement || (!is_inner_constant && !follows_built_node(node, first_new)))
     node_copy_control_inputs(graph, node, old);
-  bool may_be_adrift = node->input_count == 0 && (node == heir || node->control_count == 0);
+  bool may_be_adrift = node->input_count == 0 && (node == replacement || node->control_count == 0);
   if (may_be_adrift && graph_has_trait(graph, TRAITS_FLOW_START))
     wait_for_inputs_of(graph, node, old);
   return inherit_placement(graph, node, old);
 }
 
-static bool inherit_shapes(Graph *graph, Node *heir, const Node *old) {
+static bool inherit_shapes(Graph *graph, Node *replacement, const Node *old) {
   if (!graph->has_output_shapes || !graph->edits_keep_shapes || (old->flags & NODE_RESHAPED))
     return true;
   Attr shapes = node_own_attr(old, OUTPUT_SHAPES_ATTR);
-  bool fits = shapes.is_list && (int64_t)attr_count(shapes) == node_output_count(heir);
-  return !fits || store_attr(graph, heir, OUTPUT_SHAPES_ATTR, shapes);
+  bool fits = shapes.is_list && (int64_t)attr_count(shapes) == node_output_count(replacement);
+  return !fits || store_attr(graph, replacement, OUTPUT_SHAPES_ATTR, shapes);
 }
 
-static bool has_all_outputs(const Node *heir, const Value *values, size_t count) {
+static bool has_all_outputs(const Node *replacement, const Value *values, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (values[i].port != PORT_CONTROL &&
-        !value_equal(values[i], node_output((Node *)heir, (int32_t)i)))
+        !value_equal(values[i], node_output((Node *)replacement, (int32_t)i)))
       return false;
   return true;
 }
@@ -238,7 +238,7 @@ static bool retire(Node *old, const Value *values, size_t count) {
 
 static bool replace_with_built(Graph *graph, Node *old, const Value *values, size_t count,
                                uint32_t first_new) {
-  Node *heir = values[0].node;
+  Node *replacement = values[0].node;
   uint32_t last = 0;
   for (size_t i = 0; i < count; i++)
     if (values[i].node->id > last) last = values[i].node->id;
@@ -248,13 +248,15 @@ static bool replace_with_built(Graph *graph, Node *old, const Value *values, siz
     if (consumes(node, old))
       return node_fail(old, STATUS_FAILED,
                        "its replacement cannot use it; insert after it instead");
-    if (!settle_in(graph, node, old, heir, first_new)) return false;
+    if (!settle_in(graph, node, old, replacement, first_new)) return false;
   }
-  if (!node_device(heir).size && !node_set_device(graph, heir, node_device(old))) return false;
-  if (has_all_outputs(heir, values, count) && !inherit_shapes(graph, heir, old)) return false;
-  if (!node_move_control_uses(graph, old, heir) || !retire(old, values, count)) return false;
+  if (!node_device(replacement).size && !node_set_device(graph, replacement, node_device(old)))
+    return false;
+  if (has_all_outputs(replacement, values, count) && !inherit_shapes(graph, replacement, old))
+    return false;
+  if (!node_move_control_uses(graph, old, replacement) || !retire(old, values, count)) return false;
   if (old->flags & NODE_DUPLICATE) return true;
-  return colocation_retarget(heir, old->name) && give_name(heir, old->name);
+  return colocation_retarget(replacement, old->name) && give_name(replacement, old->name);
 }
 
 static bool needs_carriers(const Node *old, const Value *values, size_t count, uint32_t first_new) {
@@ -296,9 +298,9 @@ bool node_replace_values(Graph *graph, Node *old, const Value *values, size_t co
   return retire(old, values, count) && colocation_retarget(old, (Str){0});
 }
 
-bool node_replace(Graph *graph, Node *old, Node *heir) {
+bool node_replace(Graph *graph, Node *old, Node *replacement) {
   if (!check_real(graph, old, "be replaced")) return false;
-  int64_t available = node_output_count(heir);
+  int64_t available = node_output_count(replacement);
   size_t count = 1;
   EACH_USE (use, old)
     if (use->port >= (int64_t)count && use->port < (available < 0 ? UINT16_MAX : available))
@@ -306,8 +308,8 @@ bool node_replace(Graph *graph, Node *old, Node *heir) {
   Value *values = mem_zeroed(graph->context, count, sizeof *values);
   if (!values) return false;
   for (size_t i = 0; i < count; i++)
-    values[i] = node_output(heir, available ? (int32_t)i : PORT_CONTROL);
-  bool done = node_replace_values(graph, old, values, count, heir->id);
+    values[i] = node_output(replacement, available ? (int32_t)i : PORT_CONTROL);
+  bool done = node_replace_values(graph, old, values, count, replacement->id);
   mem_free(graph->context, values);
   return done;
 }

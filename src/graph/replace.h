@@ -19,8 +19,8 @@ bool value_insert_after(Graph *graph, Value old, Value inserted, uint32_t first_
 // needed. A node without outputs is replaced by one value whose port is PORT_CONTROL.
 bool node_replace_values(Graph *graph, Node *old, const Value *values, size_t count,
                          uint32_t first_new);
-// For a newly built heir whose outputs are numbered as the old node's.
-bool node_replace(Graph *graph, Node *old, Node *heir);
+// For a newly built replacement whose outputs are numbered as the old node's.
+bool node_replace(Graph *graph, Node *old, Node *replacement);
 // For a value that was there before.
 bool node_bypass(Graph *graph, Node *old, Value value);
 // Whether node_bypass would leave an Identity behind: for control edges, for a kept name or an

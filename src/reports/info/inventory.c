@@ -92,7 +92,7 @@ static void list_stages(BodyInventory *entry) {
   stages->count = count;
 }
 
-static void survey_bodies(Inventory *inventory) {
+static void count_bodies(Inventory *inventory) {
   Context *context = inventory->arena.context;
   Arena scratch = {.context = context};
   BodyList callees = {0};
@@ -201,7 +201,7 @@ bool inventory_take(Inventory *inventory, Graph *graph) {
   for (size_t i = 0; i < graph->bodies.count; i++)
     if (!vec_push(context, &inventory->bodies, (BodyInventory){0})) return false;
   inventory->signatures = graph_signatures(&inventory->arena, graph, &inventory->signature_count);
-  survey_bodies(inventory);
+  count_bodies(inventory);
   find_inputs_and_outputs(inventory);
   count_ops(inventory);
   if (!failed(context)) weigh_checkpoint(inventory);

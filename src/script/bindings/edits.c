@@ -64,8 +64,8 @@ static int wait_for(lua_State *L) {
 }
 
 static int move_control_uses(lua_State *L) {
-  Node *node = check_member(L, 2), *heir = check_neighbour(L, 3, node).node;
-  EDIT(L, graph_of(node), node_move_control_uses(graph_of(node), node, heir));
+  Node *node = check_member(L, 2), *replacement = check_neighbour(L, 3, node).node;
+  EDIT(L, graph_of(node), node_move_control_uses(graph_of(node), node, replacement));
   return 0;
 }
 
