@@ -165,7 +165,7 @@ bool graph_checkpoint_keys(Graph *graph, Map *keys) {
 }
 
 bool checkpoint_key_is_variable(Str key) {
-  return !str_equal(key, OBJECT_GRAPH_KEY);
+  return !str_ends_with(key, OBJECT_GRAPH_KEY); // A joined model has them in its parts' scopes.
 }
 
 void graph_page_out(const Graph *graph, Str weights) {
