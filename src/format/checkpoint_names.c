@@ -20,17 +20,19 @@ static Str averaged_name(Str name) {
   return str_is(str_split(&name, '/'), "average") ? name : STR("");
 }
 
-static void add_attribute(Arena *arena, CheckpointNames *names, Str attribute) {
+static void add_attribute(Arena *arena, CheckpointNames *names, Str attribute, int64_t object) {
   Str name = wire_get_bytes(attribute, SERIALIZED_TENSOR_FULL_NAME);
   Str key = wire_get_bytes(attribute, SERIALIZED_TENSOR_CHECKPOINT_KEY), inner_key = key;
   str_split(&inner_key, '/');
+  MapEntry *entry = map_entry(arena->context, &names->objects, key);
+  if (entry) entry->number = object;
   if (name.size) claim(arena, &names->names, key, name);
   claim(arena, &names->keys, name, key);
   claim(arena, &names->keys, inner_key, key);
   claim(arena, &names->averages, averaged_name(name), key);
 }
 
-static Str read_objects(Checkpoint *checkpoint) {
+Str checkpoint_objects(Checkpoint *checkpoint) {
   CheckpointTensor tensor;
   uint64_t size;
   bool is_text = checkpoint_has(checkpoint, OBJECT_GRAPH_KEY) &&
@@ -47,14 +49,16 @@ bool checkpoint_names_read(Arena *arena, CheckpointNames *names, Checkpoint *che
     Str key = checkpoint_key(checkpoint, i);
     if (str_ends_with(key, AVERAGE_SUFFIX)) claim(arena, &names->averages, averaged_name(key), key);
   }
-  Str objects = read_objects(checkpoint);
-  for (Str object; wire_next_bytes(&objects, TRACKABLE_OBJECT_GRAPH_NODES, &object);)
+  Str objects = checkpoint_objects(checkpoint);
+  int64_t id = 0;
+  for (Str object; wire_next_bytes(&objects, TRACKABLE_OBJECT_GRAPH_NODES, &object); id++)
     for (Str attribute; wire_next_bytes(&object, TRACKABLE_OBJECT_ATTRIBUTES, &attribute);)
-      add_attribute(arena, names, attribute);
+      add_attribute(arena, names, attribute, id);
   return !failed(arena->context);
 }
 
 void checkpoint_names_free(Context *context, CheckpointNames *names) {
+  map_free(context, &names->objects);
   map_free(context, &names->names);
   map_free(context, &names->keys);
   map_free(context, &names->averages);

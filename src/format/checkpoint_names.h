@@ -7,9 +7,12 @@
 
 // The entry in which TensorFlow 2 describes its objects.
 #define OBJECT_GRAPH_KEY STR("_CHECKPOINTABLE_OBJECT_GRAPH")
+// That TrackableObjectGraph. Empty when there is none, and on failure.
+Str checkpoint_objects(Checkpoint *checkpoint);
 
-// Each map leads to a Str, which has no data where several tensors have a claim.
 typedef struct {
+  Map objects; // From a key to the number of its object.
+  // Each of these leads to a Str, which has no data where several tensors have a claim.
   Map names;    // From a key.
   Map keys;     // From a name, or from a key without its first object, as in "model/".
   Map averages; // From a variable's name to the key of its moving average.

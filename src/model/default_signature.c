@@ -34,8 +34,8 @@ static bool *mark_writers(Arena *arena, const Graph *graph) {
   bool *writes = ARENA_NEW(arena, bool, graph->node_count + 1);
   NodeList pending = {0};
   EACH_NODE (node, graph->main)
-    if (writes &&
-        (node_has_trait(node, TRAIT_WRITES_VARIABLE) || (node_keep_reasons(node) & KEEP_SAVER)))
+    if (writes && (node_has_trait(node, TRAIT_WRITES_VARIABLE) || node_is(node, "SaveV2") ||
+                   (node_keep_reasons(node) & KEEP_SAVER)))
       writes[node->id] = vec_push(graph->context, &pending, node);
   while (pending.count && keep_going(graph->context)) {
     const Node *node = vec_pop(&pending);

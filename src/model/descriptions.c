@@ -27,13 +27,22 @@ static bool clear_keras_objects(Tree *meta) {
   return had_some;
 }
 
+static size_t count_variable_objects(const Graph *graph) {
+  size_t count = 0;
+  Str objects = wire_get_bytes(graph->meta_graph, META_GRAPH_OBJECT_GRAPH);
+  for (Str object; wire_next_bytes(&objects, OBJECT_GRAPH_OBJECT, &object);)
+    count += wire_get_bytes(object, OBJECT_VARIABLE).data != NULL;
+  return count;
+}
+
 // Keras builds the layers anew from their descriptions, and never looks at the functions.
 static void drop_keras_layers(Arena *arena, Graph *graph, AsLoaded *loaded, Names *files) {
   Tree *meta = meta_open(arena, graph);
   bool is_in_objects = clear_keras_objects(meta),
        is_in_file = has_file(arena, graph, KERAS_METADATA);
   if ((!is_in_objects && !is_in_file) ||
-      (graph_has_objects(graph) && model_computes_the_same(graph, loaded)))
+      (graph_has_objects(graph) && model_computes_the_same(graph, loaded) &&
+       count_variable_objects(graph) == count_variable_objects(loaded->graph)))
     return;
   if (meta_store(graph, meta) && (!is_in_file || vec_push(graph->context, files, KERAS_METADATA)))
     graph_note(graph, NULL,

@@ -50,10 +50,10 @@ static void list_function_names(Tree *meta, Trees *names) {
         (void)vec_push(meta->arena->context, names, name);
 }
 
-// Objects are known by their positions, so one that is dropped leaves an empty one in its place.
-static void empty_function_object(Tree *object) {
-  tree_clear(object, OBJECT_BARE_FUNCTION);
-  tree_clear(object, OBJECT_DEPENDENCY);
+void object_make_empty(Tree *object) {
+  static const uint32_t fields[] = {OBJECT_VARIABLE, OBJECT_FUNCTION, OBJECT_BARE_FUNCTION,
+                                    OBJECT_CAPTURED_TENSOR, OBJECT_DEPENDENCY};
+  for (size_t i = 0; i < COUNT_OF(fields); i++) tree_clear(object, fields[i]);
   tree_set(tree_set(object, OBJECT_USER, STR("")), USER_IDENTIFIER, STR("_generic_user_object"));
 }
 
@@ -77,8 +77,7 @@ static void empty_orphaned_functions(Tree *meta) {
       }
   }
   for (size_t i = 1; i < count; i++)
-    if (!has_parent[i] && tree_get(objects[i], OBJECT_BARE_FUNCTION))
-      empty_function_object(objects[i]);
+    if (!has_parent[i] && tree_get(objects[i], OBJECT_BARE_FUNCTION)) object_make_empty(objects[i]);
 }
 
 static void forget_unused_functions(Tree *meta) {

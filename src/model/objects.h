@@ -27,6 +27,8 @@ bool objects_forget_unused(Tree *meta);
 uint64_t *objects_captured(Tree *concrete, size_t *count);
 // The objects by id. NULL on failure.
 Tree **objects_list(Tree *meta, size_t *count);
+// Objects are known by their positions, so one that is dropped leaves an empty one in its place.
+void object_make_empty(Tree *object);
 // Makes the objects use other functions: `substitutes` maps a function's name to a Body.
 bool objects_substitute(Tree *meta, const Map *substitutes);
 // Sets the shape of each TensorSpec with this name in a StructuredValue.

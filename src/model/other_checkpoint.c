@@ -6,6 +6,7 @@
 #include "model/saver.h"
 #include "model/signature.h"
 #include "model/sweep.h"
+#include "model/variable_lists.h"
 
 typedef struct {
   Graph *graph;
@@ -163,7 +164,8 @@ static bool add_saver(Matching *matching) {
     node_fail(other, STATUS_DECLINED,
               "it is no plain variable, so only its own saver can restore it; give the "
               "checkpoint's .meta file as the input");
-  if (!failed(graph->context) && saver_build(graph, matching->meta, &variables, matching->restored))
+  if (add_variable_lists(graph, matching->meta, matching->restored) &&
+      saver_build(graph, matching->meta, &variables, matching->restored))
     meta_store(graph, matching->meta);
   vec_free(graph->context, &restorers);
   vec_free(graph->context, &variables);
@@ -220,6 +222,7 @@ static bool follow_saver(Matching *matching, bool is_new) {
   } else if (matching->renamed_count && graph_has_objects(graph)) {
     graph_note(graph, NULL,
                "the model's Python objects are left out, as the checkpoint has others");
+    add_variable_lists(graph, matching->meta, matching->restored);
     meta_drop_objects(matching->meta);
     meta_store(graph, matching->meta);
   }
@@ -235,8 +238,8 @@ static bool match(Matching *matching, const char *prefix) {
                 "the input has no checkpoint: name one with -D checkpoint=PATH");
   if (is_new && graph_has_assignments(graph))
     return fail(graph->context, STATUS_DECLINED,
-                "the values that an earlier step gave the variables would be lost: run "
-                "use_checkpoint before it");
+                "an earlier step's changes to the checkpoint would be lost: run use_checkpoint "
+                "before it");
   if (is_new && !graph_choose_checkpoint(graph, prefix)) return false;
   matching->checkpoint = graph_checkpoint(graph);
   matching->own = graph_has_objects(graph) ? document_checkpoint(graph->document) : NULL;
@@ -251,6 +254,7 @@ bool graph_use_checkpoint(Graph *graph, Str path, bool takes_averages) {
   Context *context = graph->context;
   Arena arena = {.context = context};
   Matching matching = {graph, &arena, .takes_averages = takes_averages};
+  if (path.data && !path.size) fail(context, STATUS_USAGE, "the checkpoint's path is empty");
   const char *given = path.size ? arena_copy(&arena, path).data : NULL;
   const char *prefix = given ? checkpoint_locate(&arena, given) : NULL;
   if (!failed(context) && graph_has_trait(graph, TRAIT_VARIABLE) && match(&matching, prefix)) {

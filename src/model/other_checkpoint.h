@@ -15,5 +15,5 @@
         "Whether a variable takes its moving average, where the checkpoint has one.", "false"      \
   }
 
-// An empty `path` means the checkpoint that the graph has. A graph without a saver gets one.
+// A `path` without data means the checkpoint that the graph has. A graph without a saver gets one.
 bool graph_use_checkpoint(Graph *graph, Str path, bool takes_averages);

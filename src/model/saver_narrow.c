@@ -3,6 +3,8 @@
 #include "graph/keep.h"
 #include "graph/transaction.h"
 #include "model/narrow.h"
+#include "model/object_variables.h"
+#include "model/objects.h"
 #include "model/saver.h"
 #include "model/signature.h"
 #include "model/sweep.h"
@@ -80,27 +82,70 @@ static void unlist_unneeded(Graph *graph, Tree *list, bool holds_messages, const
   }
 }
 
-static bool narrow(Graph *graph, Tree *meta, const Restored *restored, const uint8_t *is_needed) {
-  if (tree_first(meta, META_GRAPH_OBJECT_GRAPH))
-    graph_note(
-        graph, NULL,
-        "the model's Python objects are left out, with the weights that only they still held");
+// Drops the old saver's nodes, and gives `meta` one for the variables that are left.
+static bool rebuild_saver(Graph *graph, Tree *meta, const Restored *restored) {
+  uint32_t known_count = graph->node_count;
+  Tree *objects = tree_first(meta, META_GRAPH_OBJECT_GRAPH);
+  Tree *holder = objects ? tree_parse(meta->arena, STR("")) : meta; // The objects are to stay.
+  NodeList variables = {0};
+  tree_clear(meta, META_GRAPH_SAVER);
+  if (saver_build(graph, holder, &variables, NULL) && meta_store(graph, meta) &&
+      sweep_main_graph(graph))
+    EACH_NODE (node, graph->main)
+      if (node->id < known_count && restored[node->id].key.data)
+        (void)vec_push(graph->context, &variables, node);
+  if (saver_build(graph, holder, &variables, restored) && objects)
+    tree_set(meta, META_GRAPH_SAVER, tree_encode(tree_get(holder, META_GRAPH_SAVER)));
+  vec_free(graph->context, &variables);
+  return !failed(graph->context);
+}
+
+static bool narrow_lists(Graph *graph, Tree *meta, const Restored *restored,
+                         const uint8_t *is_needed) {
+  meta_drop_objects(meta);
   EACH_FIELD (entry, meta, META_GRAPH_COLLECTION) {
     if (!lists_variables(entry)) continue;
     Tree *collection = tree_get(entry, MAP_VALUE);
     unlist_unneeded(graph, tree_get(collection, COLLECTION_BYTES_LIST), true, restored, is_needed);
     unlist_unneeded(graph, tree_get(collection, COLLECTION_NODE_LIST), false, restored, is_needed);
   }
-  uint32_t known_count = graph->node_count;
-  NodeList variables = {0};
-  if (saver_build(graph, meta, &variables, NULL) && meta_store(graph, meta) &&
-      sweep_main_graph(graph))
-    EACH_NODE (node, graph->main)
-      if (node->id < known_count && restored[node->id].key.data)
-        (void)vec_push(graph->context, &variables, node);
-  saver_build(graph, meta, &variables, restored);
-  vec_free(graph->context, &variables);
-  return !failed(graph->context);
+  return rebuild_saver(graph, meta, restored);
+}
+
+// Python restores more than the saver does, so the checkpoint keeps all its other keys.
+static bool keep_other_keys(Graph *graph, const Map *all, const Map *dropped) {
+  Str *keys = ARENA_NEW(&graph->arena, Str, all->entries.count + 1);
+  size_t count = 0;
+  for (size_t i = 0; keys && i < all->entries.count; i++)
+    if (!map_find(dropped, all->entries.items[i].key)) keys[count++] = all->entries.items[i].key;
+  return keys && graph_narrow_checkpoint(graph, keys, count);
+}
+
+static bool narrow_objects(Graph *graph, Tree *meta, const Restored *restored,
+                           const uint8_t *is_needed) {
+  Context *context = graph->context;
+  Map needed = {0}, dropped = {0}, all = {0};
+  EACH_NODE (node, graph->main)
+    if (restored[node->id].key.data && is_needed[node->id])
+      map_entry(context, &needed, restored[node->id].key);
+  EACH_NODE (node, graph->main)
+    if (restored[node->id].key.data && !map_find(&needed, restored[node->id].key))
+      map_entry(context, &dropped, restored[node->id].key);
+  if (needed.entries.count == 0) {
+    graph_note(graph, NULL, "no variable is left, so the model's Python objects go too");
+    narrow_lists(graph, meta, restored, is_needed);
+  } else if (graph_checkpoint_keys(graph, &all) && objects_drop_variables(graph, meta, &dropped)) {
+    graph_note(graph, NULL,
+               "the Python objects lose %zu variable%s that no signature needs, and the functions "
+               "that use %s",
+               dropped.entries.count, plural(dropped.entries.count),
+               dropped.entries.count == 1 ? "it" : "them");
+    if (rebuild_saver(graph, meta, restored)) keep_other_keys(graph, &all, &dropped);
+  }
+  map_free(context, &needed);
+  map_free(context, &dropped);
+  map_free(context, &all);
+  return !failed(context);
 }
 
 bool saver_narrow(Graph *graph, Tree *meta) {
@@ -112,7 +157,7 @@ bool saver_narrow(Graph *graph, Tree *meta) {
   const Restored *restored = is_needed ? find_restored(meta->arena, graph, &restorers) : NULL;
   if (restored && is_worth_narrowing(graph, meta, restored, is_needed) &&
       !other_restored_state(meta->arena, graph, &restorers, restored, is_needed))
-    narrow(graph, meta, restored, is_needed);
+    (graph_has_objects(graph) ? narrow_objects : narrow_lists)(graph, meta, restored, is_needed);
   vec_free(graph->context, &restorers);
   return !failed(graph->context);
 }

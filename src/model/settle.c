@@ -6,8 +6,10 @@
 #include "model/entrances.h"
 #include "model/narrow.h"
 #include "model/python_function.h"
+#include "model/saver.h"
 #include "model/signature_truth.h"
 #include "model/structure.h"
+#include "model/variable_lists.h"
 
 typedef struct {
   Graph *graph;
@@ -137,6 +139,7 @@ static void give_up_objects(Graph *graph, Arena *arena) {
   memcpy(reason, graph->context->message, sizeof reason);
   clear_error(graph->context);
   Tree *meta = meta_open(arena, graph);
+  add_variable_lists(graph, meta, saver_restored(arena, graph));
   meta_drop_objects(meta);
   if (meta_store(graph, meta))
     graph_warn(graph, NULL,

@@ -131,7 +131,6 @@ bool read_restored(Arena *arena, const Node *variable, Restored restored, Tensor
   if (restored.override.node)
     return attr_to_tensor(arena, tensor, node_own_attr(restored.override.node, STR("value")));
   StoredTensor stored;
-  *tensor = (Tensor){0};
   return find_value(variable, restored.key, &stored) &&
          read_stored(arena, tensor, stored, restored.slice) &&
          check_fit(arena, variable, stored.key, tensor);
@@ -171,7 +170,7 @@ static Str content_of(Arena *arena, const Tensor *tensor) {
 
 bool stored_item(Arena *arena, CheckpointItem *item, Str key, StoredTensor stored) {
   *item = (CheckpointItem){key, stored.assigned ? NULL : stored.checkpoint, stored.key, {0}};
-  Tensor tensor;
+  Tensor tensor = {0};
   if (stored.assigned && read_stored(arena, &tensor, stored, STR("")))
     item->tensor = (CheckpointTensor){(int32_t)tensor.dtype, shape_encode(arena, tensor.shape),
                                       tensor.count, content_of(arena, &tensor)};
