@@ -161,7 +161,7 @@ class AttributeTest(EditingTest):
             wanted = call_in_session(model, {"x": X})
             for edit in edits:
                 with self.subTest(edit=edit, model=make.__name__):
-                    output = self.graft(*edit, model)
+                    output = self.graft(*edit, model, "--force")
                     self.assert_serves(output, {"x": X}, wanted)
 
 
