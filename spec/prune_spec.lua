@@ -81,12 +81,14 @@ describe("prune", function()
     assert.not_matches("Idle", bytes)
   end)
 
-  it("warns of a table that loses its initializer", function()
-    local _, warnings = testing.run(prune, [[
+  it("keeps what fills a table that stays", function()
+    local graph = testing.run(prune, [[
       t = HashTableV2 { key_dtype = "float", value_dtype = "float" } x = input()
       fill = LookupTableImportV2 { t, x, x }
+      idle = LookupTableSizeV2 { t }
       return LookupTableFindV2 { t, x, x }]])
-    assert.matches("nothing fills this table", warnings[1].text)
+    assert.truthy(graph:node "fill")
+    assert.is_nil(graph:node "idle")
   end)
 
   it("keeps a SavedModel's saver, and lists its signatures when one is missing", function()

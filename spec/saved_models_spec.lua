@@ -94,12 +94,20 @@ describe("freezing", function()
     assert.matches("has no tensor 'bias'", freeze(1))
   end)
 
-  it("refuses a variable that is written, unless its writes are discarded", function()
+  it("refuses a variable when an output depends on a write to it", function()
     write_meta({ key = "weights" }, [[
       bump = AssignAddVariableOp { v, read } y = Neg { read } y:add_control_input(bump)]])
     assert.matches("'v' cannot be frozen: node 'bump' .* writes to it", freeze(1))
-    freeze(0, "-D discard_writes=v")
-    assert.equal("NoOp", load("out.pb"):node("bump").op)
+    assert.matches("'v' cannot be frozen", freeze(1, "-D discard_writes=v -D keep_state=true"))
+  end)
+
+  it("drops the writes that no output depends on", function()
+    write_meta({ key = "weights" }, [[
+      bump = AssignAddVariableOp { v, read } y = Neg { input() } y:add_control_input(bump)]])
+    freeze(0)
+    assert.is_nil(load("out.pb"):nodes "AssignAddVariableOp"())
+    freeze(0, "-D discard_writes=v:0")
+    assert.matches("no variable 'w'", freeze(1, "-D discard_writes=v,w"))
   end)
 
   it("refuses a function that also reads another resource", function()

@@ -3,6 +3,7 @@
 import unittest
 
 import numpy as np
+from numeric import session_for
 from surgery import (
     CALL_OPS,
     VARIABLE_OPS,
@@ -127,6 +128,49 @@ class TensorFlow2Test(FreezeTest):
         self.check(model, {"word": ["blue", "pink", "red"]})
         self.graft("inference", model, to="again.pb")
         self.assertIn("run 'init_all_tables' once", self.said)
+        self.assertNotIn(str(model).encode(), (self.folder / "again.pb").read_bytes())
+        self.assert_lacks(self.folder / "again.pb", "ReadFile", "InitializeTableFromTextFileV2")
+
+    def test_table_files_of_every_layout_go_into_the_graph(self):
+        rows = str(self.write("rows.txt", "7,red, 1.5\r\n-2,é,-2e3\r\n+9,,.25"))
+        layouts = {
+            "columns": (tf.string, 1, tf.float32, 2, {}),
+            "numbers": (tf.int64, 0, tf.string, -2, {}),
+            "truncated": (tf.string, 1, tf.int64, -1, {"vocab_size": 2, "value_index_offset": 5}),
+            "small": (tf.string, 1, tf.int32, 0, {"value_index_offset": 5}),
+        }
+        m = module_with(unused=0.0)
+        m.tables = {}
+        for name, (*columns, options) in layouts.items():
+            start = tf.lookup.TextFileInitializer(rows, *columns, delimiter=",", **options)
+            m.tables[name] = tf.lookup.StaticHashTable(start, tf.zeros((), columns[2]))
+
+        def serve(word, number):
+            keys = {tf.string: word, tf.int64: number}
+            return {name: t.lookup(keys[t.key_dtype]) for name, t in m.tables.items()}
+
+        model = self.save_function(m, serve, spec(4, dtype=tf.string), spec(3, dtype=tf.int64))
+        self.check(model, {"word": ["red", "é", "", "blue"], "number": np.int64([9, -2, 0])})
+        self.write("model/assets/rows.txt", "7,red,1.5\n8,green,many\n9,blue,1\n")
+        self.assert_refused("'rows.txt'.*line 2: 'many' is no float", "inference", model)
+
+    def test_an_asset_that_is_needed_as_a_file_is_refused(self):
+        m = tf.Module()
+        m.file = tf.saved_model.Asset(str(self.write("lines.txt", "a\nb\n")))
+
+        def count(start):
+            return {"y": tf.data.TextLineDataset(m.file).reduce(start, lambda n, _: n + 1)}
+
+        model = self.save(
+            m,
+            count=tf.function(count, input_signature=[spec()]),
+            path=tf.function(lambda: {"y": tf.identity(m.file)}, input_signature=[]),
+            other=tf.function(lambda x: {"y": -x}, input_signature=[spec()]),
+        )
+        for name in "count", "path":
+            self.assert_refused("'lines.txt'.*folder", "inference", model, f"-Dsignature={name}")
+        plain = self.graft("inference", model, "-D", "signature=other", to="out.pb")
+        self.assertEqual(call_plain_graph(plain, {"x": 1}, "y"), {"y": -1})
 
     def test_compiled_functions_and_datasets(self):
         m = module_with(w=weights(3, 3))
@@ -175,6 +219,10 @@ class TensorFlow2Test(FreezeTest):
         written = "variable 'w' cannot be frozen: .*AssignAddVariableOp.* writes to it"
         self.assert_refused(written, "inference", model, "-D", "signature=train")
         self.assert_refused(written, "freeze_variables", model)
+        self.assert_serves(
+            self.graft("freeze_variables", model, to="both"), {"x": X}, wanted, "predict"
+        )
+        self.assertRegex(self.said, "'w'.*stays a variable")
         self.assert_refused("no signature serving_default.*predict, train", "inference", model)
 
     def test_a_mutable_table_is_refused(self):
@@ -226,6 +274,131 @@ class TensorFlow2Test(FreezeTest):
         self.assert_serves(output, {"x": X}, call_in_python(model, {"x": X}))
         loaded = tf.saved_model.load(str(output))
         self.assertEqual([int(loaded.serve(X)["calls"]) for _ in range(2)], [1, 2])
+
+
+class StateTest(FreezeTest):
+    def streams(self, folder, x):
+        """What three calls in a row give, which must be the same in both loaders."""
+        signature = tf.saved_model.load(str(folder)).signatures["serving_default"]
+        in_python = [float(signature(x=tf.constant(x))["y"]) for _ in range(3)]
+        with v1.Session(graph=tf.Graph()) as session:
+            ends = v1.saved_model.load(session, ["serve"], str(folder)).signature_def
+            feeds = {ends["serving_default"].inputs["x"].name: x}
+            y = ends["serving_default"].outputs["y"].name
+            self.assertEqual([float(session.run(y, feeds)) for _ in range(3)], in_python)
+        return in_python
+
+    def test_writes_that_no_output_depends_on_go(self):
+        m = module_with(w=weights(3), calls=0, mean=weights(3), rows=weights(4, 3))
+
+        def step(i, x, seen):
+            m.rows.scatter_add(tf.IndexedSlices(x, [0, 1]))
+            return i + 1, x * m.w, seen + m.calls.assign_add(1)
+
+        def serve(x):
+            _, y, seen = tf.while_loop(lambda i, *_: i < 2, step, (0, x, 0))
+            tf.cond(
+                x[0, 0] > 0, lambda: m.mean.assign(m.mean + tf.cast(seen, tf.float32)), lambda: x[0]
+            )
+            return {"y": y}
+
+        self.check(self.save_function(m, serve, spec(2, 3)), {"x": X})
+
+    def test_state_stays_while_weights_freeze(self):
+        def directly(m, x):
+            return m.state.assign_add(m.w * x) + 0
+
+        def through_another_variable(m, x):
+            y = m.late + m.w
+            m.late.assign(m.state)
+            m.state.assign_add(x)
+            return y
+
+        def through_a_condition(m, x):
+            return tf.cond(m.state.assign_add(x) > 2.5, lambda: m.w * x, lambda: x)
+
+        def through_a_loop(m, x):
+            start = (0, x, x, m.state.assign_add(x))
+            return (
+                m.w
+                * tf.while_loop(lambda i, *_: i < 2, lambda i, _, b, c: (i + 1, b, c, c), start)[1]
+            )
+
+        def as_signature(serve, m):
+            return lambda x: {"y": serve(m, x)}
+
+        for serve in directly, through_another_variable, through_a_condition, through_a_loop:
+            with self.subTest(serve.__name__):
+                self.setUp()
+                m = module_with(w=2.0, state=1.0, late=0.0)
+                model = self.save_function(m, as_signature(serve, m), spec())
+                wanted = self.streams(model, 1.0)
+                self.assertGreater(len(set(wanted)), 1)
+                frozen = self.graft("freeze_variables", "inference", model)
+                self.assertEqual(self.streams(frozen, 1.0), wanted)
+                saved = tf.train.list_variables(str(frozen / "variables/variables"))
+                names = {key.split("/")[0] for key, _ in saved}
+                self.assertEqual(names - {"late"}, {"state"})
+                self.assert_refused("cannot be frozen.*output depends", "inference", model)
+                self.assert_refused(
+                    "'state'", "freeze_variables", model, "-Ddiscard_writes=state", to="no"
+                )
+
+    def test_state_that_the_initializer_resets(self):
+        with tf.Graph().as_default(), v1.Session() as session:
+            x = v1.placeholder(tf.float32, ())
+            w, state = v1.Variable(2.0), v1.Variable(1.0)
+            ends = {"x": x}, {"y": state.assign_add(w * x) + 0}
+            session.run([w.assign(7.0), state.assign(9.0)])
+            start = v1.global_variables_initializer()
+            v1.saved_model.simple_save(session, str(self.folder / "model"), *ends, start)
+        self.assertEqual(
+            self.streams(self.graft("freeze_variables", self.folder / "model"), 1.0), [3, 5, 7]
+        )
+
+    def test_a_meta_graph_without_a_saver_is_refused(self):
+        with tf.Graph().as_default():
+            tf.multiply(v1.placeholder(tf.float32, (), "x"), v1.Variable(2.0), "y")
+            meta = self.write("bare.meta", v1.train.export_meta_graph())
+        self.assert_refused("checkpoint", "freeze_variables", meta, "--keep", "y")
+
+    def test_state_that_stays_keeps_what_fills_it(self):
+        with old_control_flow(), tf.Graph().as_default() as graph:
+            x = v1.placeholder(tf.int64, (), "x")
+            first = v1.Variable(np.int64(2), use_resource=False)
+            w = v1.Variable(first + 1)
+            v1.Variable(0.0, name="unused")
+            start = tf.lookup.KeyValueTensorInitializer(np.int64([1]), np.int64([7]))
+            tf.multiply(v1.lookup.StaticHashTable(start, 0).lookup(x), w, "y")
+            starts = [v1.global_variables_initializer().name, v1.tables_initializer().name]
+            v1.train.Saver()
+        source = self.write("in.pb", graph.as_graph_def())
+        pruned = read_graph(self.graft("inference", source, "--keep", "y", to="out.pb"))
+        self.assertFalse([n.name for n in pruned.node if n.name.startswith(("unused", "save"))])
+        with session_for(pruned) as session:
+            session.run(starts)
+            self.assertEqual(session.run("y:0", {"x:0": 1}), 21)
+
+    def test_other_implementations_keep_matching_arguments(self):
+        m = module_with(w=weights(3))
+
+        def version(device, body):
+            attributes = {"api_implements": "scale", "api_preferred_device": device}
+            function = tf.function(body, experimental_attributes=attributes)
+            return function.get_concrete_function(spec(None, 3))
+
+        plain, fast = (
+            version("CPU", lambda x: x * m.w),
+            version("GPU", lambda x: tf.multiply(m.w, x)),
+        )
+        m.fast = fast
+        model = self.save_function(m, lambda x: {"y": plain(x)}, spec(None, 3))
+        for steps, to in (["freeze_variables"], "frozen"), (["inference"], "out.pb"):
+            library = read_graph(self.graft(*steps, model, to=to)).library.function
+            versions = [f for f in library if "api_implements" in f.attr]
+            types = [[argument.type for argument in f.signature.input_arg] for f in versions]
+            self.assertEqual(types, 2 * [2 * [tf.float32.as_datatype_enum]])
+        self.assert_serves(self.folder / "frozen", {"x": X}, {"y": X * m.w.numpy()})
 
 
 class TensorFlow1Test(FreezeTest):

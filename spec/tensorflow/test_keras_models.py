@@ -43,7 +43,7 @@ class KerasTest(SurgeryTest):
         x = keras.Input((5, 3), name="x")
         model = keras.Model(x, keras.layers.LSTM(4, dropout=0.5)(x))
         model.export(str(self.folder / "model"), verbose=False)
-        self.assert_refused("seed_generator.*discard_writes", "inference", self.folder / "model")
+        self.check(model)
         self.check(model, "-D", "discard_writes=*seed_generator*")
 
 

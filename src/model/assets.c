@@ -3,25 +3,11 @@
 #include "graph/build.h"
 #include "graph/document.h"
 #include "graph/replace.h"
+#include "io/file.h"
+#include "io/path.h"
 #include "model/signature.h"
-
-static Str path_of(const Graph *graph, Tree *asset) {
-  Str folder = graph->document->container.folder, file = tree_string(asset, ASSET_FILE_NAME);
-  while (str_ends_with(folder, STR("/"))) folder.size--;
-  return arena_format(asset->arena, "%.*s%sassets/%.*s", (int)folder.size, folder.data,
-                      graph->document->container.folder.size ? "/" : "", (int)file.size, file.data);
-}
-
-static Node *give_default(Graph *graph, Arena *arena, Node *input, Str path) {
-  uint32_t first_new = graph->node_count;
-  Tensor tensor = {DT_STRING, SHAPE_SCALAR, .count = 1, .stored = 1, .data = &path};
-  Value constant = constant_add(graph, (NodeSpec){.beside = input}, &tensor);
-  Node *heir = node_add(graph, (NodeSpec){.op = STR("PlaceholderWithDefault"),
-                                          .beside = input,
-                                          INPUTS(constant),
-                                          ATTRS({STR("shape"), attr_shape(arena, SHAPE_SCALAR)})});
-  return heir && node_replace_values(graph, input, &(Value){heir, 0}, 1, first_new) ? heir : NULL;
-}
+#include "model/table_file.h"
+#include "model/value_flow.h"
 
 // TensorFlow 2 stores the path in a variable at the start, and reads it from there.
 static void bypass_path_variable(Graph *graph, Node *input) {
@@ -46,26 +32,140 @@ static void bypass_path_variable(Graph *graph, Node *input) {
   vec_free(graph->context, &reads);
 }
 
-static void give_default_path(Graph *graph, Tree *asset, NodeList *inputs) {
-  Node *input = meta_node(graph, tree_string(tree_get(asset, ASSET_TENSOR_INFO), TENSOR_INFO_NAME));
-  if (!input || input->input_count || value_dtype(node_output(input, 0)) != DT_STRING) return;
-  input = give_default(graph, asset->arena, input, path_of(graph, asset));
-  if (input && vec_push(graph->context, inputs, input)) bypass_path_variable(graph, input);
+static void detach(Graph *graph, Tree *asset, Assets *assets) {
+  Node *path = meta_node(graph, tree_string(tree_get(asset, ASSET_TENSOR_INFO), TENSOR_INFO_NAME));
+  if (!path || path->input_count || value_dtype(node_output(path, 0)) != DT_STRING) return;
+  if (vec_push(graph->context, assets, (Asset){path, tree_string(asset, ASSET_FILE_NAME)}))
+    bypass_path_variable(graph, path);
 }
 
-bool assets_give_default_paths(Graph *graph, Tree *meta, NodeList *inputs) {
-  EACH_FIELD (asset, meta, META_GRAPH_ASSET) give_default_path(graph, asset, inputs);
+bool meta_has_assets(Tree *meta) {
+  return tree_first(meta, META_GRAPH_ASSET) ||
+         tree_lookup(meta, META_GRAPH_COLLECTION, STR(ASSET_COLLECTION));
+}
+
+bool assets_detach(Graph *graph, Tree *meta, Assets *assets) {
+  EACH_FIELD (asset, meta, META_GRAPH_ASSET) detach(graph, asset, assets);
   Tree *collection = tree_lookup(meta, META_GRAPH_COLLECTION, STR(ASSET_COLLECTION));
-  EACH_FIELD (any, tree_get(collection, COLLECTION_ANY_LIST), LIST_ITEM)
-    give_default_path(graph, tree_get(any, ANY_VALUE), inputs);
+  EACH_FIELD (any, tree_get(collection, COLLECTION_ANY_LIST), ANY_LIST_VALUE)
+    detach(graph, tree_get(any, ANY_VALUE), assets);
   return !failed(graph->context);
 }
 
-void asset_note_path(Graph *graph, const Node *input) {
-  Arena arena = {.context = graph->context};
-  Tensor path;
-  if (value_constant(&arena, &path, node_input(input, 0)))
-    graph_note(graph, input, "the graph reads the asset %s, unless another path is fed here",
-               QUOTED(tensor_string(&path, 0)));
-  arena_free(&arena);
+typedef struct {
+  Graph *graph;
+  Arena arena;
+  ValueFlow paths, tables;
+  Str *files; // By the id of a path's node.
+} Embedding;
+
+// A name from a model must not lead to the user's other files.
+static bool read_asset(Embedding *embedding, Str file, FileBytes *contents) {
+  Context *context = embedding->graph->context;
+  Str folder = embedding->graph->document->container.folder;
+  bool is_within = file.size && file.data[0] != '/' && str_find(file, '\0') == file.size;
+  for (Str rest = file; rest.size;) is_within &= !str_is(str_split(&rest, '/'), "..");
+  if (!folder.size) return fail(context, STATUS_DECLINED, "the model was read without its folder");
+  if (!is_within) return fail(context, STATUS_DECLINED, "it lies outside the model's folder");
+  Str name = arena_format(&embedding->arena, "assets/%.*s", (int)file.size, file.data);
+  const char *path = name.data ? path_join(&embedding->arena, folder.data, name.data) : "";
+  if (path_is_special(path)) return fail(context, STATUS_DECLINED, "it is not a file");
+  return !failed(context) && file_read(context, contents, path, false);
+}
+
+static void become_constant(Graph *graph, Node *node, Str text) {
+  Str *copy = ARENA_NEW(&graph->arena, Str, 1);
+  if (!copy) return;
+  *copy = arena_copy(&graph->arena, text);
+  Tensor tensor = {DT_STRING, SHAPE_SCALAR, .count = 1, .stored = 1, .data = copy};
+  if (node->input_count && graph_has_trait(graph, TRAITS_FLOW_START))
+    node_wait_for_value(graph, node, node_input(node, 0));
+  node_set_inputs(graph, node, NULL, 0);
+  node_set_op(graph, node, STR("Const"));
+  node_set_attr(graph, node, STR("dtype"), attr_type(DT_STRING));
+  node_set_attr(graph, node, STR("value"), attr_tensor(&graph->arena, &tensor));
+}
+
+static void embed_at(Embedding *embedding, const Arrival *arrival) {
+  Graph *graph = embedding->graph;
+  Node *user = arrival->user;
+  Str file = embedding->files[arrival->source->id];
+  const Node *table = op_is_version_of(user->op->name, STR("InitializeTableFromTextFile"))
+                          ? flow_at_input(&embedding->tables, user, 0)
+                          : NULL;
+  FileBytes contents = {0};
+  if (!table && !node_is(user, "ReadFile"))
+    fail(graph->context, STATUS_DECLINED, "%s needs its path; write a SavedModel folder instead",
+         LABEL(user));
+  else if (read_asset(embedding, file, &contents) && table)
+    table_file_embed(graph, user, table, contents.bytes);
+  else if (!failed(graph->context))
+    become_constant(graph, user, contents.bytes);
+  file_free(graph->context, &contents);
+  // The graph itself was read well, so this is the step's failure.
+  if (graph->context->status == STATUS_IO) graph->context->status = STATUS_FAILED;
+  if (failed(graph->context))
+    fail_within(graph->context, "the asset %s cannot go into a plain graph", QUOTED(file));
+}
+
+static void check_path(Embedding *embedding, const Node *path) {
+  Str file = embedding->files[path->id];
+  Str other = embedding->files[flow_group(&embedding->paths, path)->id];
+  if (!str_equal(file, other))
+    fail(embedding->graph->context, STATUS_DECLINED,
+         "the assets %s and %s cannot go into a plain graph, as one function takes both; run "
+         "inline_functions first",
+         QUOTED(other), QUOTED(file));
+}
+
+static void check_outputs(Embedding *embedding) {
+  for (size_t i = 0; i < embedding->paths.reached.count; i++) {
+    const Node *node = embedding->paths.reached.items[i];
+    if (!(node->flags & NODE_ANCHOR)) continue;
+    for (uint32_t port = 0; port < node->input_count; port++) {
+      const Node *path = flow_at_output(&embedding->paths, node_input(node, port).node,
+                                        (size_t)node_input(node, port).port);
+      if (path)
+        fail(embedding->graph->context, STATUS_DECLINED,
+             "the asset %s cannot go into a plain graph, as its path is the output %s; write a "
+             "SavedModel folder instead",
+             QUOTED(embedding->files[path->id]), QUOTED(node->name));
+    }
+  }
+}
+
+static void embed(Embedding *embedding, const NodeList *paths) {
+  Graph *graph = embedding->graph;
+  NodeList tables = {0};
+  EACH_BODY (body, graph)
+    EACH_NODE (node, body)
+      if (node_has_trait(node, TRAIT_TABLE)) (void)vec_push(graph->context, &tables, node);
+  if (value_flow_trace(&embedding->tables, graph, &tables) &&
+      value_flow_trace(&embedding->paths, graph, paths))
+    check_outputs(embedding);
+  vec_free(graph->context, &tables);
+  for (size_t i = 0; i < paths->count && !failed(graph->context); i++)
+    check_path(embedding, paths->items[i]);
+  for (size_t i = 0; i < embedding->paths.arrivals.count && !failed(graph->context); i++)
+    embed_at(embedding, &embedding->paths.arrivals.items[i]);
+  // Calls still pass each path, though nothing reads it.
+  for (size_t i = 0; i < paths->count; i++) become_constant(graph, paths->items[i], STR(""));
+}
+
+bool assets_embed(Graph *graph, const Assets *assets) {
+  if (assets->count == 0 || failed(graph->context)) return !failed(graph->context);
+  Embedding embedding = {graph, .arena = {.context = graph->context}};
+  embedding.files = ARENA_NEW(&embedding.arena, Str, graph->node_count + 1);
+  NodeList paths = {0};
+  for (size_t i = 0; embedding.files && i < assets->count; i++) {
+    Asset asset = assets->items[i];
+    if (node_is_live(asset.path) && vec_push(graph->context, &paths, asset.path))
+      embedding.files[asset.path->id] = asset.file;
+  }
+  if (paths.count && !failed(graph->context)) embed(&embedding, &paths);
+  vec_free(graph->context, &paths);
+  value_flow_free(&embedding.paths);
+  value_flow_free(&embedding.tables);
+  arena_free(&embedding.arena);
+  return !failed(graph->context);
 }

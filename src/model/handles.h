@@ -4,8 +4,8 @@
 
 #include "graph/node.h"
 
-// Declines when anything may write to one of the variables, but drops the assignments to those
-// whose names match one of the globs. The caller then replaces each variable with its value, before
-// the transaction ends.
-bool pass_values_for_handles(Graph *graph, const NodeList *variables, const Str *globs,
-                             size_t glob_count);
+// For variables that find_state has let pass. The writes to them are dropped. The caller then
+// replaces each variable with its value, before the transaction ends.
+bool pass_values_for_handles(Graph *graph, const NodeList *variables);
+// Whether it is one of the ops that read through a handle which this can rewrite.
+bool node_can_read_a_value_instead(const Node *node);

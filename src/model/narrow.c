@@ -62,12 +62,6 @@ bool meta_initializers(const Graph *graph, Tree *meta, NodeList *nodes) {
   return !failed(graph->context);
 }
 
-bool node_holds_state(const Node *node) {
-  if (node->input_count || node_is_pseudo(node) || !node_is_stateful(node)) return false;
-  DType type = value_dtype(node_output((Node *)node, 0));
-  return type == DT_RESOURCE || dtype_is_ref(type);
-}
-
 bool meta_keep_signature(Graph *graph, Tree *meta, Str name) {
   if (!signature_find(graph, meta, name)) return false;
   EACH_FIELD (entry, meta, META_GRAPH_SIGNATURE) {
@@ -153,8 +147,9 @@ static uint8_t *mark_uses(Graph *graph, Tree *meta, const NodeList *initializers
 }
 
 bool meta_unwrap(Graph *graph, Tree *meta, bool *needs_checkpoint) {
-  NodeList initializers = {0}, paths = {0};
-  if (meta) assets_give_default_paths(graph, meta, &paths);
+  NodeList initializers = {0};
+  Assets assets = {0};
+  assets_detach(graph, meta, &assets);
   meta_initializers(graph, meta, &initializers);
   drop_startup(meta);
   const uint8_t *marks = meta_store(graph, meta) ? mark_uses(graph, meta, &initializers) : NULL;
@@ -162,16 +157,16 @@ bool meta_unwrap(Graph *graph, Tree *meta, bool *needs_checkpoint) {
     bool needs_initializers = is_state_shared(graph, marks, OUTPUTS_USE, INITIALIZERS_USE);
     uint8_t users = OUTPUTS_USE | (needs_initializers ? INITIALIZERS_USE : 0);
     *needs_checkpoint = is_state_shared(graph, marks, users, SAVER_USES);
-    for (size_t i = 0; i < paths.count; i++)
-      if (marks[paths.items[i]->id] & users) asset_note_path(graph, paths.items[i]);
     if (needs_initializers) keep_initializers(graph, &initializers);
   }
+  if (assets.count && sweep_main_graph(graph) && sweep_functions(graph, true))
+    assets_embed(graph, &assets);
   vec_free(graph->context, &initializers);
-  vec_free(graph->context, &paths);
+  vec_free(graph->context, &assets);
   return !failed(graph->context);
 }
 
-bool meta_store_and_sweep(Graph *graph, const Tree *meta, bool keeps_companions) {
+bool meta_store_and_sweep(Graph *graph, const Tree *meta, bool keeps_gradients) {
   return meta_store(graph, meta) && sweep_main_graph(graph) &&
-         sweep_functions(graph, keeps_companions);
+         sweep_functions(graph, keeps_gradients);
 }

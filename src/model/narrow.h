@@ -4,14 +4,12 @@
 #include "format/fields.h"
 #include "format/tree.h"
 #include "graph/node.h"
+#include "model/initializers.h"
 
 // What a model does before it serves: its saver restores a checkpoint, and then its initializers
 // fill its tables. Appends the nodes that start each.
 bool meta_restorers(const Graph *graph, Tree *meta, NodeList *nodes);
 bool meta_initializers(const Graph *graph, Tree *meta, NodeList *nodes);
-
-// Whether it makes a variable, a table or the like, which holds state from one run to the next.
-bool node_holds_state(const Node *node);
 
 // Drops the other signatures and the collections that only training uses.
 bool meta_keep_signature(Graph *graph, Tree *meta, Str name);
@@ -20,8 +18,8 @@ void meta_drop_objects(Tree *meta);
 // Drops the saver, the object graph and the collections that do not serve the initializers.
 void meta_drop_checkpoint(Tree *meta);
 // For a model that becomes a plain graph. If its outputs need the initializers, those get a kept
-// name, and the assets get default paths. `needs_checkpoint` says whether the outputs, or those
+// name, and the assets go into the graph. `needs_checkpoint` says whether the outputs, or those
 // initializers, use state that the saver restores.
 bool meta_unwrap(Graph *graph, Tree *meta, bool *needs_checkpoint);
 // Stores the MetaGraph, and then removes the nodes and functions that it no longer needs.
-bool meta_store_and_sweep(Graph *graph, const Tree *meta, bool keeps_companions);
+bool meta_store_and_sweep(Graph *graph, const Tree *meta, bool keeps_gradients);

@@ -1,7 +1,6 @@
 #include "model/restore.h"
 
-#include "graph/edit.h"
-#include "graph/keep.h"
+#include "model/initializers.h"
 #include "model/sweep.h"
 
 // The saver's calls may nest without end, so the search stops after this many for each node.
@@ -71,13 +70,9 @@ static void note_assignment(Search *search, const Node *assignment, const Frame 
                    .slice = tensor_string(&request->slices, source.port)};
 }
 
-static bool is_assignment(const Node *node) {
-  return (node_is(node, "Assign") || node_is(node, "AssignVariableOp")) && node->input_count == 2;
-}
-
 static void visit(Search *search, const Node *node, const Frame *frame) {
   search->steps_left--;
-  if (is_assignment(node)) note_assignment(search, node, frame);
+  if (node_sets_variable(node)) note_assignment(search, node, frame);
   Frame *inner = node_call_target(node) ? ARENA_NEW(search->arena, Frame, 1) : NULL;
   if (inner && vec_push(search->graph->context, &search->pending, inner))
     *inner = (Frame){node, frame};
@@ -138,38 +133,23 @@ Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers) {
   return failed(context) ? NULL : search.restored;
 }
 
-static bool is_only_waited_for(const Node *node) {
-  EACH_USE (use, node)
-    if (use->port != PORT_CONTROL && !(use->consumer->flags & NODE_ANCHOR)) return false;
-  return true;
-}
-
-bool take_overrides(Graph *graph, Restored *restored, const NodeList *initializers) {
-  enum { AT_START = 1, LATER = 2 };
+bool find_overrides(Graph *graph, Restored *restored, const NodeList *initializers) {
   Context *context = graph->context;
-  uint8_t *runs = mem_zeroed(context, graph->node_count + 1, sizeof *runs);
-  NodeList pending = {0}, kept = {0};
+  if (initializers->count == 0) return !failed(context);
+  uint8_t *is_run = mem_zeroed(context, graph->node_count + 1, sizeof *is_run);
+  NodeList pending = {0};
   for (size_t i = 0; i < initializers->count; i++)
     (void)vec_push(context, &pending, initializers->items[i]);
-  mark_ancestors(context, &pending, runs, AT_START);
-  graph_kept_nodes(graph, KEEP_ASKED | KEEP_SIGNATURE, &kept);
-  for (size_t i = 0; i < kept.count && !failed(context); i++)
-    if (node_output_count(kept.items[i]) || !runs[kept.items[i]->id])
-      (void)vec_push(context, &pending, kept.items[i]);
-  mark_ancestors(context, &pending, runs, LATER);
+  mark_ancestors(context, &pending, is_run, true);
   EACH_NODE (node, graph->main) {
-    if (failed(context) || runs[node->id] != AT_START || !is_assignment(node)) continue;
+    if (failed(context) || !is_run[node->id] || !node_sets_variable(node)) continue;
     Restored *target = &restored[node_input(node, 0).node->id];
     Value value = node_input(node, 1);
-    if (!target->key.data || target->override.node || !node_is(value.node, "Const") ||
-        (value.node->flags & NODE_FED) || !is_only_waited_for(node))
-      continue;
-    target->override = value;
-    node_set_inputs(graph, node, NULL, 0);
-    node_set_op(graph, node, STR("NoOp"));
+    if (target->key.data && !target->override.node && node_is(value.node, "Const") &&
+        !(value.node->flags & NODE_FED))
+      target->override = value;
   }
   vec_free(context, &pending);
-  vec_free(context, &kept);
-  mem_free(context, runs);
+  mem_free(context, is_run);
   return !failed(context);
 }

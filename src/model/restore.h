@@ -13,8 +13,8 @@ typedef struct {
 
 // An entry for each node id. `restorers` are the nodes that start the saver. NULL on failure.
 Restored *find_restored(Arena *arena, Graph *graph, const NodeList *restorers);
-// Finds each variable's `override`, and removes its assignment.
-bool take_overrides(Graph *graph, Restored *restored, const NodeList *initializers);
+// Finds each variable's `override`.
+bool find_overrides(Graph *graph, Restored *restored, const NodeList *initializers);
 // The variable's value, as its graph's checkpoint and edits have it. It borrows the checkpoint's
 // numbers, which last as long as the document. Fails unless they fit the variable.
 bool read_restored(Arena *arena, const Node *variable, Restored restored, Tensor *tensor);

@@ -3,6 +3,7 @@
 #include "format/fields.h"
 #include "graph/function.h"
 #include "graph/keep.h"
+#include "model/initializers.h"
 
 bool mark_ancestors(Context *context, NodeList *pending, uint8_t *marks, uint8_t mark) {
   while (pending->count && keep_going(context)) {
@@ -28,13 +29,20 @@ static bool sweep_body(Body *body, NodeList *roots, uint8_t *marks) {
   return !failed(context);
 }
 
-bool sweep_main_graph(Graph *graph) {
+bool sweep_main_graph_around(Graph *graph, const NodeList *restored) {
   uint8_t *marks = mem_zeroed(graph->context, graph->node_count + 1, sizeof *marks);
   NodeList roots = {0};
-  if (marks && graph_kept_nodes(graph, ~0U, &roots)) sweep_body(graph->main, &roots, marks);
+  if (marks && graph_kept_nodes(graph, ~0U, &roots) &&
+      mark_ancestors(graph->context, &roots, marks, true) &&
+      mark_initializers(graph, restored, marks))
+    sweep_body(graph->main, &roots, marks);
   vec_free(graph->context, &roots);
   mem_free(graph->context, marks);
   return !failed(graph->context);
+}
+
+bool sweep_main_graph(Graph *graph) {
+  return sweep_main_graph_around(graph, &(NodeList){0});
 }
 
 static bool sweep_function_body(Body *function, NodeList *roots, uint8_t *marks) {
@@ -87,18 +95,20 @@ static void link_gradients(Library *library) {
   }
 }
 
-static void link_implementations(Library *library) {
-  Context *context = library->graph->context;
+Body **link_implementations(Arena *arena, const Graph *graph) {
+  Body **next = ARENA_NEW(arena, Body *, graph->bodies.count);
   Map firsts = {0};
-  EACH_BODY (body, library->graph) {
+  EACH_BODY (body, graph) {
     Str interface = function_interface(body);
-    MapEntry *first = interface.size ? map_entry(context, &firsts, interface) : NULL;
-    if (!first) continue;
-    add_companion(library, first->pointer, body);
-    add_companion(library, body, first->pointer);
-    if (!first->pointer) first->pointer = body;
+    MapEntry *entry = next && interface.size ? map_entry(graph->context, &firsts, interface) : NULL;
+    if (!entry) continue;
+    if (!entry->pointer) entry->pointer = next[body->id] = body;
+    const Body *first = entry->pointer;
+    next[body->id] = next[first->id];
+    next[first->id] = body;
   }
-  map_free(context, &firsts);
+  map_free(graph->context, &firsts);
+  return failed(graph->context) ? NULL : next;
 }
 
 static void reach_functions(Library *library, bool *is_reached) {
@@ -121,20 +131,20 @@ static void reach_functions(Library *library, bool *is_reached) {
   vec_free(context, &roots);
 }
 
-bool sweep_functions(Graph *graph, bool keeps_companions) {
+bool sweep_functions(Graph *graph, bool keeps_gradients) {
   Context *context = graph->context;
   if (!graph_next_body(graph->main)) return !failed(context);
   Library library = {graph, .arena = {.context = context}};
   library.companions = ARENA_NEW(&library.arena, Companion *, graph->bodies.count);
   bool *is_reached = ARENA_NEW(&library.arena, bool, graph->bodies.count);
-  if (keeps_companions && !failed(context)) {
-    link_gradients(&library);
-    link_implementations(&library);
-  }
+  Body **implementations = link_implementations(&library.arena, graph);
+  EACH_BODY (body, graph)
+    if (!failed(context)) add_companion(&library, body, implementations[body->id]);
+  if (keeps_gradients && !failed(context)) link_gradients(&library);
   if (!failed(context)) reach_functions(&library, is_reached);
   EACH_BODY (body, graph) {
     if (!body_is_function(body) || !keep_going(context)) continue;
-    if (!is_reached[body->id] || !keeps_companions) function_drop_gradient_entries(graph, body);
+    if (!is_reached[body->id] || !keeps_gradients) function_drop_gradient_entries(graph, body);
     if (!is_reached[body->id]) function_remove(graph, body);
   }
   vec_free(context, &library.pending);

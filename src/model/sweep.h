@@ -7,11 +7,15 @@
 // list.
 bool mark_ancestors(Context *context, NodeList *pending, uint8_t *marks, uint8_t mark);
 
-// Leaves in the main graph what the kept names depend on.
+// Leaves in the main graph what the kept names depend on, and what fills the state among that.
 bool sweep_main_graph(Graph *graph);
+// The same, but the state in `restored` needs nothing to fill it.
+bool sweep_main_graph_around(Graph *graph, const NodeList *restored);
 // Removes the nodes of functions that neither a result nor a node with effects depends on, and then
-// the functions that nothing leads to. With `keeps_companions`, a function leads to its gradient
-// and to its versions for other devices.
-bool sweep_functions(Graph *graph, bool keeps_companions);
+// the functions that nothing leads to. A function leads to its versions for other devices and, with
+// `keeps_gradients`, to its gradient.
+bool sweep_functions(Graph *graph, bool keeps_gradients);
 // Grappler picks among the functions that have the same one. Empty when it has none.
 Str function_interface(const Body *function);
+// By Body.id, the next in a ring of the functions with one interface, or NULL. NULL on failure.
+Body **link_implementations(Arena *arena, const Graph *graph);

@@ -102,28 +102,6 @@ static bool unwrap(Graph *graph, Tree *meta) {
   return !failed(graph->context);
 }
 
-static bool may_be_filled(const Node *table) {
-  EACH_USE (use, table)
-    if (!str_starts_with(use->consumer->op->name, STR("LookupTableFind")) &&
-        !str_starts_with(use->consumer->op->name, STR("LookupTableSize")))
-      return true;
-  return false;
-}
-
-// Nothing depends on the op that fills a table, so it is easily forgotten.
-static bool sweep_and_check_tables(Graph *graph, Tree *meta) {
-  NodeList tables = {0};
-  EACH_NODE (node, graph->main)
-    if (op_is_version_of(node->op->name, STR("HashTable")) && may_be_filled(node))
-      (void)vec_push(graph->context, &tables, node);
-  if (saver_narrow(graph, meta)) meta_store_and_sweep(graph, meta, true);
-  for (size_t i = 0; i < tables.count && !failed(graph->context); i++)
-    if (node_is_live(tables.items[i]) && !may_be_filled(tables.items[i]))
-      graph_warn(graph, tables.items[i], "nothing fills this table now; --keep its initializer");
-  vec_free(graph->context, &tables);
-  return !failed(graph->context);
-}
-
 static bool prune(Graph *graph, Tree *meta, const Param *values) {
   bool knew_outputs = graph_outputs_are_known(graph);
   if (values[INPUTS].is_set || values[OUTPUTS].is_set)
@@ -134,7 +112,7 @@ static bool prune(Graph *graph, Tree *meta, const Param *values) {
     fail(graph->context, STATUS_DECLINED,
          "the graph does not say what its outputs are: name them with --keep or -D outputs=");
   if (failed(graph->context) || (makes_plain_graph(graph) && !unwrap(graph, meta))) return false;
-  return sweep_and_check_tables(graph, meta);
+  return saver_narrow(graph, meta) && meta_store_and_sweep(graph, meta, true);
 }
 
 static bool run(Graph *graph, const Param *values) {
