@@ -1,6 +1,7 @@
 """The benchmark's graphs. Each yields about `size` nodes, and its output is y."""
 
 import random
+import struct
 
 import wire
 from wire import node, placeholder
@@ -84,6 +85,54 @@ def wide(size):
     outputs = [f"out{index}" for index in range(count)]
     yield from (node(name, "Identity", [f"all:{index}"]) for index, name in enumerate(outputs))
     yield node("y", "AddN", outputs, wire.FLOAT_TYPED + wire.attr("N", wire.number(3, count)))
+
+
+def unpacked(size):
+    """The same from an Unpack, whose outputs all have one type."""
+    count = size // 2
+    yield placeholder("x")
+    yield node(
+        "stack", "Pack", ["x"] * count, wire.FLOAT_TYPED + wire.attr("N", wire.number(3, count))
+    )
+    yield node(
+        "all", "Unpack", ["stack"], wire.FLOAT_TYPED + wire.attr("num", wire.number(3, count))
+    )
+    outputs = [f"out{index}" for index in range(count)]
+    yield from (node(name, "Tanh", [f"all:{index}"]) for index, name in enumerate(outputs))
+    yield node("y", "AddN", outputs, wire.FLOAT_TYPED + wire.attr("N", wire.number(3, count)))
+
+
+def waiting_one(size):
+    """A chain of products with one constant 1, which has as many control inputs."""
+    count = size // 2
+    yield placeholder("x")
+    yield from (node(f"check{index}", "Tanh", ["x"]) for index in range(count))
+    waits = [f"^check{index}" for index in range(count)]
+    yield wire.constant("one", wire.FLOAT, (), struct.pack("<f", 1), waits)
+    for index in range(count):
+        yield node(f"n{index}", "Mul", [f"n{index - 1}" if index else "x", "one"])
+    yield node("y", "Tanh", [f"n{count - 1}"])
+
+
+def branches(size):
+    """Branches on one known condition, a Switch and an If in turn."""
+    count = size // 10
+    yield placeholder("x")
+    yield wire.constant("flag", wire.BOOL, (), b"\0")
+    for index in range(count):
+        yield node(f"s{index}", "Switch", [f"n{index - 1}" if index else "x", "flag"])
+        yield from (node(f"side{index}_{side}", "Neg", [f"s{index}:{side}"]) for side in (0, 1))
+        sides = [f"side{index}_{side}" for side in (0, 1)]
+        yield node(
+            f"m{index}", "Merge", sides, wire.FLOAT_TYPED + wire.attr("N", wire.number(3, 2))
+        )
+        attrs = ONE_FLOAT_IN_AND_OUT + wire.dtype("Tcond", wire.BOOL)
+        attrs += b"".join(
+            wire.function_name(f"{s}_branch", f"{s}{index}") for s in ("then", "else")
+        )
+        yield node(f"n{index}", "StatelessIf", ["flag", f"m{index}"], attrs)
+    yield node("y", "Tanh", [f"n{count - 1}"])
+    yield wire.library(leaf_function(f"{s}{i}") for i in range(count) for s in ("then", "else"))
 
 
 def tangle(size):

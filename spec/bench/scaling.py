@@ -11,6 +11,7 @@ SIZES = (100_000, 1_000_000)
 SHAPES = (
     *(graphs.chain, graphs.backwards, graphs.long_names, graphs.identities),
     *(graphs.fan, graphs.control_fan, graphs.wide, graphs.functions, graphs.nesting),
+    *(graphs.unpacked, graphs.waiting_one, graphs.branches),
 )
 GOAL = 12
 PATIENCE = 60  # Seconds.
@@ -25,6 +26,7 @@ COMMANDS = {
     "census": "census IN --size 2",
     "diff": "diff IN IN",
     "draw": "draw IN -o OUT.dot",
+    "insert_logging everywhere": "run insert_logging IN --keep y -o OUT.pb",
     "algebra.lua": f"run {measure.HERE}/rules/algebra.lua IN --keep y -o OUT.pb",
 }
 # Values that give a step something to do. A step gets those that it requires, and `op`.

@@ -2,7 +2,7 @@
 
 import struct
 
-FLOAT, STRING, INT64, VARIANT = 1, 7, 9, 21
+FLOAT, STRING, INT64, BOOL, VARIANT = 1, 7, 9, 10, 21
 
 
 def varint(value):
@@ -57,9 +57,9 @@ def placeholder(name):
     )
 
 
-def constant(name, code, sizes, content):
+def constant(name, code, sizes, content, waits=()):
     tensor = message(8, number(1, code), message(2, dimensions(*sizes)), message(4, content))
-    return node(name, "Const", attrs=dtype("dtype", code) + attr("value", tensor))
+    return node(name, "Const", waits, dtype("dtype", code) + attr("value", tensor))
 
 
 def int64(name, value):
