@@ -4,6 +4,8 @@
 -- can take on both: (conv(x, w) + b) * scale + shift = conv(x, w * scale) + (b * scale + shift).
 local graft = require "graft"
 local hints = require "support.hints"
+local sink_constants = require "support.sinking"
+local steps = require "support.steps"
 local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.constant
 
 -- A linear op with constant weights, and the biases and changes of layout that follow it.
@@ -454,6 +456,57 @@ local rules = {
   },
 }
 
+---@param node graft.Node
+local function scales(node)
+  local is_fused = node.op:find "^FusedBatchNorm" ~= nil and not node.attr.is_training
+  local is_norm = is_fused or node.op == "BatchNormWithGlobalNormalization"
+  return is_norm or node.op == "Mul" or node.op == "RealDiv" or node.op == "Div"
+end
+
+---@param node graft.Node
+local function may_follow_layer(node)
+  return PASSING[node.op] or scales(node) or node.op:find "^AddV?2?$" or node.op == "Sub"
+end
+
+-- The layer's nodes up to its last scaling, if constants decide all their other operands.
+---@param linear graft.Node
+---@param sinker graft.Sinker
+---@return { node: graft.Node, position: integer }[] operands
+local function foldable_operands(linear, sinker)
+  local operands, is_scaled = { { node = linear, position = 2 } }, false
+  local node = linear:input(2) and sinker:is_known(linear:input(2)) and linear
+  for _ = 1, LONGEST_LAYER do
+    local after = node and node.sole_consumer
+    if not (after and may_follow_layer(after)) then
+      break
+    end
+    for position, input in ipairs(after:inputs()) do
+      if input.node ~= node and not sinker:is_known(input) then
+        return is_scaled and operands or {}
+      end
+      operands[#operands + 1] = { node = after, position = position }
+    end
+    node, is_scaled = after, is_scaled or scales(after)
+  end
+  return is_scaled and operands or {}
+end
+
+-- A layer in a branch, a loop or a function gets its constants from outside.
+local sink = graft.pass "sink_into_layers" {
+  keeps_shapes = true,
+  run = function(graph)
+    if graph:has_trait("switch", "enter", "branch", "loop", "call") then
+      sink_constants(graph, function(sinker)
+        for _, linear in ipairs(steps.nodes_with(graph, "convolution", "product")) do
+          for _, operand in ipairs(LINEAR[linear.op] and foldable_operands(linear, sinker) or {}) do
+            sinker:sink(operand.node, operand.position)
+          end
+        end
+      end)
+    end
+  end,
+}
+
 local fold = graft.pass "fold_into_layers" {
   keeps_shapes = true,
   run = function(graph)
@@ -471,6 +524,7 @@ local fold = graft.pass "fold_into_layers" {
 return {
   doc = "Folds fused and unfused batch norms into the constant weights and bias of the convolution "
     .. "or matrix product before them. It runs fold_constants first. Results change by rounding.",
+  sink,
   graft.passes.fold_constants,
   fold,
 }

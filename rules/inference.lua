@@ -1,26 +1,8 @@
 -- The usual steps before a model is served, in their order. See docs/models.md.
 local graft = require "graft"
-local passes = graft.passes
-
----Runs a step that the result would be wrong without.
----@param graph graft.Graph
----@param step graft.Step
-local function must(graph, step)
-  local is_done, reason = graph:run(step)
-  if not is_done then
-    graft.decline(reason)
-  end
-end
-
----Runs a step that the result is only better with.
----@param graph graft.Graph
----@param step graft.Step
-local function try(graph, step)
-  local is_done, reason = graph:run(step)
-  if not is_done then
-    graft.note(("%s was left out: %s"):format(step.name, reason))
-  end
-end
+local hints = require "support.hints"
+local steps = require "support.steps"
+local passes, must, try = graft.passes, steps.must, steps.try
 
 ---serving_default, or else the only signature, unless --keep says what the outputs are.
 ---@param graph graft.Graph
@@ -42,14 +24,32 @@ local function usual_signature(graph)
   return names[1]
 end
 
+---A variable that only a branch for training writes to can be frozen once that branch is gone.
 ---@param graph graft.Graph
----@param params { signature: string?, discard_writes: string[]? }
+---@param freeze graft.Step
+---@param inline graft.Step
+local function freeze_past_branches(graph, freeze, inline)
+  must(graph, passes.fold_branches)
+  if not graph:has_trait("branch", "switch") then
+    must(graph, freeze)
+  elseif not graph:run(freeze) then
+    -- The condition may be a variable, or lie beyond a call.
+    graph:run(freeze { keep_state = true })
+    graph:run(inline)
+    must(graph, passes.fold_branches)
+    must(graph, freeze)
+  end
+end
+
+---@param graph graft.Graph
+---@param params graft.Params
 local function make_plain_graph(graph, params)
   local signature = params.signature or usual_signature(graph)
-  must(graph, passes.freeze_variables {
+  local freeze = passes.freeze_variables {
     signature = signature,
     discard_writes = params.discard_writes,
-  })
+  }
+  freeze_past_branches(graph, freeze, passes.inline_functions { force = params.force })
   if signature then
     must(graph, passes.extract_signature { signature = signature })
   end
@@ -73,10 +73,19 @@ local function tidy(graph, params)
   local growth = { max_growth = params.max_growth }
   must(graph, passes.remove_training_nodes { keep_gradients = is_trainable(graph) })
   must(graph, passes.remove_control_dependencies)
+  if graph:has_trait("branch", "switch") then
+    must(graph, passes.fold_branches)
+    must(graph, passes.remove_control_dependencies)
+  end
   must(graph, passes.fold_constants(growth))
   must(graph, passes.remove_identity)
   must(graph, passes.simplify)
   must(graph, passes.fold_batch_norms(growth))
+  if graph:has_trait("branch", "switch", "loop") then
+    -- Constants that were folded in a branch or a loop leave their waits behind.
+    must(graph, passes.remove_control_dependencies)
+    must(graph, passes.remove_identity)
+  end
   must(graph, passes.merge_duplicates)
 end
 
@@ -97,6 +106,7 @@ return graft.pass "inference" {
     max_growth = { type = "integer", optional = true, minimum = 0, doc = "As for fold_constants." },
   },
   run = function(graph, params)
+    must(graph, passes.repair_frozen_graph { discard_writes = params.discard_writes })
     if params.checkpoint or params.moving_averages then
       must(graph, passes.use_checkpoint {
         checkpoint = params.checkpoint,
@@ -120,5 +130,6 @@ return graft.pass "inference" {
       must(graph, passes.prune)
     end
     must(graph, passes.sort_nodes)
+    hints.note_flags(graph)
   end,
 }

@@ -1,5 +1,7 @@
--- Tells which step must come first when weights are not yet constants beside their layers.
+-- Tells which other step would let one do more.
+local calls = require "support.calls"
 local graft = require "graft"
+local steps = require "support.steps"
 
 local hints = {}
 
@@ -47,6 +49,47 @@ function hints.note_hidden_weights(graph)
         return graft.note "weights passed to a function are not folded; run inline_functions first"
       end
     end
+  end
+end
+
+---The boolean scalars that callers feed, from which the conditions of branches are computed.
+---@param graph graft.Graph
+---@return graft.Node[]
+local function flags_of_branches(graph)
+  local pending, flags, is_seen = {}, {}, {}
+  for _, node in ipairs(steps.nodes_with(graph, "branch", "switch")) do
+    pending[#pending + 1] = node:input(node:has_trait "branch" and 1 or 2)
+  end
+  local callers = pending[1] and calls.callers(graph)
+  for _, value in ipairs(pending) do
+    local node = value.node
+    if not is_seen[node] and not node:has_trait "loop_condition" then
+      is_seen[node] = true
+      if node:has_trait "placeholder" then
+        flags[#flags + 1] = node.dtype == "bool" and #(node.shape or {}) == 0 and node or nil
+      elseif value.dtype == "bool" or value.dtype == "int32" then
+        for _, source in ipairs(calls.passed_values(callers, node) or node:inputs()) do
+          pending[#pending + 1] = source
+        end
+      end
+    end
+  end
+  return flags
+end
+
+---Notes the command that would remove the branches which an input steers.
+---@param graph graft.Graph
+function hints.note_flags(graph)
+  local flags, keys = flags_of_branches(graph), {}
+  for _, signature in ipairs(flags[1] and graph:signatures() or {}) do
+    for _, input in ipairs(signature.inputs) do
+      keys[input.value and input.value.node or input] = input.key
+    end
+  end
+  for _, flag in ipairs(flags) do
+    local text = "this input steers a branch. To keep one side, run: "
+      .. "graft run bind_input inference -D input=%s -D value=false"
+    graft.note(flag, text:format(keys[flag] or flag.name))
   end
 end
 

@@ -82,7 +82,7 @@ local function new_tracer()
       arguments[callee] = arguments[callee] or callee:arguments()
       results[callee] = results[callee] or callee:results()
       local argument, result = arguments[callee][index], results[callee][index]
-      if node:has_trait "loop" and callee == node.attr.body and argument and result then
+      if node:has_trait "loop" and callee.name == node.attr.body.name and argument and result then
         -- The way from one round to the next is no use of the weights.
         returns_invariant[result] = calls.is_invariant(argument, result)
         use = both(use, returns_invariant[result] and use_of(node:output(index - 1), depth))

@@ -5,7 +5,6 @@
 #include "io/file.h"
 #include "io/output.h"
 
-#define MAGIC STR("\x93NUMPY")
 #define SPACES STR(" \t\r\n")
 
 enum { MOST_DIMENSIONS = 64, HEADER_ALIGNMENT = 64, CODE_POINT_SIZE = 4 };
@@ -77,14 +76,14 @@ static bool parse_header(Context *context, Header *header, Str *bytes) {
   if (str_starts_with(*bytes, STR("PK")))
     return fail(context, STATUS_BAD_INPUT,
                 "it is an .npz archive; save each array with numpy.save");
-  if (!str_starts_with(*bytes, MAGIC) || bytes->size < MAGIC.size + 6)
+  if (!str_starts_with(*bytes, NPY_MAGIC) || bytes->size < NPY_MAGIC.size + 6)
     return fail(context, STATUS_BAD_INPUT, "it is not a .npy file");
-  const uint8_t *version = (const uint8_t *)bytes->data + MAGIC.size;
+  const uint8_t *version = (const uint8_t *)bytes->data + NPY_MAGIC.size;
   if (version[0] < 1 || version[0] > 3)
     return fail(context, STATUS_BAD_INPUT, "its format version %d is unknown", version[0]);
   size_t width = version[0] == 1 ? 2 : 4, size = 0;
   memcpy(&size, version + 2, width);
-  *bytes = str_drop(*bytes, MAGIC.size + 2 + width);
+  *bytes = str_drop(*bytes, NPY_MAGIC.size + 2 + width);
   if (size > bytes->size) return fail(context, STATUS_BAD_INPUT, "its header is cut short");
   Str text = str_take(*bytes, size), order = header_field(text, STR("fortran_order"));
   *bytes = str_drop(*bytes, size);
@@ -202,7 +201,7 @@ static void describe_numbers(Header *header, DType dtype) {
 
 static void write_header(Buffer *out, const Header *header, Shape shape) {
   size_t start = out->size;
-  buffer_append(out, MAGIC);
+  buffer_append(out, NPY_MAGIC);
   buffer_append(out, STR("\1\0\0\0"));
   size_t text_start = out->size;
   buffer_format(out, "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (", header->kind,

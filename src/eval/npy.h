@@ -3,6 +3,8 @@
 
 #include "graph/tensor.h"
 
+#define NPY_MAGIC STR("\x93NUMPY")
+
 // The tensor may borrow from `bytes`. Bytes ('S', 'V') and text ('U') become strings. Fails with
 // STATUS_BAD_INPUT.
 bool npy_decode(Arena *arena, Tensor *tensor, Str bytes);

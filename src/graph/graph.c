@@ -222,10 +222,14 @@ Edge *find_control_edge(const Node *node, const Node *producer) {
   return NULL;
 }
 
-bool node_has_control_uses(const Node *node) {
-  EACH_USE (use, node)
-    if (use->port == PORT_CONTROL) return true;
+bool value_is_used(Value value) {
+  EACH_USE (use, value.node)
+    if (use->port == value.port) return true;
   return false;
+}
+
+bool node_has_control_uses(const Node *node) {
+  return value_is_used(node_output((Node *)node, PORT_CONTROL));
 }
 
 Str node_scope(const Node *node) {

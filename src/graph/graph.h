@@ -287,6 +287,7 @@ static inline bool value_equal(Value a, Value b) {
 Node *node_sole_consumer(const Node *node);
 bool node_has_control_input(const Node *node, const Node *producer);
 bool node_has_control_uses(const Node *node);
+bool value_is_used(Value value);
 // The name up to and with its last slash.
 Str node_scope(const Node *node);
 // As TensorFlow writes it in this body: "name", "name:1", "name:output:0" or "^name".

@@ -37,6 +37,14 @@ static bool is_missing_output(Value value) {
          str_find(output, ':') < output.size;
 }
 
+#define FREEZER_HINT                                                                               \
+  "; TensorFlow's freezer leaves this fault, and `graft run inference` repairs it"
+
+static bool is_frozen_variable(const Node *node, DType expected) {
+  return (dtype_is_ref(expected) || expected == DT_RESOURCE) &&
+         node_has_trait(node, TRAIT_CONSTANT);
+}
+
 static void verify_edge(Verdict *verdict, const Edge *edge) {
   Value value = edge_value(edge);
   const Node *producer = edge->producer;
@@ -55,8 +63,9 @@ static void verify_edge(Verdict *verdict, const Edge *edge) {
   } else if (edge->port != PORT_CONTROL) {
     DType expected = node_expected_dtype(edge->consumer, index), actual = value_dtype(value);
     if (!dtype_fits(actual, expected))
-      report(verdict, FAULT_INPUT_TYPE, "input %" PRIu32 " takes %s, but %s gives %s", index + 1,
-             dtype_name(expected), QUOTED(producer->name), dtype_name(actual));
+      report(verdict, FAULT_INPUT_TYPE, "input %" PRIu32 " takes %s, but %s gives %s%s", index + 1,
+             dtype_name(expected), QUOTED(producer->name), dtype_name(actual),
+             is_frozen_variable(producer, expected) ? FREEZER_HINT : "");
   }
 }
 

@@ -109,6 +109,29 @@ bool condition_lets_run(const Conditions *conditions, const Condition *condition
   return !conditions->of_nodes || implies(condition, conditions->of_nodes[node->id]);
 }
 
+const Condition *condition_of(const Conditions *conditions, const Node *node) {
+  return conditions->of_nodes ? conditions->of_nodes[node->id] : NULL;
+}
+
+static Node *input_within(const Conditions *conditions, const Node *node, const Condition *wanted) {
+  for (uint32_t i = 0; i < node_edge_count(node) && i < MOST_STEPS; i++) {
+    Node *producer = node->inputs[i].producer;
+    if (!node_has_trait(producer, TRAIT_NEXT_ITERATION) &&
+        implies(condition_of(conditions, producer), wanted))
+      return producer;
+  }
+  return NULL;
+}
+
+Node *earliest_under_same_condition(const Conditions *conditions, Node *node) {
+  const Condition *wanted = condition_of(conditions, node);
+  Node *earliest = node;
+  for (int i = 0; i < MOST_STEPS && (node = input_within(conditions, node, wanted)); i++)
+    if (condition_of(conditions, node) == wanted && !node_has_trait(node, TRAIT_SWITCH))
+      earliest = node;
+  return earliest;
+}
+
 void conditions_free(Conditions *conditions) {
   map_free(conditions->graph->context, &conditions->known);
   arena_free(&conditions->arena);

@@ -21,4 +21,9 @@ bool conditions_find(Conditions *conditions, const NodeList *order);
 const Condition *condition_of_data(Conditions *conditions, const Node *node);
 // Whether `node` is sure to run where this holds.
 bool condition_lets_run(const Conditions *conditions, const Condition *condition, const Node *node);
+// The condition under which the node runs.
+const Condition *condition_of(const Conditions *conditions, const Node *node);
+// A node that this one depends on, as early as can be found, which runs just when it does. It may
+// be the node itself.
+Node *earliest_under_same_condition(const Conditions *conditions, Node *node);
 void conditions_free(Conditions *conditions);

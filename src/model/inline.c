@@ -164,13 +164,14 @@ static Node *replace_call(Inlining *inlining, bool keeps_name) {
   return keeps_name ? replacement : NULL;
 }
 
-// Removes the new nodes that nothing needs, with treplacement effects, as the call would not have
-// run them.
+// Removes the new nodes that nothing needs, effects and all, as the call would not have run them.
 static void remove_leftovers(const Inlining *inlining, uint32_t first, const Node *replacement) {
   Graph *graph = inlining->graph;
   NodeList pending = {0};
   for (uint32_t id = first; id < graph->node_count; id++)
     (void)vec_push(graph->context, &pending, graph_node_by_id(graph, id));
+  for (size_t i = 0; i < inlining->callee->arguments.count; i++)
+    (void)vec_push(graph->context, &pending, inlining->arguments[i].node);
   while (pending.count && keep_going(graph->context)) {
     Node *node = vec_pop(&pending);
     if (node == replacement || node->uses || !node_is_live(node) || node_is_pseudo(node)) continue;

@@ -33,6 +33,9 @@ typedef struct {
   ParamRange range;         // For an integer or a number.
   const char *below;        // For an integer: another integer parameter, which must be larger.
   bool is_path;             // For a string that names a file, which the sandbox must not choose.
+  // For a list: each setting is one item, commas and all. The host reads one that names a .npy
+  // file, and the step gets its bytes.
+  bool holds_tensors;
 } ParamSpec;
 
 // A parameter's checked value, in the member for its type.

@@ -1,5 +1,7 @@
 // How arguments, from Lua or from the host's settings, reach the steps that declare them.
+#include "eval/npy.h"
 #include "script/step.h"
+#include "script/tensor.h"
 
 // Whether the key starts with `name` and a dot; if so it loses them.
 static bool take_qualifier(Str *key, Str name) {
@@ -66,6 +68,17 @@ static void read_setting(lua_State *L, Arena *arena, const Step *step, const Par
     value->contents = param->text;
 }
 
+// The value on top of the stack reaches the step as the bytes of a .npy file.
+static void read_tensor(lua_State *L, Arena *arena, Param *param) {
+  bool is_real = lua_type(L, -1) == LUA_TNUMBER && !lua_isinteger(L, -1);
+  const Tensor *tensor = convert_to_tensor(L, lua_gettop(L), is_real ? DT_DOUBLE : DT_INVALID);
+  Buffer bytes = {.context = arena->context};
+  Str *item = ARENA_NEW(arena, Str, 1);
+  if (item && npy_encode(&bytes, tensor)) *item = arena_copy(arena, buffer_str(&bytes));
+  buffer_free(&bytes);
+  *param = (Param){.is_set = true, .items = item, .item_count = 1};
+}
+
 static bool read_items(lua_State *L, Arena *arena, Param *param) {
   param->item_count = check_list(L, -1, "a list parameter", NULL);
   Str *items = ARENA_NEW(arena, Str, param->item_count);
@@ -106,7 +119,10 @@ static void resolve(lua_State *L, Arena *arena, const Step *step, const ParamSpe
   } else if (given == LUA_TLIGHTUSERDATA && !script_of(L)->is_guest) {
     read_setting(L, arena, step, spec, param);
   } else if (given == LUA_TSTRING && spec->type == PARAM_LIST) {
-    param_parse(arena, step->name, spec, (Setting){.value = check_str(L, -1)}, param);
+    param_parse(arena, step->name, spec, (Setting){.value = check_str(L, -1), .is_contents = true},
+                param);
+  } else if (spec->holds_tensors) {
+    read_tensor(L, arena, param);
   } else if (read_lua_value(L, arena, spec->type, param)) {
     param_check(arena->context, step->name, spec, param);
   } else {

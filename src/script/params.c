@@ -1,5 +1,6 @@
 #include "script/params.h"
 
+#include "eval/npy.h"
 #include "format/text/decimal.h"
 #include "io/file.h"
 
@@ -76,6 +77,21 @@ static bool read_file(Arena *arena, Str path, Param *param) {
   if (path.data && file_read(arena->context, &file, path.data, false))
     param->text = arena_copy(arena, file.bytes);
   file_free(arena->context, &file);
+  return !failed(arena->context);
+}
+
+static bool parse_tensors(Arena *arena, const Setting *last, Param *param) {
+  for (const Setting *at = last; at; at = at->earlier) param->item_count++;
+  Str *items = ARENA_NEW(arena, Str, param->item_count);
+  param->items = items;
+  size_t index = param->item_count;
+  for (const Setting *at = last; at && !failed(arena->context); at = at->earlier) {
+    Param item = {.text = at->value};
+    if (!at->is_contents && str_ends_with(at->value, STR(".npy")) &&
+        read_file(arena, at->value, &item) && !str_starts_with(item.text, NPY_MAGIC))
+      fail(arena->context, STATUS_BAD_INPUT, "%s is not a .npy file", QUOTED(at->value));
+    items[--index] = item.text;
+  }
   return !failed(arena->context);
 }
 
@@ -158,7 +174,9 @@ static bool parse(Arena *arena, ParamType type, Setting setting, Param *param) {
 
 bool param_parse(Arena *arena, Str owner, const ParamSpec *spec, Setting setting, Param *param) {
   *param = (Param){.is_set = true};
-  if (!parse(arena, spec->type, setting, param)) return within_param(arena->context, owner, spec);
+  bool is_parsed = spec->holds_tensors ? parse_tensors(arena, &setting, param)
+                                       : parse(arena, spec->type, setting, param);
+  if (!is_parsed) return within_param(arena->context, owner, spec);
   return param_check(arena->context, owner, spec, param);
 }
 

@@ -28,7 +28,7 @@ typedef struct {
   Arena arena;
   CallGraph calls;
   Map interfaces; // How many functions implement each.
-  bool *is_inlined, *stays, *has_state;
+  bool *is_named, *is_inlined, *stays, *has_state;
   int64_t *sizes; // Once its calls are inlined.
 } Inliner;
 
@@ -38,13 +38,9 @@ static bool is_marked_whole(const Node *node) {
 }
 
 static bool is_chosen(const Inliner *inliner, const Body *function) {
-  const Param *globs = &inliner->values[FUNCTIONS];
-  bool matches = false;
-  for (size_t i = 0; i < globs->item_count; i++)
-    matches |= str_matches_glob(function->name, globs->items[i]);
   const MapEntry *versions = map_find(&inliner->interfaces, function_interface(function));
   bool is_marked = is_marked_whole(function->header) || (versions && versions->number > 1);
-  return matches && (!is_marked || inliner->values[FORCE].boolean);
+  return inliner->is_named[function->id] && (!is_marked || inliner->values[FORCE].boolean);
 }
 
 static const char *obstacle_in(const Node *node) {
@@ -117,13 +113,26 @@ static void study(Inliner *inliner, const Body *body) {
   if (!obstacle) inliner->has_state[body->id] = has_state;
 }
 
+static void find_named(Inliner *inliner) {
+  const Param *globs = &inliner->values[FUNCTIONS];
+  for (size_t i = 0; i < globs->item_count && keep_going(inliner->graph->context); i++) {
+    const Body *named = graph_function(inliner->graph, globs->items[i]);
+    if (named)
+      inliner->is_named[named->id] = true;
+    else
+      EACH_BODY (body, inliner->graph)
+        inliner->is_named[body->id] |= str_matches_glob(body->name, globs->items[i]);
+  }
+}
+
 static bool plan(Inliner *inliner) {
   Graph *graph = inliner->graph;
   size_t count = graph->bodies.count;
-  bool **flags[] = {&inliner->is_inlined, &inliner->stays, &inliner->has_state};
+  bool **flags[] = {&inliner->is_named, &inliner->is_inlined, &inliner->stays, &inliner->has_state};
   for (size_t i = 0; i < COUNT_OF(flags); i++) *flags[i] = ARENA_NEW(&inliner->arena, bool, count);
   inliner->sizes = ARENA_NEW(&inliner->arena, int64_t, count);
   if (!call_graph_make(&inliner->calls, graph)) return false;
+  find_named(inliner);
   EACH_BODY (body, graph) {
     inliner->has_state[body->id] = true;
     Str interface = function_interface(body);

@@ -41,7 +41,8 @@ static bool handles_only_plain_data(const Node *node) {
 // Whoever knows a node by its name may feed it, which must not reach the consumers of its twin.
 static bool may_merge(const Merger *merger, const Node *node) {
   return !(node->flags & (NODE_KEPT | NODE_FED | NODE_DUPLICATE)) && !node_may_be_output(node) &&
-         node_is_pure(node) && !node_has_trait(node, TRAIT_PLACEHOLDER | TRAITS_FLOW) &&
+         node_is_pure(node) &&
+         !node_has_trait(node, TRAIT_PLACEHOLDER | (TRAITS_FLOW & ~TRAIT_SWITCH)) &&
          !is_overwritten(&merger->overwritten, node) && handles_only_plain_data(node);
 }
 
@@ -193,8 +194,7 @@ const Pass pass_merge_duplicates = {
     .name = "merge_duplicates",
     .doc = "Lets one node stand for all that have the same op, attributes, device and inputs. "
            "Equal constants are merged too. Only pure nodes are merged, and none that is kept by "
-           "name or "
-           "whose buffer may be overwritten.",
+           "name or whose buffer may be overwritten.",
     .keeps_shapes = true,
     .run = run,
 };

@@ -8,6 +8,17 @@
 #include "model/conditions.h"
 #include "rewrite/pass.h"
 
+enum { KEEP_ERRORS };
+
+static const ParamSpec params[] = {
+    [KEEP_ERRORS] = {"keep_errors", PARAM_BOOLEAN,
+                     "Leave the nodes that are run only for the errors that they may raise.",
+                     .default_text = "true"},
+};
+
+// More would add up along a chain of groups.
+enum { MOST_PASSED_WAITS = 8 };
+
 enum {
   // A node has each of the first two if it does so itself, or depends on a node that does.
   ACTS = 1 << 0, // Writes, logs, communicates or checks.
@@ -20,6 +31,7 @@ enum {
 
 typedef struct {
   Graph *graph;
+  bool keeps_errors;
   CallGraph calls;
   Overwritten overwritten;
   Conditions conditions;
@@ -89,6 +101,7 @@ static void find_roles(Study *study, const Body *body) {
 
 // A node that is run only to be waited for may be there for the error that it raises.
 static bool runs_nothing_more(const Study *study, const Node *node) {
+  if (!study->keeps_errors) return true;
   bool gives_value = study->roles[node->id] & GIVES_VALUE;
   if (!gives_value && node->input_count && !node_has_trait(node, TRAIT_FORWARDS | TRAITS_FLOW))
     return false;
@@ -100,33 +113,53 @@ static bool runs_nothing_more(const Study *study, const Node *node) {
   return true;
 }
 
-static bool is_needless(const Study *study, const Node *producer, bool may_act_later,
-                        const Condition *condition) {
+static bool orders_nothing(const Study *study, const Node *producer, bool may_act_later) {
   uint8_t roles = study->roles[producer->id];
   return !(roles & ACTS) && !((roles & READS) && may_act_later) &&
-         ((roles & RUNS_NOTHING_MORE) || (producer->flags & NODE_ARGUMENT)) &&
-         condition_lets_run(&study->conditions, condition, producer);
+         ((roles & RUNS_NOTHING_MORE) || (producer->flags & NODE_ARGUMENT));
 }
 
+// A wait that only keeps the node in its branch or loop moves to where that begins.
 static void drop_waits(Study *study, Node *node) {
+  Graph *graph = study->graph;
+  const Conditions *conditions = &study->conditions;
   bool may_act_later = study->roles[node->id] & LEADS_TO_ACTION;
-  const Condition *condition =
+  const Condition *of_data =
       node->control_count ? condition_of_data(&study->conditions, node) : NULL;
-  for (uint32_t i = node->control_count; i-- > 0 && keep_going(study->graph->context);) {
+  const Condition *of_waits = NULL;
+  for (uint32_t i = node->control_count; i-- > 0 && keep_going(graph->context);) {
     Node *producer = i < node->control_count ? node_control_input(node, i) : NULL;
-    if (producer && is_needless(study, producer, may_act_later, condition) &&
-        node_remove_control_input(study->graph, node, producer))
-      node_remove_unused(study->graph, producer);
+    if (!producer || !orders_nothing(study, producer, may_act_later)) continue;
+    if (!condition_lets_run(conditions, of_data, producer) &&
+        !condition_lets_run(conditions, of_waits, producer)) {
+      if (node_has_trait(node, TRAIT_MERGE) || node_is(node, "ControlTrigger")) continue;
+      Node *pivot = earliest_under_same_condition(conditions, producer);
+      if (pivot != producer && node_has_control_input(node, pivot)) pivot = NULL;
+      if (pivot) of_waits = condition_of(conditions, producer);
+      if (pivot == producer) continue;
+      if (pivot) node_add_control_input(graph, node, pivot);
+    }
+    if (node_remove_control_input(graph, node, producer)) node_remove_unused(graph, producer);
   }
   if (runs_nothing_more(study, node)) study->roles[node->id] |= RUNS_NOTHING_MORE;
+}
+
+// A NoOp that groups waits saves edges only where many wait for many.
+static bool is_needless_group(const Study *study, const Node *node) {
+  if (!node_is(node, "NoOp") || !node->uses || node->input_count || own_role(study, node) ||
+      (node->control_count > 1 && node->uses->next_use) || node->control_count > MOST_PASSED_WAITS)
+    return false;
+  EACH_USE (use, node)
+    if (node_is_pseudo(use->consumer) || node_has_trait(use->consumer, TRAIT_MERGE)) return false;
+  return true;
 }
 
 static void drop_control_results(Study *study, Body *function) {
   for (size_t i = function->control_results.count; i-- > 0 && keep_going(study->graph->context);) {
     Node *result = function->control_results.items[i];
     Node *producer = result->control_count ? node_control_input(result, 0) : NULL;
-    if (producer && is_needless(study, producer, true, NULL) &&
-        function_remove_port(study->graph, result))
+    if (producer && orders_nothing(study, producer, true) &&
+        !condition_of(&study->conditions, producer) && function_remove_port(study->graph, result))
       node_remove_unused(study->graph, producer);
   }
 }
@@ -147,12 +180,15 @@ static void tidy_body(Study *study, Body *body) {
   for (size_t i = 0; i < order->count && keep_going(study->graph->context); i++)
     if (node_is_live(order->items[i])) drop_waits(study, order->items[i]);
   drop_control_results(study, body);
+  for (size_t i = 0; i < order->count && keep_going(study->graph->context); i++)
+    if (node_is_live(order->items[i]) && is_needless_group(study, order->items[i]))
+      node_remove(study->graph, order->items[i]);
 }
 
-static bool run(Graph *graph, const Param *params) {
-  (void)params;
+static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
-  Study study = {graph, .conditions = {graph, .arena = {.context = context}},
+  Study study = {graph, values[KEEP_ERRORS].boolean,
+                 .conditions = {graph, .arena = {.context = context}},
                  .roles = mem_zeroed(context, graph->node_count + 1, sizeof(uint8_t))};
   call_graph_make(&study.calls, graph);
   overwritten_find(&study.overwritten, graph);
@@ -174,6 +210,8 @@ const Pass pass_remove_control_dependencies = {
         "Removes the control edges that order nothing that can be observed. Those stay that wait "
         "for a write, a check or a log, that put a read before a write, or that keep a node in "
         "its TensorFlow 1 branch or loop.",
+    .params = params,
+    .param_count = COUNT_OF(params),
     .keeps_shapes = true,
     .run = run,
 };
