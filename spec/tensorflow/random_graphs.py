@@ -112,13 +112,16 @@ class Algebra(Generator):
 
     def nested(self, x, values):
         def block(argument):
-            return tf.broadcast_to(self.grow([argument], 4)[-1], FULL_SHAPE)
+            return tf.broadcast_to(self.grow([argument], 4, self.chance(0.3))[-1], FULL_SHAPE)
 
         full = tf.broadcast_to(x, FULL_SHAPE)
         is_positive = tf.reshape(self.recent(values), [-1])[0] > 0
+        if self.chance(0.4):
+            is_positive = tf.constant(self.rng.normal()) > 0
         forms = [
             lambda: tf.function(block, autograph=False)(x),
             lambda: tf.cond(is_positive, lambda: block(x), lambda: block(full)),
+            lambda: tf.cond(is_positive, lambda: (x, block(x)), lambda: (-x, block(full)))[1],
             lambda: tf.while_loop(lambda i, _: i < 2, lambda i, v: (i + 1, block(v)), [0, full])[1],
         ]
         return self.pick(forms)()
@@ -195,3 +198,120 @@ class Network(Generator):
             for _ in range(self.rng.integers(5)):
                 values.append(self.after_layer(values[-1]))
         return [value for value in values if self.chance(0.15)] + values[-1:]
+
+
+class Writes(Generator):
+    """Reads and writes of reference variables and of buffers, in one order that control edges fix.
+
+    An Identity or a Reshape shares its input's buffer, and `x * 1` does not."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.last = None
+        self.accesses = []  # The variable, the node's name, and whether it writes, in order.
+
+    def then(self, make):
+        if self.last is not None and self.chance(0.3):
+            with tf.control_dependencies([self.last]):
+                self.last = self.pick([tf.no_op, lambda: tf.constant(0)])()
+        with tf.control_dependencies([self.last] * (self.last is not None)):
+            self.last = make()
+        return self.last
+
+    def copy(self, x):
+        one, zero = tf.constant(1), tf.constant(0)
+        copies = [lambda: raw.Mul(x=x, y=one), lambda: raw.AddV2(x=x, y=zero)]
+        copies += [lambda: raw.Sub(x=x, y=zero), lambda: raw.DeepCopy(x=x)]
+        copies += [lambda: raw.Neg(x=raw.Neg(x=x)), lambda: raw.Invert(x=raw.Invert(x=x))]
+        return self.then(self.pick(copies))
+
+    def share(self, x, _values):
+        shares = [raw.Identity, raw.StopGradient, lambda input: tf.reshape(input, [2])]
+        return self.then(lambda: self.pick(shares)(input=x))
+
+    def combine(self, x, values):
+        return self.then(lambda: self.pick([raw.AddV2, raw.Sub])(x=x, y=self.recent(values)))
+
+    def overwrite(self, x, values):
+        """The result is the overwritten buffer under its former name."""
+        target, change = (
+            self.copy(self.pick([x, tf.constant([1, 1])])),
+            self.copy(self.recent(values)),
+        )
+        self.then(lambda: self.pick([raw.InplaceAdd, raw.InplaceSub])(x=target, i=[0, 1], v=change))
+        return self.share(target, values)
+
+    def access(self, variable, x):
+        writes = self.chance(0.5)
+        if writes:
+            change = self.copy(x)
+            value = self.then(
+                lambda: self.pick([raw.AssignAdd, raw.AssignSub])(ref=variable, value=change)
+            )
+        else:
+            value = self.then(lambda: raw.AddV2(x=variable, y=x))
+        self.accesses.append((variable.op.name, value.op.name, writes))
+        return self.copy(self.pick([value, variable]))
+
+    def outputs(self):
+        variables = [raw.VariableV2(shape=[2], dtype=tf.int32) for _ in range(2)]
+        tf.group(
+            [raw.Assign(ref=v, value=tf.range(i, i + 2)) for i, v in enumerate(variables)],
+            name="start",
+        )
+        self.feeds["x"] = np.int32([3, -5])
+        values = [placeholder([2], tf.int32)]
+        steps = [self.share, self.combine, self.overwrite, lambda x, _: self.copy(x)]
+        steps += [lambda x, _: self.access(self.pick(variables), x)] * 3
+        steps += [lambda _, values: self.share(self.pick(variables), values)]
+        for _ in range(16):
+            values.append(self.pick(steps)(self.recent(values), values))
+        chosen = [value for value in values if self.chance(0.3)]
+        return [self.copy(value) for value in [*chosen, values[-1], *variables]]
+
+
+class Trainable(Generator):
+    """A function of a weight and a counter, with twins, calls, branches and loops."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.module = tf.Module()
+        self.module.weight, self.module.calls = tf.Variable(0.7), tf.Variable(0.0, trainable=False)
+
+    def block(self, x, depth):
+        for _ in range(2):
+            x = self.step(x, depth)
+        return x
+
+    def step(self, x, depth):
+        weight, calls = self.module.weight, self.module.calls
+        plain = [
+            lambda: tf.sin(x * weight) * 1,
+            lambda: tf.identity(x) + tf.stop_gradient(tf.round(x) - x),
+            lambda: tf.cos(x) * tf.cos(x) + x,
+            lambda: x + 0.1 * tf.stop_gradient(calls.assign_add(1)),
+        ]
+
+        def twins():
+            a, b = tf.sin(x), tf.sin(x)
+            condition = self.pick([x > 0, tf.constant(1) > 0])
+            return tf.cond(condition, lambda: self.block(a * b, depth - 1), lambda: a + weight * b)
+
+        def called_twice():
+            function = tf.function(lambda h: self.step(h, depth - 1), autograph=False)
+            return function(function(x))
+
+        def looped():
+            return tf.while_loop(
+                lambda i, _: i < 2, lambda i, h: (i + 1, self.step(h, depth - 1)), [0, x]
+            )[1]
+
+        return self.pick(
+            [twins, called_twice, looped] if depth > 0 and self.chance(0.7) else plain
+        )()
+
+    def save(self, folder):
+        self.module.f = tf.function(
+            lambda x: self.block(x, 2), [tf.TensorSpec([])], autograph=False
+        )
+        tf.saved_model.save(self.module, folder)
