@@ -32,6 +32,11 @@ local function is_unseeded(stage)
   return shuffles(stage) and integer(stage, "seed") == 0 and integer(stage, "seed2") == 0
 end
 
+---@param stage Stage
+local function caches(stage)
+  return stage.facts.stores
+end
+
 local repeats = is("repeat", "shuffle_and_repeat")
 
 ---A batch of a window, which has no stage above it, is one record.
@@ -43,7 +48,7 @@ end
 -- Each of these finds the nearest such stage. A third argument names the stages that hide it.
 local shuffle_above = search("above", shuffles)
 local unseeded_above = search("above", is_unseeded)
-local reshuffle_above = search("above", reshuffles, is "cache")
+local reshuffle_above = search("above", reshuffles, caches)
 local reshuffle_in_epoch = search("above", function(stage)
   return reshuffles(stage) and not repeats(stage)
 end, is("cache", "repeat", "shuffle_and_repeat"))
@@ -53,13 +58,10 @@ local batch_above = search("sources", batches, is "unbatch")
 local regrouping_below = search("below", function(stage)
   return batches(stage) or stage.kind == "unbatch"
 end)
+local zip_below = search("below", is "zip", is "directed_interleave")
 local draw_above = search("above", function(stage)
-  local user = stage.below[1]
-  return stages.draws(stage) or stage.kind == "random" and user and user.kind == "zip"
-end, is "cache")
-local endless_above = search("sources", function(stage)
-  return repeats(stage) and (integer(stage, "count") or 0) < 0
-end, is("take", "take_while", "zip"))
+  return stages.draws(stage) or stage.kind == "random" and zip_below(stage)
+end, caches)
 
 ---Equal for shuffles that give the same order.
 ---@param shuffle Stage?
@@ -81,7 +83,7 @@ end
 local LINTS = {
   {
     name = "cache_after_random",
-    at = is "cache",
+    at = caches,
     cause = function(_, input)
       return draw_above(input)
     end,
@@ -89,7 +91,7 @@ local LINTS = {
   },
   {
     name = "cache_after_shuffle",
-    at = is "cache",
+    at = caches,
     cause = function(cache, input)
       local is_mended = reshuffle_below(cache)
         and not (batch_above(input) and record_shuffle_above(input))
@@ -99,9 +101,9 @@ local LINTS = {
   },
   {
     name = "cache_after_endless_repeat",
-    at = is "cache",
+    at = caches,
     cause = function(_, input)
-      return endless_above(input)
+      return input.endless
     end,
     text = "%s never ends, so the cache grows and is never read; repeat after the cache",
   },

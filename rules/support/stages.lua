@@ -12,17 +12,26 @@ local stages = {}
 ---@field sources Stage[] Those among them whose elements it gives.
 ---@field below Stage[]
 ---@field count number? How many elements it has, leaving repeats aside.
+---@field endless Stage? The repeat that keeps it from ending.
+
+---@param node graft.Node
+---@param name string
+---@return boolean
+local function has_input(node, name)
+  for _, input in ipairs(graft.definition(node).inputs) do
+    if input.name == name then
+      return true
+    end
+  end
+  return false
+end
 
 ---@param stage Stage
 ---@param input string
 ---@return integer? # nil unless the stage has that input, and it is a constant.
 function stages.integer(stage, input)
-  for _, definition in ipairs(graft.definition(stage.node).inputs) do
-    local constant = definition.name == input and stage.node:input(input).constant
-    if constant and constant.size == 1 then
-      return math.tointeger(constant:item())
-    end
-  end
+  local constant = has_input(stage.node, input) and stage.node:input(input).constant
+  return constant and constant.size == 1 and math.tointeger(constant:item()) or nil
 end
 
 local integer = stages.integer
@@ -66,6 +75,26 @@ local function count_of(stage)
   return parts and count / parts
 end
 
+---@param stage Stage
+---@return Stage?
+local function endless_repeat(stage)
+  local kind, count = stage.kind, integer(stage, "count") or 0
+  if (kind == "repeat" or kind == "shuffle_and_repeat") and count < 0 then
+    return stage
+  elseif kind == "take_while" or kind == "take" and count >= 0 then
+    return nil
+  end
+  -- These end with their shortest input. The first input of a sampling only makes its choices.
+  local needs_all, found = kind == "zip" or kind == "directed_interleave", nil
+  for i = kind == "directed_interleave" and 2 or 1, #stage.above do
+    found = found or stage.above[i].endless
+    if needs_all and not stage.above[i].endless then
+      return nil
+    end
+  end
+  return found
+end
+
 ---@param node graft.Node
 ---@param inputs Stage[]
 ---@param made Stage[]
@@ -75,7 +104,7 @@ local function new_stage(node, inputs, made)
   local above = table.move(made, 1, #made, #inputs + 1, { table.unpack(inputs) })
   local stage = { node = node, kind = graft.stage_kind(node), facts = facts, above = above }
   stage.sources, stage.below = #made > 0 and made or inputs, {}
-  stage.count = count_of(stage)
+  stage.count, stage.endless = count_of(stage), endless_repeat(stage)
   for _, input in ipairs(above) do
     table.insert(input.below, stage)
   end
@@ -177,7 +206,7 @@ function stages.draws(stage)
         return true
       end
       -- Keras keeps its seed in a variable, which it advances for each stateless op.
-      takes_seed = takes_seed or node.pure and node.op:find "^Stateless" ~= nil
+      takes_seed = takes_seed or effect == "pure" and has_input(node, "seed")
       writes = writes or node:has_trait "writes_variable"
       for _, callee in ipairs(node:callees()) do
         pending[#pending + 1], seen[callee] = not seen[callee] and callee or nil, true

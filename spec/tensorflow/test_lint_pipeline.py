@@ -42,6 +42,8 @@ MISTAKES = {
         lambda: ROWS.map(lambda x: GENERATOR.normal([])).cache("file"),
         lambda: Dataset.zip(ROWS, Dataset.random()).map(seeded_jitter).cache(),
         lambda: inside(lambda: Dataset.range(240).map(jitter)).cache(),
+        lambda: Dataset.zip(ROWS, Dataset.random().batch(2)).cache(),
+        lambda: ROWS.map(jitter).snapshot("folder"),
     ],
     "cache_after_shuffle": [
         lambda: between(ROWS.shuffle(240)).cache().batch(8),
@@ -51,6 +53,9 @@ MISTAKES = {
     "cache_after_endless_repeat": [
         lambda: between(ROWS.repeat()).batch(8).cache(),
         lambda: inside(lambda: Dataset.range(240).repeat()).cache(),
+        lambda: Dataset.zip(ROWS.repeat(), ROWS.repeat()).cache(),
+        lambda: LINES.repeat().interleave(tf.data.TextLineDataset).cache(),
+        lambda: Dataset.sample_from_datasets([ROWS.repeat(), ROWS.repeat()]).cache(),
     ],
     "shuffle_after_batch": [
         lambda: between(ROWS.padded_batch(8)).shuffle(30),
@@ -81,6 +86,8 @@ SOUND = [
     lambda: ROWS.cache().shuffle(240).map(jitter).repeat().batch(8),
     lambda: ROWS.map(seeded_jitter).cache(),
     lambda: ROWS.repeat().take(500).cache(),
+    lambda: Dataset.zip(ROWS, ROWS.repeat()).cache(),
+    lambda: Dataset.sample_from_datasets([ROWS, ROWS], [0.3, 0.7]).cache(),
     lambda: fixed_shuffle(ROWS).skip(48).cache().shuffle(240).batch(8),
     lambda: LINES.shuffle(2).interleave(tf.data.TextLineDataset).cache().shuffle(1000).batch(8),
     lambda: LINES.shuffle(2).interleave(lambda name: tf.data.TextLineDataset(name).skip(1)),
