@@ -182,6 +182,12 @@ describe("tpu_dynamic_padding", function()
       assert.matches("padding_map entry 1.*" .. message, done.stderr)
     end)
   end
+
+  it("declines a padded cluster that has not been outlined", function()
+    local done = rewrite(bias .. cluster("a", { map = BOTH }), "tpu_dynamic_padding")
+    assert.equal(1, done.status)
+    assert.matches("run tpu_outline first", done.stderr)
+  end)
 end)
 
 describe("tpu_upgrade_padding", function()

@@ -61,7 +61,7 @@ static bool run(Graph *graph, const Param *params) {
     EACH_NODE (node, body) {
       if (!keep_going(graph->context)) break;
       if (node_is(node, "TPUReplicateMetadata") && attr_count(node_attr(node, STR("padding_map"))))
-        graph_warn(graph, node, "its padding_map is left alone; run tpu_outline first");
+        node_fail(node, STATUS_DECLINED, "its cluster has no function yet; run tpu_outline first");
       Body *function = replicated_function(node);
       if (!function || is_done[function->id]) continue;
       is_done[function->id] = true;
