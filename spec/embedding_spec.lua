@@ -69,10 +69,11 @@ describe("a host", function()
     assert.matches(" U graft_engine_new\n", here:sh("nm host.o").stdout)
   end)
 
-  it("finds in docs/embedding.md the examples that the tests run", function()
+  it("finds in the manual the examples that the tests run", function()
     local count = 0
     local link_then_code = "%]%((examples/[%w_.]+)%):\n\n```%a+\n(.-)```"
-    for path, code in shell.read("docs/embedding.md"):gmatch(link_then_code) do
+    local pages = shell.read "docs/embedding.md" .. shell.read "docs/python.md"
+    for path, code in pages:gmatch(link_then_code) do
       assert.matches(code, shell.read("docs/" .. path), 1, true)
       count = count + 1
     end

@@ -1,6 +1,8 @@
 """The installed Python package, without TensorFlow. spec/packaging/run runs this."""
 
+import contextlib
 import faulthandler
+import io
 import signal
 import subprocess
 import sys
@@ -14,6 +16,7 @@ import graft
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "docs/examples"
 PIPELINE = (EXAMPLES / "pipeline.pb").read_bytes()
+MLP = EXAMPLES / "mlp.pb"
 TEXT = b"node { name: 'a' op: 'NoOp' }"
 
 
@@ -86,6 +89,14 @@ class Rewriting(unittest.TestCase):
         self.assertRegex(str(warning.message), "node 'a'.*careful")
         self.assertIn("by the way", logs.output[0])
 
+    def test_a_warning_can_be_an_error_and_a_run_explained(self):
+        strict = graft.Options(fail_on_warning=True)
+        with self.assertRaisesRegex(graft.Error, "warning"), self.assertWarns(graft.RewriteWarning):
+            graft.rewrite(TEXT, step("graft.warn 'careful'"), options=strict)
+        with contextlib.redirect_stderr(io.StringIO()) as printed:
+            graft.rewrite(PIPELINE, EXAMPLES / "square.lua", options=graft.Options(explain=True))
+        self.assertRegex(printed.getvalue(), r"rule use_square: fired 1 time\s+fired at 'mul_1'")
+
     def test_python_runs_during_a_rewrite(self):
         options = graft.Options(trust=True, time_limit=20)
         with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
@@ -112,3 +123,53 @@ class Rewriting(unittest.TestCase):
         subprocess.run([sys.executable, "-c", code], check=True)
         self.assertTrue(Path(graft.grappler_plugin()).is_file())
         self.assertTrue(Path(graft.__file__).with_name("py.typed").is_file())
+
+
+class Reports(unittest.TestCase):
+    def test_info(self):
+        report = graft.info(MLP)
+        [graph] = report.graphs
+        self.assertEqual(
+            graph.inputs, [graft.results.Value("x", "Placeholder", 0, "float", [-1, 8])]
+        )
+        self.assertEqual((graph.ops["MatMul"], graph.weights.constants.bytes), (4, 2828))
+        self.assertIn("19 nodes", str(report))
+        [graph] = graft.info(PIPELINE).graphs
+        self.assertEqual(graph.stages[3].settings["batch_size"], "32")
+        self.assertEqual(graph.functions[0].callers[0].op, "InterleaveDataset")
+
+    def test_check(self):
+        self.assertTrue(graft.check(MLP))
+        report = graft.check(b"node { name: 'y' op: 'NoOp' input: '^absent' }")
+        [finding] = report.findings
+        self.assertEqual((bool(report), finding.kind, finding.node), (False, "missing_input", "y"))
+        custom = b"node { name: 'y' op: 'Custom' }"
+        self.assertTrue(graft.check(custom).ok)
+        self.assertFalse(graft.check(custom, options=graft.Options(fail_on_warning=True)).ok)
+        self.assertEqual(graft.check_workers(TEXT, TEXT).findings[0].kind, "nothing_matched")
+
+    def test_diff(self):
+        self.assertFalse(graft.diff(MLP, MLP.read_bytes()))
+        report = graft.diff(TEXT, graft.rewrite(TEXT, step("graph:node('a').device = '/cpu:0'")))
+        self.assertEqual((bool(report), report.nodes.changed), (True, 1))
+        self.assertEqual(report.changes[0].differences[0].what, "device")
+
+    def test_match_and_census(self):
+        found = graft.match('MatMul { "x", "w" }', MLP)
+        self.assertEqual([m.captures["w"] for m in found][:2], ["dense1/kernel", "dense2/kernel"])
+        self.assertFalse(graft.match("Conv2D", MLP))
+        [commonest] = graft.census(MLP, 2, top=1).shapes
+        self.assertEqual((commonest.count, commonest.shape), (4, "MatMul(_, Const)"))
+        self.assertEqual(len(graft.match(commonest.pattern, MLP)), 4)
+        with self.assertRaisesRegex(graft.UsageError, "size"):
+            graft.census(MLP, 0)
+
+    def test_a_picture_displays_and_is_saved(self):
+        picture = graft.draw(MLP, node="y", radius=1)
+        self.assertRegex(picture._repr_svg_(), r"(?s)<svg.*Softmax")
+        self.assertNotIn("dense1", picture.dot)
+        with tempfile.TemporaryDirectory() as folder:
+            picture.save(Path(folder, "near.png"))
+            self.assertEqual(Path(folder, "near.png").read_bytes()[1:4], b"PNG")
+            with self.assertRaisesRegex(graft.UsageError, "jpg"):
+                picture.save(Path(folder, "near.jpg"))

@@ -63,7 +63,12 @@ def build_wheel(
 ) -> str:
     with tempfile.TemporaryDirectory() as folder:
         built = _build_libraries(Path(folder))
-        paths = [*PACKAGE.glob("*.py"), PACKAGE / "py.typed", *built.iterdir()]
+        paths = [
+            *PACKAGE.glob("*.py"),
+            *PACKAGE.glob("*.lua"),
+            PACKAGE / "py.typed",
+            *built.iterdir(),
+        ]
         files = {f"graft/{path.name}": path.read_bytes() for path in sorted(paths)}
     tag = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     info = f"graft-{_version()}.dist-info"

@@ -8,9 +8,9 @@ Warnings arrive as `RewriteWarning`s, and notes in the logger "graft" at level I
 from __future__ import annotations
 
 import pathlib
-from typing import Any, Iterable, Mapping, Protocol, TypeVar, overload
+from typing import Any, Iterable, Mapping, TypeVar, overload
 
-from . import tf
+from . import _graphs, results, tf
 from ._errors import (
     DeclinedError,
     Error,
@@ -20,8 +20,10 @@ from ._errors import (
     RewriteWarning,
     UsageError,
 )
+from ._evaluate import compare, evaluate
 from ._job import Job, Lua, Options, Path, Step
 from ._library import library
+from ._reports import census, check, check_workers, diff, draw, info, match
 
 __all__ = [
     "DeclinedError",
@@ -33,7 +35,17 @@ __all__ = [
     "Options",
     "RewriteWarning",
     "UsageError",
+    "census",
+    "check",
+    "check_workers",
+    "compare",
+    "diff",
+    "draw",
+    "evaluate",
     "grappler_plugin",
+    "info",
+    "match",
+    "results",
     "rewrite",
     "rewrite_file",
     "tf",
@@ -41,11 +53,7 @@ __all__ = [
 __version__: str = library.graft_version().decode()
 
 
-class _Message(Protocol):
-    def SerializeToString(self) -> bytes: ...
-
-
-_MessageT = TypeVar("_MessageT", bound=_Message)
+_MessageT = TypeVar("_MessageT", bound=_graphs.Message)
 
 
 @overload
@@ -68,6 +76,16 @@ def rewrite(
     options: Options | None = ...,
     **more_params: object,
 ) -> _MessageT: ...
+@overload
+def rewrite(
+    graph: _graphs.Live,
+    /,
+    *steps: Step,
+    keep: str | Iterable[str] = ...,
+    params: Mapping[str, object] | None = ...,
+    options: Options | None = ...,
+    **more_params: object,
+) -> Any: ...
 def rewrite(
     graph: Any,
     /,
@@ -80,21 +98,24 @@ def rewrite(
     """Runs the steps on a copy of `graph`, and returns it in the form in which it came.
 
     `graph` is a GraphDef, MetaGraphDef or SavedModel message, or the bytes of one, binary or text.
+    It may also be a tf.data.Dataset, or a tf.Graph or ConcreteFunction, which give a GraphDef.
     A step is a built-in one's name, a .lua file's path, or `Lua(text)`. `keep` names the nodes that
     must survive. Parameters are keywords, or go in `params`, where "step.key" is possible too.
     """
-    is_bytes = isinstance(graph, (bytes, bytearray, memoryview))
-    if not is_bytes and not hasattr(graph, "SerializeToString"):
-        raise TypeError(
-            f"the graph must be bytes or a message such as a GraphDef, not {type(graph).__name__}; "
-            "graft.rewrite_file takes paths, and graft.tf.apply datasets"
-        )
+    params = {**(params or {}), **more_params}
+    if _graphs.is_path(graph):
+        raise TypeError("graft.rewrite takes a graph in memory; graft.rewrite_file takes paths")
+    if _graphs.is_dataset(graph):
+        if keep:
+            raise UsageError("a dataset has one output, so `keep` does not apply")
+        return tf.apply(graph, *steps, params=params, options=options)
     with Job(options) as job:
-        job.plan(steps, {**(params or {}), **more_params})
-        job.load_bytes(bytes(graph) if is_bytes else graph.SerializeToString())
-        job.run(keep)
+        job.plan(steps, params)
+        restore = _graphs.load(job, graph)
+        job.keep(keep)
+        job.run()
         result = job.save_bytes()
-    return result if is_bytes else type(graph).FromString(result)
+    return restore(result)
 
 
 def rewrite_file(
@@ -110,8 +131,10 @@ def rewrite_file(
     """The same from a file or a SavedModel folder to another. Returns what `--json` prints."""
     with Job(options) as job:
         job.plan(steps, {**(params or {}), **more_params})
-        job.load_file(source, destination)
-        job.run(keep)
+        job.load_file(source)
+        job.set_destination(destination)
+        job.keep(keep)
+        job.run()
         job.save_file(destination)
         return job.summary()
 

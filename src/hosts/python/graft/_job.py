@@ -1,4 +1,4 @@
-"""One rewrite. It has an engine of its own, so that threads share nothing."""
+"""One rewrite or report. It has an engine of its own, so that threads share nothing."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 import warnings
-from ctypes import byref, c_char_p, c_void_p
+from ctypes import byref, c_bool, c_char_p, c_void_p
 from dataclasses import dataclass
 from typing import Any, Iterable, Mapping, Sequence, Union
 
@@ -35,17 +35,26 @@ class Options:
     trust: bool = False
     time_limit: float | None = None
     memory_limit: float | None = None
+    explain: bool = False
+    fail_on_warning: bool = False
+    force: bool = False
 
 
 Path = Union[str, "os.PathLike[str]"]
 Step = Union[Path, Lua]
 
 
-def _c_string(text: Path) -> bytes:
+def c_string(text: Path) -> bytes:
     encoded = os.fsencode(text)
     if b"\0" in encoded:
         raise UsageError(f"{text!r} holds a NUL")
     return encoded
+
+
+def c_strings(texts: Iterable[Path]) -> ctypes.Array[c_char_p]:
+    """A list that ends in NULL."""
+    encoded = [c_string(text) for text in texts]
+    return (c_char_p * (len(encoded) + 1))(*encoded)
 
 
 def _spell(value: object) -> str:
@@ -64,13 +73,17 @@ def _spell(value: object) -> str:
     return str(value)
 
 
+def _c_params(params: Mapping[str, object]) -> ctypes.Array[c_char_p]:
+    return c_strings(f"{key}={_spell(value)}" for key, value in params.items() if value is not None)
+
+
 def _c_step(step: Step) -> _library.Step:
     if isinstance(step, Lua):
         source = step.source.encode()
-        return _library.Step(_c_string(step.name), source, len(source))
+        return _library.Step(c_string(step.name), source, len(source))
     if not isinstance(step, (str, os.PathLike)):
         raise TypeError(f"a step is a name, a path or graft.Lua(text), not {type(step).__name__}")
-    return _library.Step(_c_string(step), None, 0)
+    return _library.Step(c_string(step), None, 0)
 
 
 def warn_caller(message: str) -> None:
@@ -81,13 +94,15 @@ def warn_caller(message: str) -> None:
 
 
 class Job:
-    """Use it in a `with` statement: plan, load, run, then save."""
+    """Use it in a `with` statement: plan, load, run, then save; or load, then report."""
 
     def __init__(self, options: Options | None) -> None:
         self._options = options or Options()
-        self._engine, self._plan, self._document = c_void_p(), c_void_p(), c_void_p()
+        self._engine, self._plan = c_void_p(), c_void_p()
+        self.documents: list[c_void_p] = []
+        self._borrowed: list[object] = []
+        self._owned: list[tuple[Any, c_void_p]] = []
         self._in_use = threading.Lock()  # After Ctrl-C, a worker may still be on its way out.
-        self._input = b""
         heard: list[tuple[int, bytes]] = []
         self._heard = heard
         self._listener = _library.DiagnosticCallback(
@@ -96,78 +111,105 @@ class Job:
 
     def __enter__(self) -> Job:
         flags = _library.TRUST if self._options.trust else 0
+        flags |= _library.FAIL_ON_WARNING if self._options.fail_on_warning else 0
         if library.graft_engine_new(byref(self._engine), flags) != _library.OK:
             raise MemoryError
         library.graft_on_diagnostic(self._engine, self._listener, None)
+        try:
+            self._configure()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._in_use:
             engine, self._engine = self._engine, c_void_p()
-            library.graft_plan_free(self._plan)
-            library.graft_document_free(self._document)
+            for free, handle in reversed(self._owned):
+                free(handle)
             library.graft_engine_free(engine)
+            self._borrowed.clear()
+
+    @property
+    def document(self) -> c_void_p:
+        """The one that was loaded last."""
+        return self.documents[-1]
+
+    def keep_alive(self, borrowed: object) -> None:
+        self._borrowed.append(borrowed)
+
+    def free_at_exit(self, free: Any, handle: c_void_p) -> None:
+        self._owned.append((free, handle))
 
     def plan(self, steps: Sequence[Step], params: Mapping[str, object]) -> None:
         if not steps:
             raise UsageError("name at least one step")
-        self._configure()
-        c_steps = (_library.Step * len(steps))(*map(_c_step, steps))
-        settings = [_c_string(f"{k}={_spell(v)}") for k, v in params.items() if v is not None]
-        c_params = (c_char_p * (len(settings) + 1))(*settings)
-        self._call_long(
-            library.graft_plan_new, byref(self._plan), self._engine, c_steps, len(steps), c_params
-        )
+        self._make_plan(self._plan, steps, params)
 
-    def load_bytes(self, data: bytes) -> None:
-        self._input = data
-        self._check(
-            library.graft_load_borrowed(
-                byref(self._document), self._engine, data, len(data), b"the graph"
-            )
-        )
+    def load_bytes(self, data: bytes, name: str = "the graph") -> None:
+        self.keep_alive(data)
+        self._load(library.graft_load_borrowed, data, len(data), c_string(name))
 
-    def load_file(self, source: Path, destination: Path) -> None:
-        self._check(library.graft_load(byref(self._document), self._engine, _c_string(source)))
-        self._check(library.graft_set_destination(self._document, _c_string(destination)))
+    def load_file(self, source: Path) -> None:
+        self._load(library.graft_load, c_string(source))
 
-    def run(self, keep: str | Iterable[str]) -> None:
-        for name in [keep] if isinstance(keep, str) else keep:
-            self._check(library.graft_keep(self._document, _c_string(name)))
-        self._call_long(library.graft_plan_run, self._plan, self._document, 0)
+    def set_destination(self, destination: Path) -> None:
+        self._check(library.graft_set_destination(self.document, c_string(destination)))
+
+    def keep(self, names: str | Iterable[str]) -> None:
+        for name in [names] if isinstance(names, str) else names:
+            self._check(library.graft_keep(self.document, c_string(name)))
+
+    def run(self) -> None:
+        flags = _library.EXPLAIN if self._options.explain else 0
+        self.call(library.graft_plan_run, self._plan, self.document, flags)
+        if self._options.explain:
+            explanation = self.take_bytes(library.graft_plan_summary, self._plan, 0)
+            print(explanation.decode(errors="replace"), end="", file=sys.stderr)
+
+    def run_aside(self, step: Step, params: Mapping[str, object]) -> None:
+        """Runs a step of the package's own, which the summary leaves out."""
+        plan = c_void_p()
+        self._make_plan(plan, [step], params)
+        self.call(library.graft_plan_run, plan, self.document, 0)
 
     def summary(self) -> dict[str, Any]:
-        text = self._take_bytes(library.graft_plan_summary, self._plan, _library.JSON)
+        text = self.take_bytes(library.graft_plan_summary, self._plan, _library.JSON)
         return dict(json.loads(text))
 
     def save_bytes(self) -> bytes:
-        same_format = library.graft_document_format(self._document)
-        return self._take_bytes(library.graft_save_buffer, self._document, same_format)
+        same_format = library.graft_document_format(self.document)
+        return self.take_bytes(library.graft_save_buffer, self.document, same_format)
 
     def save_file(self, destination: Path) -> None:
-        self._call_long(library.graft_save, self._document, _c_string(destination))
+        save = library.graft_force_save if self._options.force else library.graft_save
+        self.call(save, self.document, c_string(destination))
 
-    def _configure(self) -> None:
-        seconds, mebibytes = self._options.time_limit, self._options.memory_limit
-        if not all(0 <= (limit or 0) <= 1e12 for limit in (seconds, mebibytes)):
-            raise UsageError("a limit is a number from 0 to 1e12")
-        if seconds is not None:
-            library.graft_set_time_limit(self._engine, seconds)
-        if mebibytes is not None:
-            library.graft_set_memory_limit(self._engine, int(mebibytes * 2**20) + (mebibytes > 0))
-        ops = self._options.ops
-        for path in [ops] if isinstance(ops, (str, os.PathLike)) else ops:
-            self._call_long(library.graft_load_ops, self._engine, _c_string(path))
+    def report(self, name: str, params: Mapping[str, object], flags: int = 0) -> tuple[str, bool]:
+        """The report on all that was loaded, and whether the command would exit with 0."""
+        documents = (c_void_p * len(self.documents))(*self.documents)
+        is_negative = c_bool()
+        request = name.encode(), documents, len(documents), _c_params(params), flags
+        answer = self.take_bytes(library.graft_report, byref(is_negative), self._engine, *request)
+        return answer.decode(errors="replace"), not is_negative.value
 
-    def _take_bytes(self, function: Any, *arguments: object) -> bytes:
+    def write_file(self, path: Path, data: bytes) -> None:
+        self._check(library.graft_write_file(self._engine, c_string(path), data, len(data)))
+
+    def mute(self) -> None:
+        """Drops the warnings and notes from here on."""
+        library.graft_on_diagnostic(self._engine, _library.DiagnosticCallback(), None)
+
+    def take_bytes(self, function: Any, *arguments: object) -> bytes:
         result = _library.Bytes()
         try:
-            self._check(function(byref(result), *arguments))
-            return ctypes.string_at(result.data, result.size) if result.size else b""
+            self.call(function, byref(result), *arguments)
+            return result.copy()
         finally:
-            library.graft_buffer_free(self._engine, byref(result))
+            with self._in_use:
+                library.graft_buffer_free(self._engine, byref(result))
 
-    def _call_long(self, function: Any, *arguments: object) -> None:
+    def call(self, function: Any, *arguments: object) -> None:
         """Python sees Ctrl-C only on its main thread and outside C, so that thread just waits."""
         if threading.current_thread() is not threading.main_thread():
             self._check(function(*arguments))
@@ -188,6 +230,30 @@ class Job:
             library.graft_cancel(self._engine)
             raise
         self._check(statuses[0])
+
+    def _load(self, function: Any, *arguments: object) -> None:
+        self.documents.append(c_void_p())
+        self.free_at_exit(library.graft_document_free, self.document)
+        self._check(function(byref(self.document), self._engine, *arguments))
+
+    def _make_plan(
+        self, plan: c_void_p, steps: Sequence[Step], params: Mapping[str, object]
+    ) -> None:
+        request = (_library.Step * len(steps))(*map(_c_step, steps)), len(steps), _c_params(params)
+        self.free_at_exit(library.graft_plan_free, plan)
+        self.call(library.graft_plan_new, byref(plan), self._engine, *request)
+
+    def _configure(self) -> None:
+        seconds, mebibytes = self._options.time_limit, self._options.memory_limit
+        if not all(0 <= (limit or 0) <= 1e12 for limit in (seconds, mebibytes)):
+            raise UsageError("a limit is a number from 0 to 1e12")
+        if seconds is not None:
+            library.graft_set_time_limit(self._engine, seconds)
+        if mebibytes is not None:
+            library.graft_set_memory_limit(self._engine, int(mebibytes * 2**20) + (mebibytes > 0))
+        ops = self._options.ops
+        for path in [ops] if isinstance(ops, (str, os.PathLike)) else ops:
+            self.call(library.graft_load_ops, self._engine, c_string(path))
 
     def _check(self, status: int) -> None:
         heard, self._heard[:] = self._heard[:], []

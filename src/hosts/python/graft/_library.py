@@ -4,20 +4,30 @@ from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_void_p
 from pathlib import Path
 from typing import Any
 
 OK, DECLINED, FAILED, USAGE, BAD_INPUT, IO, NO_MEMORY, LIMIT, CANCELLED = range(9)
-TRUST = 1
+TRUST, FAIL_ON_WARNING = 1, 4
 WARNING = 0
-JSON = 2
+EXPLAIN, JSON = 1, 2
+ATTR_TENSOR = 6
 
 
 class Bytes(ctypes.Structure):
     """graft_str and graft_buffer."""
 
     _fields_ = (("data", c_void_p), ("size", c_size_t))
+
+    def copy(self) -> bytes:
+        return ctypes.string_at(self.data, self.size) if self.size else b""
+
+
+class Text(ctypes.Structure):
+    """A graft_str that keeps its bytes alive."""
+
+    _fields_ = (("data", c_char_p), ("size", c_size_t))
 
 
 class Step(ctypes.Structure):
@@ -26,6 +36,54 @@ class Step(ctypes.Structure):
 
 class Diagnostic(ctypes.Structure):
     _fields_ = (("severity", c_int), ("message", c_char_p))
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = (
+        ("dtype", c_char_p),
+        ("rank", c_int),
+        ("dims", POINTER(c_int64)),
+        ("data", c_void_p),
+        ("count", c_size_t),
+    )
+
+
+class Attr(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("kind", c_int),
+        ("boolean", c_bool),
+        ("string", Bytes),
+        ("integer", c_int64),
+        ("number", c_double),
+        ("dtype", c_char_p),
+        ("rank", c_int),
+        ("dims", POINTER(c_int64)),
+        ("tensor", Tensor),
+        ("items", c_void_p),
+        ("item_count", c_size_t),
+    )
+
+
+class Input(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("tensor", Tensor), ("text", c_char_p))
+
+
+class Output(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("tensor", Tensor))
+
+
+class EvalOptions(ctypes.Structure):
+    _fields_ = (
+        ("signature", c_char_p),
+        ("inputs", POINTER(Input)),
+        ("input_count", c_size_t),
+        ("fetches", POINTER(c_char_p)),
+        ("seed", ctypes.c_uint64),
+        ("has_tolerance", c_bool),
+        ("tolerance", c_double),
+        ("folder", c_char_p),
+    )
 
 
 DiagnosticCallback = ctypes.CFUNCTYPE(None, c_void_p, POINTER(Diagnostic))
@@ -52,11 +110,44 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "graft_set_destination": (c_int, _Handle, c_char_p),
     "graft_keep": (c_int, _Handle, c_char_p),
     "graft_save": (c_int, _Handle, c_char_p),
+    "graft_force_save": (c_int, _Handle, c_char_p),
     "graft_save_buffer": (c_int, POINTER(Bytes), _Handle, c_int),
     "graft_plan_new": (c_int, _Result, _Handle, POINTER(Step), c_size_t, POINTER(c_char_p)),
     "graft_plan_free": (None, _Handle),
     "graft_plan_run": (c_int, _Handle, _Handle, c_uint),
     "graft_plan_summary": (c_int, POINTER(Bytes), _Handle, c_uint),
+    "graft_report": (
+        c_int,
+        POINTER(Bytes),
+        POINTER(c_bool),
+        _Handle,
+        c_char_p,
+        POINTER(_Handle),
+        c_size_t,
+        POINTER(c_char_p),
+        c_uint,
+    ),
+    "graft_eval": (c_int, _Result, _Handle, POINTER(EvalOptions)),
+    "graft_outputs_item": (POINTER(Output), _Handle, c_size_t),
+    "graft_outputs_free": (None, _Handle),
+    "graft_compare": (
+        c_int,
+        POINTER(Bytes),
+        POINTER(c_bool),
+        _Handle,
+        _Handle,
+        POINTER(EvalOptions),
+        c_uint,
+    ),
+    "graft_write_file": (c_int, _Handle, c_char_p, c_char_p, c_size_t),
+    "graft_document_graph": (_Handle, _Handle, c_size_t),
+    "graft_graph_main": (_Handle, _Handle),
+    "graft_body_node": (_Handle, _Handle, c_char_p),
+    "graft_body_next_node": (_Handle, _Handle, c_char_p, POINTER(c_size_t)),
+    "graft_node_name": (Bytes, _Handle),
+    "graft_node_attr": (c_int, POINTER(POINTER(Attr)), _Handle, c_char_p),
+    "graft_node_set_attr": (c_int, _Handle, POINTER(Attr)),
+    "graft_attr_free": (None, POINTER(Attr)),
 }
 
 

@@ -1,18 +1,20 @@
-"""Rewrites live tf.data pipelines. TensorFlow is imported only when one is given."""
+"""Works on live tf.data pipelines and tf.distribute jobs. TensorFlow is imported on first use."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Mapping
+import base64
+from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
-from ._errors import UsageError
-from ._job import Job, Options, Step, warn_caller
+from . import _datasets, _reports, _shares, _tracing, results
+from ._cluster import Cluster, is_in_cluster
+from ._errors import Error, UsageError
+from ._job import Job, Options, Step
+from ._shares import Shares
 
 if TYPE_CHECKING:
     import tensorflow
 
-__all__ = ["apply"]
-
-_SHARDING_STEPS = {"auto_shard", "shard_by_data", "shard_by_file", "shard_by_hint"}
+__all__ = ["Shares", "apply", "check_step", "distribute"]
 
 
 def apply(
@@ -23,64 +25,112 @@ def apply(
     options: Options | None = None,
     **more_params: object,
 ) -> tensorflow.data.Dataset:
-    """Returns the dataset as the steps rewrite it, with its element structure and its options.
+    """Returns the dataset as the steps rewrite it, with its structure, options and `class_names`.
 
-    The other arguments are as for `graft.rewrite`. Once a step has sharded the dataset,
-    TensorFlow's own auto-sharding is off for it.
+    The other arguments are as for `graft.rewrite`. The result's `shard_plan` says how a step
+    sharded it, and is None if none did. To train on several workers, use `distribute`.
     """
-    import tensorflow as tf
-
-    if not isinstance(dataset, tf.data.Dataset):
-        raise TypeError(f"expected a tf.data.Dataset, not {type(dataset).__name__}")
-    if not tf.executing_eagerly():
-        raise UsageError("a dataset can be rewritten only outside tf.function and tf.Graph")
-    with Job(options) as job:
-        job.plan(steps, {**(params or {}), **more_params})
-        job.load_bytes(_serialize(dataset))
-        job.run(keep=())
-        graph, summary = job.save_bytes(), job.summary()
-
-    _warn_of_copied_state(graph)
-    variant = tf.raw_ops.DatasetFromGraph(graph_def=graph)
-    rewritten = tf.data.experimental.from_variant(variant, dataset.element_spec)
-    # The graph names the original's Python functions and generators, but does not own them.
-    rewritten._graft_original = dataset
-    # These are the original's options, but for what the steps changed, such as sloppy order.
-    tf_options = tf.data.Options().merge(rewritten.options())
-    if _has_sharded(summary["steps"]):
-        distribute = tf.data.experimental.DistributeOptions()  # The merged ones may be read-only.
-        distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
-        tf_options.experimental_distribute = distribute
-    return rewritten.with_options(tf_options)
+    result, plan = _rewrite(dataset, steps, {**(params or {}), **more_params}, options)
+    if plan and is_in_cluster() and result.cardinality() > 0:
+        # Keras would run one step for each batch, and read only a part of a batch in each step.
+        # It reads a dataset of unknown length to its end.
+        result = result.filter(lambda *_: True)
+    result.shard_plan = plan
+    if hasattr(dataset, "class_names"):
+        result.class_names = dataset.class_names
+    return result
 
 
-def _serialize(dataset: tensorflow.data.Dataset) -> bytes:
-    import tensorflow as tf
+def distribute(
+    dataset: tensorflow.data.Dataset,
+    strategy: tensorflow.distribute.Strategy,
+    *steps: Step,
+    steps_per_epoch: int | None = None,
+    params: Mapping[str, object] | None = None,
+    options: Options | None = None,
+    **more_params: object,
+) -> Shares:
+    """Shares out a dataset that is batched with the global batch size. Call it on every worker.
 
-    graph = tf.raw_ops.DatasetToGraphV2(
-        input_dataset=tf.data.experimental.to_variant(dataset),
-        external_state_policy=1,  # Ignore: the graph stays in this process.
-    )
-    return bytes(graph.numpy())
+    In `steps_per_epoch` steps the workers together get each record once. That number must be given
+    when the graph does not show it. `steps` run after auto_shard, and the other arguments are as
+    for `apply`. When the workers' pipelines differ, or one fails, every worker raises.
+    """
+    cluster = Cluster(strategy)
+    settings = {**(params or {}), **more_params}
+    settings.update(num_workers=cluster.size, index=cluster.index, batch_divisor=cluster.size)
+    settings.update(same_order=True)  # The fingerprints check it.
 
-
-def _warn_of_copied_state(graph: bytes) -> None:
-    import tensorflow as tf
-
-    for node in tf.compat.v1.GraphDef.FromString(graph).node:
-        if node.op.startswith(("VarHandleOp", "MutableHashTable", "MutableDenseHashTable")):
-            warn_caller(
-                f"node '{node.name}': the result holds a copy of this variable or table, and will "
-                "not see later changes to it; apply the stages that use it afterwards"
+    def share_out(whole: tensorflow.data.Dataset) -> _shares.Share:
+        with cluster.failing_together():
+            wanted = None if steps_per_epoch is None else _whole_steps(steps_per_epoch)
+            share = _shares.Share(
+                *_rewrite(whole, ["auto_shard", *steps], settings, options), wanted
             )
+            if not wanted and not share.records and whole.cardinality() < 0:
+                raise UsageError(
+                    "the number of records is not known, so pass steps_per_epoch: "
+                    "that number divided by the global batch size, rounded up"
+                )
+        _shares.check_agreement(cluster.gather(share.fingerprint()))
+        return share
+
+    one_pass = _shares.without_final_repeat(dataset)
+    share = share_out(one_pass)
+    with cluster.failing_together():
+        count = share.count()
+    counts = cluster.gather(count)
+    if steps_per_epoch and None in counts and not share.plan["endless"]:
+        _shares.warn_of_steps(steps_per_epoch, "takes more")
+        share = share_out(one_pass.repeat())  # Under a repeat, auto_shard evens the shares out.
+    with cluster.failing_together():
+        batches, step_count = share.keep_time(counts, cluster.local_replicas)
+    distributed = strategy.distribute_datasets_from_function(lambda _: batches)
+    return Shares(distributed, step_count, share.plan, getattr(dataset, "class_names", None))
 
 
-def _has_sharded(steps: list[dict[str, Any]]) -> bool:
-    return any(
-        step["status"] == "done"
-        and (
-            (step["name"] in _SHARDING_STEPS and any(step["changes"].values()))
-            or _has_sharded(step["steps"])
-        )
-        for step in steps
-    )
+def check_step(
+    step: Any, strategy: tensorflow.distribute.Strategy, /, *args: object, **kwargs: object
+) -> results.WorkersCheck:
+    """Traces the tf.function `step` for these arguments, and matches the workers' collectives.
+
+    Call it on every worker before the first run. It runs no step. Where the step would hang or
+    fail, every worker raises a `graft.Error` with the findings.
+    """
+    if not hasattr(step, "get_concrete_function"):
+        raise TypeError(f"the step must be a tf.function, not {type(step).__name__}")
+    cluster = Cluster(strategy)
+    graph = _tracing.trace(cluster, strategy, lambda: step.get_concrete_function(*args, **kwargs))
+    graphs = cluster.gather(base64.b64encode(graph).decode())
+    report = _reports.check_workers(*map(base64.b64decode, graphs))
+    if not report.ok and report.collectives:
+        raise Error(f"the workers' steps do not fit together:\n{report}")
+    return report
+
+
+def _whole_steps(steps: float) -> int:
+    if steps < 1 or steps % 1:
+        raise UsageError(f"steps_per_epoch must be a whole number above 0, not {steps}")
+    return int(steps)
+
+
+def _rewrite(
+    dataset: tensorflow.data.Dataset,
+    steps: Sequence[Step],
+    params: Mapping[str, object],
+    options: Options | None,
+) -> tuple[tensorflow.data.Dataset, dict[str, Any] | None]:
+    """The rewritten dataset, and its shard plan."""
+    import tensorflow as tf
+
+    with Job(options) as job:
+        job.plan(steps, params)
+        lent = _datasets.load(job, dataset, "the dataset")
+        _datasets.link_resources(job, dataset)
+        job.run()
+        plan, spec = job.summary().get("shard_plan"), dataset.element_spec
+        batch = (plan or {}).get("batch")
+        if batch and batch["share_size"] != batch["size"]:
+            rows = batch["share_size"] if batch["drop_remainder"] else None
+            spec = tf.nest.map_structure(lambda part: part._unbatch()._batch(rows), spec)
+        return _datasets.restore(job, dataset, spec, lent), plan
