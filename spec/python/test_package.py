@@ -97,6 +97,19 @@ class Rewriting(unittest.TestCase):
             graft.rewrite(PIPELINE, EXAMPLES / "square.lua", options=graft.Options(explain=True))
         self.assertRegex(printed.getvalue(), r"rule use_square: fired 1 time\s+fired at 'mul_1'")
 
+    def test_a_save_that_loses_something_must_be_forced(self):
+        with tempfile.TemporaryDirectory() as folder:
+            model, text = Path(folder, "model"), Path(folder, "other.pbtxt")
+            model.mkdir()
+            (model / "saved_model.pbtxt").write_text(
+                "meta_graphs { graph_def {} signature_def { key: 'serving_default' value {} } }"
+            )
+            text.write_bytes(TEXT)
+            with self.assertRaisesRegex(graft.UsageError, "would lose"):
+                graft.rewrite_file(text, model, step(""))
+            graft.rewrite_file(text, model, step(""), options=graft.Options(force=True))
+            self.assertEqual(graft.info(model).graphs[0].nodes, 1)
+
     def test_python_runs_during_a_rewrite(self):
         options = graft.Options(trust=True, time_limit=20)
         with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:

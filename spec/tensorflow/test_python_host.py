@@ -213,6 +213,12 @@ class LiveObjects(unittest.TestCase):
         self.assertEqual(graft.compare(before, after, inputs).first_difference.node, "mul")
         self.assertTrue(graft.compare(before, after, {"x": [0, 1]}))
 
+    def test_a_function_is_evaluated_with_what_it_captures(self):
+        weight, bias = tf.Variable(3.0), tf.constant([0.5] * 200)
+        function = tf.function(lambda x: x * weight + bias).get_concrete_function(tf.TensorSpec([]))
+        [result] = graft.evaluate(function, {"x": 2}).values()
+        self.assertEqual(result.tolist(), [6.5] * 200)
+
     def test_class_names_stay_and_the_plan_is_there(self):
         original = Dataset.range(6)
         original.class_names = ["cat", "dog"]

@@ -31,7 +31,7 @@ def evaluate(
     request = _Request(inputs, fetch, signature, seed)
     outputs = c_void_p()
     with Job(options) as job:
-        _graphs.load(job, graph)
+        _graphs.load(job, _graphs.with_captures_bound(graph))
         job.free_at_exit(library.graft_outputs_free, outputs)
         job.call(library.graft_eval, byref(outputs), job.document, byref(request.options))
         arrays, index = {}, 0
@@ -57,7 +57,7 @@ def compare(
     request = _Request(inputs, fetch, signature, seed)
     request.options.has_tolerance, request.options.tolerance = tolerance is not None, tolerance or 0
     with Job(options) as job:
-        _graphs.load_all(job, [first, second])
+        _graphs.load_all(job, [_graphs.with_captures_bound(graph) for graph in (first, second)])
         arguments = byref(c_bool()), *job.documents, byref(request.options), _library.JSON
         answer = json.loads(job.take_bytes(library.graft_compare, *arguments))
     # Asking for the command's text as well would run both graphs again.

@@ -46,6 +46,21 @@ def _is_concrete_function(graph: object) -> bool:
     return tf is not None and isinstance(graph, tf.types.experimental.ConcreteFunction)
 
 
+def with_captures_bound(graph: Any) -> Any:
+    """A function's graph has placeholders for the weights that it captures."""
+    if not _is_concrete_function(graph) or not graph.captured_inputs:
+        return graph
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    return convert_variables_to_constants_v2(graph, lower_control_flow=False)
+
+
+def with_shapes(graph: Any) -> Any:
+    """TensorFlow knows shapes that a GraphDef does not show, such as those of captured values."""
+    live = graph.graph if _is_concrete_function(graph) else graph
+    return live.as_graph_def(add_shapes=True) if hasattr(live, "as_graph_def") else graph
+
+
 def load(job: Job, graph: Any, name: str = "the graph") -> Callable[[bytes], Any]:
     """Loads the graph into the job. Returns what turns its bytes into a message, if it has one."""
     if is_path(graph):

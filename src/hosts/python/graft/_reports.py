@@ -24,7 +24,8 @@ def check(graph: Graph, /, *, options: Options | None = None) -> results.Check:
 
 def check_workers(*graphs: Graph, options: Options | None = None) -> results.WorkersCheck:
     """The collectives that would hang or fail, given one graph for each worker."""
-    return _report(results.WorkersCheck, "check_workers", graphs, {}, options)
+    shaped = [_graphs.with_shapes(graph) for graph in graphs]
+    return _report(results.WorkersCheck, "check_workers", shaped, {}, options)
 
 
 def diff(before: Graph, after: Graph, /, *, options: Options | None = None) -> results.Diff:

@@ -83,6 +83,7 @@ class Total:
 @dataclass(frozen=True)
 class Weight:
     name: str
+    function: Optional[str]
     op: Optional[str]
     dtype: Optional[str]
     shape: Optional[List[int]]
