@@ -37,10 +37,18 @@ describe("a save", function()
     end
   end)
 
+  it("tells a model by its content, whatever its name", function()
+    space:expect(0, "ln -s model/saved_model.pb link.pb && graft convert model -o a.meta.pbtxt")
+    space:expect(0, "graft convert model -o a.meta && mv a.meta a.pb && mv a.meta.pbtxt a.pbtxt")
+    for _, target in ipairs { "link.pb", "a.pb", "a.pbtxt" } do
+      assert.matches("would lose", space:expect(2, "graft convert in.pbtxt -o " .. target).stderr)
+    end
+  end)
+
   it("gives a Lua host the same choice", function()
     local graph = load "in.pbtxt"
     assert.error_matches(function()
-      graph:save(space.folder .. "/model")
+      graph:save(assert(space.folder .. "/model", "a message is no option"))
     end, "would lose")
     graph:save(space.folder .. "/model", { force = true })
     assert.same({}, { table.unpack(load("model"):variables()) })

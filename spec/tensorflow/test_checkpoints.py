@@ -164,6 +164,16 @@ class WrittenCheckpointTest(CheckpointTest):
         self.graft(*words, to="lost.pb", status=2)
         self.assertIn("no room for the variables' new values", self.said)
 
+    def test_a_value_that_the_model_would_overwrite_is_refused(self):
+        with tf.Graph().as_default(), v1.Session() as session:
+            x, w = v1.placeholder(tf.float32, (None, 4)), v1.Variable(W)
+            session.run(w.initializer)
+            start = tf.group(w.assign(W * 2, read_value=False))
+            v1.saved_model.simple_save(
+                session, str(self.folder / "m"), {"x": x}, {"y": x @ w}, start
+            )
+        self.assert_refused("as it starts", self.rule(TRIPLE), self.folder / "m", to="out")
+
     def test_a_meta_graph_becomes_a_saved_model(self):
         self.train()
         graft("convert", self.folder / "run/model-7.meta", "-o", self.folder / "out")

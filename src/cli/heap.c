@@ -7,12 +7,18 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-// A large graph touches fresh memory faster than the kernel hands it out in 4 KiB pages.
-void heap_prepare(void) {
 #ifndef GRAFT_SANITIZED
+// A large graph touches fresh memory faster than the kernel hands it out in 4 KiB pages.
+static void ask_for_huge_pages(void) {
   mi_option_enable(mi_option_large_os_pages);
-#endif
 }
+
+// By the time of main, the libraries' constructors have made mimalloc map its first 32 MiB.
+__attribute__((section(".preinit_array"),
+               used)) static void (*const first)(void) = ask_for_huge_pages;
+#endif
+
+void heap_prepare(void) {}
 
 static void *or_exit(void *block) {
   if (block) return block;

@@ -28,7 +28,9 @@ static const char *newest_listed(Arena *arena, const char *list) {
   Str listed = wire_get_bytes(buffer_str(&state), CHECKPOINT_STATE_MODEL_CHECKPOINT_PATH);
   const char *newest = failed(arena->context) ? NULL : arena_copy(arena, listed).data;
   buffer_free(&state);
-  if (!newest) return NULL;
+  if (newest && !*newest)
+    fail(arena->context, STATUS_BAD_INPUT, "%s: it names no checkpoint", list);
+  if (!newest || !*newest) return NULL;
   const char *folder = path_parent(arena, list);
   const char *beside = path_join(arena, folder, path_name(newest).data);
   if (*newest != '/') return path_join(arena, folder, newest);

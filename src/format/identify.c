@@ -3,9 +3,13 @@
 #include "base/quote.h"
 #include "format/fields.h"
 #include "format/foreign.h"
+#include "format/text/encoding.h"
 #include "format/text/lexer.h"
 #include "format/text/names.h"
 #include "proto/saved_model.pb-c.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 #define NOT_A_GRAPH "not a GraphDef, MetaGraph or SavedModel"
 
@@ -120,4 +124,29 @@ bool identify_text(Context *context, Str text, ContainerKind *kind) {
     return lexer_fail_expected(&lexer, "a field of a GraphDef, MetaGraph or SavedModel");
   return lexer_fail(&lexer, start.data, NOT_A_GRAPH ": none has a field %s%s",
                     QUOTED(suggestion.wanted), HINT(&suggestion));
+}
+
+// A MetaGraph's graph comes first or second, where a GraphDef has its first two nodes.
+static bool has_second_node(int descriptor, Str head) {
+  uint64_t tag, size;
+  Str rest = head;
+  char next;
+  return wire_read_varint(&rest, &tag) && tag == GRAPH_NODE && wire_read_varint(&rest, &size) &&
+         size <= WIRE_MAX_SIZE &&
+         pread(descriptor, &next, 1, (off_t)(head.size - rest.size + size)) == 1 &&
+         next == GRAPH_NODE;
+}
+
+bool file_may_hold_model(Context *context, const char *path) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  char start[4096];
+  ssize_t size = read(descriptor, start, sizeof start);
+  Str head = {start, size > 0 ? (size_t)size : 0};
+  ContainerKind kind;
+  bool is_graph_def = is_text(head)
+                          ? identify_text(context, head, &kind) && kind == CONTAINER_GRAPH_DEF
+                          : has_second_node(descriptor, head);
+  close(descriptor);
+  return forgive_bad_data(context) && !is_graph_def;
 }

@@ -11,5 +11,8 @@ const MessageSchema *container_schema(ContainerKind kind);
 bool identify_binary(Context *context, Str bytes, ContainerKind *kind, Validation *validation);
 // `text` is UTF-8.
 bool identify_text(Context *context, Str text, ContainerKind *kind);
+// False when the start of the file shows that it is no MetaGraph or SavedModel, or it cannot be
+// read.
+bool file_may_hold_model(Context *context, const char *path);
 // Records that the input is no graph, and what it seems to be if that is known. Returns false.
 bool fail_foreign(Context *context, const char *description);

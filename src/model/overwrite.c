@@ -1,6 +1,7 @@
 #include "model/overwrite.h"
 
 #include "base/diagnostics.h"
+#include "format/identify.h"
 #include "format/model_folder.h"
 #include "graph/meta.h"
 #include "io/path.h"
@@ -10,7 +11,8 @@
 
 Document *read_former_model(const Document *document, const Destination *destination) {
   Context *context = document->context;
-  if (!destination->file || destination->format.kind == CONTAINER_GRAPH_DEF || failed(context))
+  // A plain graph has nothing to lose, so a large one is not read just to be replaced.
+  if (!destination->file || failed(context) || !file_may_hold_model(context, destination->file))
     return NULL;
   const Diagnostic *mark = context->diagnostics;
   Document *former = document_read(context, document->graphs.items[0]->registry, destination->file,
@@ -48,6 +50,7 @@ static Holdings holdings_of(Arena *arena, const Document *document, ContainerKin
   Holdings holdings = {0};
   for (size_t i = 0; i < document->graphs.count; i++) {
     Graph *graph = document->graphs.items[i];
+    if (kind == CONTAINER_GRAPH_DEF) break;
     if (kind != CONTAINER_SAVED_MODEL && graph != document_main_graph(document)) continue;
     holdings.has_saver |= graph_has_saver(graph);
     holdings.has_objects |= wire_get_bytes(graph->meta_graph, META_GRAPH_OBJECT_GRAPH).size > 0;

@@ -84,16 +84,18 @@ static void unlist_unneeded(Graph *graph, Tree *list, bool holds_messages, const
 
 // Drops the old saver's nodes, and gives `meta` one for the variables that are left.
 static bool rebuild_saver(Graph *graph, Tree *meta, const Restored *restored) {
-  uint32_t known_count = graph->node_count;
   Tree *objects = tree_first(meta, META_GRAPH_OBJECT_GRAPH);
   Tree *holder = objects ? tree_parse(meta->arena, STR("")) : meta; // The objects are to stay.
   NodeList variables = {0};
+  EACH_NODE (node, graph->main)
+    if (restored[node->id].key.data) (void)vec_push(graph->context, &variables, node);
   tree_clear(meta, META_GRAPH_SAVER);
-  if (saver_build(graph, holder, &variables, NULL) && meta_store(graph, meta) &&
-      sweep_main_graph(graph))
-    EACH_NODE (node, graph->main)
-      if (node->id < known_count && restored[node->id].key.data)
-        (void)vec_push(graph->context, &variables, node);
+  if (saver_build(graph, holder, &(NodeList){0}, NULL) && meta_store(graph, meta))
+    sweep_main_graph_around(graph, &variables);
+  size_t count = 0;
+  for (size_t i = 0; i < variables.count; i++)
+    if (node_is_live(variables.items[i])) variables.items[count++] = variables.items[i];
+  variables.count = count;
   if (saver_build(graph, holder, &variables, restored) && objects)
     tree_set(meta, META_GRAPH_SAVER, tree_encode(tree_get(holder, META_GRAPH_SAVER)));
   vec_free(graph->context, &variables);

@@ -51,7 +51,8 @@ static int graph_save(lua_State *L) {
   const Graph *graph = check_graph(L, 1);
   const char *path = check_path(L, 2);
   bool force = false;
-  if (!lua_isnoneornil(L, 3)) {
+  // In graph:save(assert(path, "message")), the message comes along.
+  if (!lua_isnoneornil(L, 3) && lua_type(L, 3) != LUA_TSTRING) {
     if (!lua_istable(L, 3)) raise_expected(L, 3, "a table of options");
     check_keys(L, 3, "a save", (const char *const[]){"force", NULL});
     if (raw_field(L, 3, "force") > LUA_TBOOLEAN) raise_error(L, "force must be true or false");

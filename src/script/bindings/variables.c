@@ -1,13 +1,15 @@
 // Reading and assigning the values of a model's variables.
 #include "eval/store.h"
+#include "model/narrow.h"
 #include "model/saver.h"
+#include "model/signature.h"
 #include "script/engine.h"
 #include "script/tensor.h"
 
 static const LuaClass variable_class = {"variable"};
 
 // A variable's user values.
-enum { NODE = 1, NAME, KEY, SLICE, VALUE_COUNT = SLICE };
+enum { NODE = 1, NAME, KEY, SLICE, OVERRIDE, VALUE_COUNT = OVERRIDE };
 
 static Str text_of(lua_State *L, int which) {
   Str text = lua_getiuservalue(L, 1, which) == LUA_TSTRING ? check_str(L, -1) : (Str){0};
@@ -22,6 +24,9 @@ static Node *check_variable(lua_State *L, Restored *restored) {
   lua_pop(L, 1);
   if (!node_is_variable(node)) raise_error(L, "%s is no longer a variable", QUOTED(node->name));
   *restored = (Restored){.key = text_of(L, KEY), .slice = text_of(L, SLICE)};
+  if (lua_getiuservalue(L, 1, OVERRIDE) != LUA_TNIL)
+    restored->override = check_value(L, lua_gettop(L));
+  lua_pop(L, 1);
   if (!restored->key.data)
     raise_error(L, "the variable %s has no value, as the model has no saver; run use_checkpoint",
                 QUOTED(node->name));
@@ -53,6 +58,9 @@ static int set_value(lua_State *L) {
   Restored restored;
   Node *node = check_variable(L, &restored);
   Graph *graph = node->body->graph;
+  if (restored.override.node)
+    raise_error(L, "the model assigns the constant %s to the variable %s as it starts; edit that",
+                QUOTED(restored.override.node->name), QUOTED(node->name));
   Scratch *scratch = push_scratch(L);
   Tensor old;
   describe_restored(&scratch->arena, node, restored, &old);
@@ -81,7 +89,11 @@ typedef struct {
 // Each tensor that the saver restores is listed once, under the name that Python shows.
 static Listed *list_variables(Arena *arena, Graph *graph, size_t *count) {
   bool has_saver = graph_has_saver(graph);
-  const Restored *restored = saver_restored(arena, graph);
+  Restored *restored = saver_restored(arena, graph);
+  NodeList initializers = {0};
+  if (meta_initializers(graph, meta_open(arena, graph), &initializers))
+    find_overrides(graph, restored, &initializers);
+  vec_free(graph->context, &initializers);
   Listed *all = ARENA_NEW(arena, Listed, graph->node_count + 1);
   CheckpointNames names;
   Map seen = {0};
@@ -117,6 +129,8 @@ static int variables(lua_State *L) {
     set_text(L, NAME, all[i].name);
     set_text(L, KEY, all[i].restored.key);
     set_text(L, SLICE, all[i].restored.slice);
+    push_value(L, all[i].restored.override);
+    lua_setiuservalue(L, -2, OVERRIDE);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   return return_copy(L, "assign to a variable's value");
