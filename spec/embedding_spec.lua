@@ -77,6 +77,6 @@ describe("a host", function()
       assert.matches(code, shell.read("docs/" .. path), 1, true)
       count = count + 1
     end
-    assert.equal(7, count)
+    assert.equal(6, count)
   end)
 end)

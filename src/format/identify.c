@@ -130,7 +130,7 @@ bool identify_text(Context *context, Str text, ContainerKind *kind) {
 static bool has_second_node(int descriptor, Str head) {
   uint64_t tag, size;
   Str rest = head;
-  char next;
+  char next = 0;
   return wire_read_varint(&rest, &tag) && tag == GRAPH_NODE && wire_read_varint(&rest, &size) &&
          size <= WIRE_MAX_SIZE &&
          pread(descriptor, &next, 1, (off_t)(head.size - rest.size + size)) == 1 &&
