@@ -167,10 +167,10 @@ class Keras(unittest.TestCase):
         self.fit(25, shares.dataset, steps_per_epoch=shares.steps_per_epoch)
 
     def test_fit_reads_all_of_a_share_that_apply_gave(self):
-        for count, size in (25, 4), (33, 8):
+        for count, size in (25, 4), (33, 8), (1, 2):
             whole = shuffled(count).batch(size)
             share = graft.tf.apply(whole, "auto_shard", num_workers=2, index=RANK)
-            self.fit(count, share.prefetch(1))
+            self.fit(count, graft.tf.apply(share.prefetch(1), "tf_data"))
 
     def test_a_layer_that_one_worker_has_frozen_is_found_before_the_first_step(self):
         def check(frozen_layer):

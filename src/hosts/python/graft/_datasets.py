@@ -38,9 +38,10 @@ def load(job: Job, dataset: tensorflow.data.Dataset, name: str) -> dict[int, ten
 
 def link_resources(job: Job, dataset: tensorflow.data.Dataset) -> None:
     """Makes the job's graph use the dataset's own variables and tables, and no copies of them."""
+    functions = {f.function.name: f.function for s in stages(dataset) for f in s._functions()}
     rows = (
-        f"{function.name.decode()}\t{_address(handle)}"
-        for function in _functions(dataset)
+        f"{name.decode()}\t{_address(handle)}"
+        for name, function in functions.items()
         for handle in function.captured_inputs
         if handle.dtype.name == "resource"
     )
@@ -66,6 +67,18 @@ def restore(
     restored._graft_original = original
     # Python keeps options of its own beside the graph's, and uses those in a tf.function.
     return restored.with_options(restored.options())
+
+
+def stages(dataset: tensorflow.data.Dataset) -> Iterator[Any]:
+    """The dataset and all that it was made from, through earlier rewrites too."""
+    pending, seen = [dataset], set()
+    while pending:
+        stage = pending.pop()
+        if id(stage) in seen:
+            continue
+        seen.add(id(stage))
+        yield stage
+        pending += [stage._graft_original] if hasattr(stage, "_graft_original") else stage._inputs()
 
 
 def _fill_stand_ins(graph: bytes, sources: dict[bytes, Any]) -> tuple[bytes, dict[str, Any]]:
@@ -94,20 +107,6 @@ def _lend(job: Job, constant: str, array: tensorflow.Tensor) -> int:
     value = _library.Attr(b"value", _library.ATTR_TENSOR, tensor=tensor)
     job.call(library.graft_node_set_attr, node, ctypes.byref(value))
     return int(tensor.data)
-
-
-def _functions(dataset: tensorflow.data.Dataset) -> list[Any]:
-    """The ConcreteFunctions of its stages, which TensorFlow has no public way to list."""
-    functions: dict[bytes, Any] = {}
-    pending, seen = [dataset], set()
-    while pending:
-        stage = pending.pop()
-        if id(stage) in seen:
-            continue
-        seen.add(id(stage))
-        pending += [stage._graft_original] if hasattr(stage, "_graft_original") else stage._inputs()
-        functions.update((each.function.name, each.function) for each in stage._functions())
-    return list(functions.values())
 
 
 def _serialize(tensor: tensorflow.Tensor) -> bytes:

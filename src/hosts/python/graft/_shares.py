@@ -129,7 +129,8 @@ class Share:
 
         def cut(_: tensorflow.Tensor, batch: Any) -> tensorflow.data.Dataset:
             pieces = tf.data.Dataset.from_tensors(batch).rebatch(sizes)
-            return pieces if self._drops else _fill(pieces, len(sizes))
+            filled = pieces if self._drops else pieces.concatenate(_empty_batches(pieces))
+            return filled.take(len(sizes))
 
         # enumerate keeps a tuple in one argument.
         return self._dataset.enumerate().flat_map(cut), steps
@@ -140,12 +141,13 @@ class Share:
         """A worker with fewer batches than another ends each pass with empty ones."""
         pieces, steps_each = self._cut(len(batch_counts), replicas)
         fewest, most = min(batch_counts), max(batch_counts)
-        is_remainder = self._drops and fewest == most - 1 > 0
-        steps = steps_each * (most - is_remainder)
-        if batch_counts[self.plan["index"]] * steps_each < steps:
+        if self._drops and fewest == most - 1 > 0:  # The odd batches are the remainder.
+            return pieces.take(fewest * steps_each * replicas).repeat(), fewest * steps_each
+        missing = (most - batch_counts[self.plan["index"]]) * steps_each * replicas
+        if missing:
             self._check_empty_batches()
-            return _fill(pieces, steps * replicas).repeat(), steps
-        return pieces.take(steps * replicas).repeat(), steps
+            pieces = pieces.concatenate(_empty_batches(pieces).take(missing))
+        return pieces.repeat(), most * steps_each
 
     def _replica_sizes(self, step_sizes: list[int], replicas: int) -> list[int]:
         sizes = _schedule.replica_sizes(step_sizes, replicas)
@@ -189,9 +191,8 @@ def check_agreement(fingerprints: list[dict[str, Any]]) -> None:
             )
 
 
-def _fill(batches: tensorflow.data.Dataset, count: int) -> tensorflow.data.Dataset:
-    """Exactly so many batches, with empty ones for any that are missing."""
-    return batches.concatenate(batches.rebatch([0], drop_remainder=True)).take(count)
+def _empty_batches(like: tensorflow.data.Dataset) -> tensorflow.data.Dataset:
+    return like.rebatch([0], drop_remainder=True)
 
 
 def _batch_of_several_stages(share: tensorflow.data.Dataset) -> dict[str, Any]:

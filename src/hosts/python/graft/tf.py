@@ -31,7 +31,9 @@ def apply(
     sharded it, and is None if none did. To train on several workers, use `distribute`.
     """
     result, plan = _rewrite(dataset, steps, {**(params or {}), **more_params}, options)
-    if plan and is_in_cluster() and result.cardinality() > 0:
+    earlier_plans = (getattr(stage, "shard_plan", None) for stage in _datasets.stages(dataset))
+    plan = plan or next(filter(None, earlier_plans), None)
+    if plan and is_in_cluster() and result.cardinality() >= 0:
         # Keras would run one step for each batch, and read only a part of a batch in each step.
         # It reads a dataset of unknown length to its end.
         result = result.filter(lambda *_: True)
@@ -64,9 +66,8 @@ def distribute(
     def share_out(whole: tensorflow.data.Dataset) -> _shares.Share:
         with cluster.failing_together():
             wanted = None if steps_per_epoch is None else _whole_steps(steps_per_epoch)
-            share = _shares.Share(
-                *_rewrite(whole, ["auto_shard", *steps], settings, options), wanted
-            )
+            rewritten, plan = _rewrite(whole, ["auto_shard", *steps], settings, options)
+            share = _shares.Share(rewritten, plan, wanted)
             if not wanted and not share.records and whole.cardinality() < 0:
                 raise UsageError(
                     "the number of records is not known, so pass steps_per_epoch: "
