@@ -71,7 +71,9 @@ enum {
   // Input files are mapped instead of read. The process dies if another one cuts such a file short.
   GRAFT_MAP_FILES = 1 << 1,
   // A call that gives a warning fails with GRAFT_FAILED, and a report that does is negative.
-  GRAFT_FAIL_ON_WARNING = 1 << 2
+  GRAFT_FAIL_ON_WARNING = 1 << 2,
+  // The firings of your own rules are not compared with what they replace.
+  GRAFT_NO_VERIFY = 1 << 3
 };
 
 // Frees `block` when new_size is 0, and otherwise acts as realloc. old_size is 0 for a NULL block.
@@ -351,6 +353,12 @@ GRAFT_API void graft_outputs_free(graft_outputs *outputs);
 GRAFT_API graft_status graft_compare(graft_buffer *report, bool *is_same, graft_document *first,
                                      graft_document *second, const graft_eval_options *options,
                                      unsigned flags);
+
+// Tests the steps' rules on graphs made to fit them, and answers as `graft verify` does. Unless
+// `folder` is NULL, each counterexample is saved there. `flags` may be GRAFT_JSON.
+GRAFT_API graft_status graft_verify(graft_buffer *report, bool *has_failed, graft_engine *engine,
+                                    const graft_step *steps, size_t step_count, const char *folder,
+                                    unsigned flags);
 
 // ---- Editing graphs -----------------------------------------------------------------------------
 //

@@ -27,9 +27,10 @@ end
 ---@param step graft.Runnable Also the path of a rule file.
 ---@param source graft.GraphSource
 ---@param params? graft.Params
+---@param options? graft.RunOptions
 ---@return graft.Graph
 ---@return graft.Diagnostic[]
-function testing.run(step, source, params)
+function testing.run(step, source, params, options)
   local graph, diagnostics = testing.graph(source), {}
   if type(step) == "string" then
     step = graft.load_step(step)
@@ -38,7 +39,7 @@ function testing.run(step, source, params)
   local previous = listen(function(diagnostic)
     diagnostics[#diagnostics + 1] = diagnostic
   end)
-  local has_returned, outcome, reason = pcall(graph.run, graph, step, params)
+  local has_returned, outcome, reason = pcall(graph.run, graph, step, params, options)
   listen(previous)
   if not has_returned then
     error(outcome, 0)
@@ -75,9 +76,10 @@ end
 ---@param before graft.GraphSource
 ---@param after graft.GraphSource
 ---@param params? graft.Params
+---@param options? graft.RunOptions
 ---@return string?
-local function rewrite_diff(step, before, after, params)
-  return testing.diff(after, (testing.run(step, before, params)))
+local function rewrite_diff(step, before, after, params, options)
+  return testing.diff(after, (testing.run(step, before, params, options)))
 end
 
 ---@param step graft.Runnable
@@ -88,6 +90,26 @@ local function change_diff(step, source, params)
   local graph = testing.graph(source)
   local original = graft.parse(graph:serialize())
   return testing.diff(original, (testing.run(step, graph, params)))
+end
+
+---nil when each rule of the step holds, and otherwise why the first that does not.
+---@param step graft.Runnable Also the path of a rule file.
+---@return string?
+function testing.unsoundness(step)
+  local results = graft.verify(type(step) == "string" and graft.load_step(step) or step)
+  for _, result in ipairs(results) do
+    if result.verdict ~= "holds" then
+      local verdict = result.verdict == "fails" and "fails" or "is untested"
+      return ("%s: rule '%s' %s: %s\n%s"):format(
+        result.place,
+        result.name,
+        verdict,
+        result.remark,
+        result.counterexample or ""
+      )
+    end
+  end
+  return #results == 0 and "the step has no rules" or nil
 end
 
 ---@param luassert table
@@ -107,6 +129,11 @@ if luassert then
   register(luassert, "same_graph", testing.diff)
   register(luassert, "rewrites", rewrite_diff)
   register(luassert, "leaves_alone", change_diff)
+  luassert:register("assertion", "sound", function(state, arguments)
+    local fault = testing.unsoundness(arguments[1])
+    state.failure_message = fault or "every rule holds"
+    return fault == nil
+  end)
 end
 
 return testing

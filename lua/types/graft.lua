@@ -38,6 +38,9 @@ graft.testing = require "graft.testing"
 ---@field below? string Another integer parameter, which must be larger.
 ---@field doc? string
 
+---@class graft.RunOptions
+---@field verify? boolean With false, the firings of rules are not compared with what they replace.
+
 ---@class graft.PassOptions
 ---@field run graft.Run
 ---@field params? table<string, graft.Parameter>

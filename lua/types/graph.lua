@@ -83,9 +83,10 @@ local Graph = {}
 ---Runs a step. If it declines or fails, its edits are undone.
 ---@param step graft.Runnable
 ---@param params? graft.Params
+---@param options? graft.RunOptions
 ---@return boolean is_done
 ---@return string? reason Why it declined.
-function Graph:run(step, params) end
+function Graph:run(step, params, options) end
 
 ---The main body, then the functions.
 ---@return graft.Body[]

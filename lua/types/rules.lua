@@ -128,6 +128,7 @@ function graft.like(node) end
 ---@field exclusive? boolean Leaves a match alone if an inner node has other consumers.
 ---@field keeps_shapes? boolean The replacement has the root's shape, so `_output_shapes` can stay.
 ---@field absorbs_effects? boolean The replacement does the work of the stateful inner nodes.
+---@field changes_values? boolean It is meant to change results, so its firings are not verified.
 ---@field params? table<string, graft.Parameter>
 ---@field doc? string
 
@@ -135,6 +136,19 @@ function graft.like(node) end
 ---@param name string
 ---@return fun(options: graft.RuleOptions): graft.Step
 function graft.rule(name) end
+
+---@class graft.Soundness
+---@field name string
+---@field place string The rule's file and line.
+---@field verdict "holds" | "fails" | "untested"
+---@field graphs integer How many it fired on.
+---@field remark? string Why it is untested, how it fails, or how far it holds.
+---@field counterexample? string
+
+---Tests each rule of the step on graphs made to fit its pattern. This is sampling, not proof.
+---@param step graft.Runnable
+---@return graft.Soundness[]
+function graft.verify(step) end
 
 ---@class graft.Scope
 local Scope = {}

@@ -56,7 +56,9 @@ void graft_engine_free(graft_engine *engine) {
 }
 
 Script *engine_script(graft_engine *engine) {
-  ScriptOptions options = {.is_trusted = engine->flags & GRAFT_TRUST, .limits = engine->limits};
+  ScriptOptions options = {.is_trusted = engine->flags & GRAFT_TRUST,
+                           .skips_verification = engine->flags & GRAFT_NO_VERIFY,
+                           .limits = engine->limits};
   if (!engine->script) engine->script = script_new(&engine->context, engine->registry, options);
   return engine->script;
 }

@@ -44,11 +44,12 @@ void summary_print_changes(Buffer *out, Changes changes) {
   }
 }
 
-// " (square x2, times_one x1)", for the rules anywhere inside the step.
+// " (square x2, times_one x1; 3 verified)", for the rules anywhere inside the step.
 static void print_fired_rules(Buffer *out, const StepResult *step) {
   StepResult alone = *step;
   alone.next = NULL;
   Map fired = {0};
+  size_t verifiable = 0, verified = 0;
   for (Walk walk = {.context = out->context, .step = &alone}; walk.step; walk_on(&walk)) {
     if (walk.is_leaving || !walk.step->rule_count) continue;
     bool stands = walk.step->status == STATUS_OK;
@@ -58,6 +59,8 @@ static void print_fired_rules(Buffer *out, const StepResult *step) {
       const RuleResult *rule = &walk.step->rules[i];
       MapEntry *entry = rule->fired ? map_entry(out->context, &fired, rule->name) : NULL;
       if (entry) entry->number += (int64_t)rule->fired;
+      if (rule->is_verified) verifiable += rule->fired;
+      verified += rule->verified;
     }
   }
   size_t count = fired.entries.count;
@@ -67,6 +70,7 @@ static void print_fired_rules(Buffer *out, const StepResult *step) {
     buffer_format(out, " x%lld", (long long)fired.entries.items[i].number);
   }
   if (count > MOST_RULES_IN_A_LINE) buffer_format(out, ", %zu more", count - MOST_RULES_IN_A_LINE);
+  if (verifiable) buffer_format(out, "; %zu verified", verified);
   if (count) buffer_push(out, ')');
   map_free(out->context, &fired);
 }
@@ -116,9 +120,11 @@ static void explain_step(Buffer *out, const StepResult *step, size_t depth, bool
     buffer_append(out, STR("rule "));
     print_name(out, rule->name, with_color);
     if (rule->fired)
-      buffer_format(out, ": fired %zu time%s\n", rule->fired, plural(rule->fired));
+      buffer_format(out, ": fired %zu time%s", rule->fired, plural(rule->fired));
     else
-      buffer_append(out, STR(": never fired\n"));
+      buffer_append(out, STR(": never fired"));
+    if (rule->fired && rule->is_verified) buffer_format(out, ", %zu verified", rule->verified);
+    buffer_push(out, '\n');
     print_lines(out, rule->explanation, depth + 1);
   }
 }
@@ -159,6 +165,7 @@ static void write_rules(Json *json, const StepResult *step) {
     json_begin_object(json, NULL);
     json_string(json, "name", rule->name);
     json_int(json, "fired", (int64_t)rule->fired);
+    json_int(json, "verified", (int64_t)rule->verified);
     if (rule->explanation_json.size) json_raw(json, "explanation", rule->explanation_json);
     json_end_object(json);
   }

@@ -6,13 +6,9 @@
 #include <string.h>
 
 const Command *const commands[] = {
-    &command_run,     &command_convert,
-    &command_check,   &command_info,
-    &command_match,   &command_census,
-    &command_diff,    &command_eval,
-    &command_compare, &command_draw,
-    &command_repl,    &command_passes,
-    &command_ops,     NULL,
+    &command_run,   &command_verify, &command_convert, &command_check, &command_info,
+    &command_match, &command_census, &command_diff,    &command_eval,  &command_compare,
+    &command_draw,  &command_repl,   &command_passes,  &command_ops,   NULL,
 };
 
 const Option option_define = {
@@ -37,6 +33,9 @@ const Option option_memory_limit = {
     .name = "memory-limit",
     .value = "MIB",
     .help = "Stop rules that take more memory than this; 0 for no limit."};
+const Option option_no_verify = {
+    .name = "no-verify",
+    .help = "Do not compare the firings of your rules with what they replace."};
 const Option option_ops = {.name = "ops",
                            .value = "FILE",
                            .help = "Declare the ops of a Lua file or an OpList.",

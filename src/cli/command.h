@@ -41,12 +41,12 @@ extern const Command *const commands[];
 
 extern const Command command_census, command_check, command_convert, command_diff, command_draw,
     command_eval, command_compare, command_info, command_match, command_ops, command_passes,
-    command_repl, command_run;
+    command_repl, command_run, command_verify;
 
 // The options that several commands share.
 extern const Option option_define, option_fail_on_warning, option_force, option_help, option_json,
-    option_keep, option_memory_limit, option_ops, option_output, option_quiet, option_time_limit,
-    option_trust;
+    option_keep, option_memory_limit, option_no_verify, option_ops, option_output, option_quiet,
+    option_time_limit, option_trust;
 
 // Complains, and returns NULL, when there is no such command.
 const Command *command_find(const char *name);

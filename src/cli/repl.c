@@ -152,7 +152,7 @@ const Command command_repl = {
                    "one fails, it writes nothing and exits with 1.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = {&option_output, &option_force, &option_keep, &option_time_limit,
+    .options = {&option_output, &option_force, &option_keep, &option_no_verify, &option_time_limit,
                 &option_memory_limit, &option_ops, &option_trust},
     .examples = {{"Look around a model, and try edits on it", "repl model.pb"}},
     .run = run,

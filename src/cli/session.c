@@ -54,6 +54,7 @@ ExitStatus session_open(Session *session, const Arguments *arguments) {
   unsigned flags = GRAFT_MAP_FILES;
   if (argument_value(arguments, &option_trust)) flags |= GRAFT_TRUST;
   if (argument_value(arguments, &option_fail_on_warning)) flags |= GRAFT_FAIL_ON_WARNING;
+  if (argument_value(arguments, &option_no_verify)) flags |= GRAFT_NO_VERIFY;
   heap_prepare();
   if (graft_engine_new(&session->engine, flags) != GRAFT_OK) {
     print_error("out of memory");

@@ -90,6 +90,7 @@ struct Node {
 
 typedef VEC(Node *) NodeList;
 typedef VEC(Body *) BodyList;
+typedef VEC(Value) ValueList;
 
 typedef struct {
   struct NameSlot *slots;

@@ -61,6 +61,16 @@ void *edit_saved_bytes(const Edit *edit) {
   return ((SavedMemory *)edit->old)->bytes;
 }
 
+void edit_swap_saved(const Edit *edit) {
+  SavedMemory *saved = edit->old;
+  char *now = saved->address;
+  for (size_t i = 0; i < saved->size; i++) {
+    char byte = now[i];
+    now[i] = saved->bytes[i];
+    saved->bytes[i] = byte;
+  }
+}
+
 static void index_name(Node *node) {
   NameTable *table = node_name_table(node);
   if (table && !(node->flags & NODE_DUPLICATE)) names_insert(table, node);
@@ -147,7 +157,8 @@ static void pop_edge(Node *node) {
 }
 
 bool raw_push_edge(Node *node, Value value) {
-  if (!node_reserve_edges(node, 1) || !record_for(node, (Edit){.kind = EDIT_PUSH_EDGE}))
+  if (!node_reserve_edges(node, 1) ||
+      !record_for(node, (Edit){.kind = EDIT_PUSH_EDGE, .index = node_edge_count(node)}))
     return false;
   push_edge(node, value);
   return true;

@@ -66,6 +66,8 @@ static inline Node *edit_node(const Graph *graph, const Edit *edit) {
 // For EDIT_SAVE and EDIT_RENAME: the memory that changed, and what it held before.
 const void *edit_saved_address(const Edit *edit);
 void *edit_saved_bytes(const Edit *edit);
+// Exchanges the two, so that doing it twice changes nothing.
+void edit_swap_saved(const Edit *edit);
 
 // Undoes edits until `count` are left. It allocates nothing.
 void journal_undo(Graph *graph, size_t count);

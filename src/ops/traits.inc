@@ -47,6 +47,8 @@ TRAIT(PER_ROW, "per_row")
 TRAIT(PARSES_ROWS, "parses_rows")
 // Its second input says how much to add before and after each axis of its first.
 TRAIT(PADS, "pads")
+// It does the same at every place of an image, apart from its edges.
+TRAIT(SLIDES, "slides")
 // It gives what its first input holds for each index or key in its second.
 TRAIT(LOOKS_UP, "looks_up")
 // Its first input is the shape of its result, whose elements are all equal or drawn alike.

@@ -34,7 +34,7 @@ typedef struct {
   size_t rewrites, budget;
 
   // The attempt under way.
-  size_t rule, first_edit;
+  size_t rule;
   FiringResult result;
   unsigned lineage;
 } Driver;
@@ -63,7 +63,7 @@ static bool fail_runaway(const Driver *driver, const Node *node) {
 }
 
 static bool charge_rewrite(Driver *driver, const Node *root) {
-  size_t weight = (graph_edit_count(driver->graph) - driver->first_edit) / EDITS_PER_REWRITE;
+  size_t weight = (graph_edit_count(driver->graph) - driver->firing.first_edit) / EDITS_PER_REWRITE;
   unsigned lineage = driver->lineage + 1 + (unsigned)(weight < MOST_WEIGHT ? weight : MOST_WEIGHT);
   driver->rewrites++;
   if (lineage > LONGEST_LINEAGE / 2 || driver->rewrites + LAST_REWRITES > driver->budget)
@@ -91,7 +91,6 @@ static unsigned least_lineage(const Driver *driver, const Matcher *match) {
 
 static bool fire(Matcher *match, void *data) {
   Driver *driver = data;
-  driver->first_edit = graph_edit_count(driver->graph);
   driver->result = firing_apply(&driver->firing, &driver->rules[driver->rule], match);
   if (driver->result != FIRING_REFUSED) {
     driver->lineage = least_lineage(driver, match);
@@ -114,11 +113,13 @@ static bool settle(Driver *driver, const Node *root) {
 
 static bool after_firing(Driver *driver, Node *node, Place place) {
   driver->outcomes[driver->rule].fired++;
+  driver->outcomes[driver->rule].verified += driver->firing.was_verified;
   if (driver->firing.wants_reason)
     log_firing(&driver->records[driver->rule].log, &driver->worklist.arena, node, place);
   if (driver->result == FIRING_SETTLED && !settle(driver, node)) return false;
-  if (graph_edit_count(driver->graph) != driver->first_edit &&
-      !(charge_rewrite(driver, node) && worklist_note_edits(&driver->worklist, driver->first_edit)))
+  if (graph_edit_count(driver->graph) != driver->firing.first_edit &&
+      !(charge_rewrite(driver, node) &&
+        worklist_note_edits(&driver->worklist, driver->firing.first_edit)))
     return false;
   return !node_is_live(node) || worklist_pass_on(&driver->worklist, driver->rule, node);
 }
@@ -165,7 +166,11 @@ bool rules_run(Graph *graph, const Rule *rules, size_t count, Arena *explanation
       .rules = rules,
       .rule_count = count,
       .outcomes = outcomes,
-      .firing = {graph, {.context = context}, {.context = context}, explanations != NULL},
+      .firing = {graph,
+                 {.context = context},
+                 {.context = context},
+                 explanations != NULL,
+                 .verifier = {graph}},
       .budget = BASE_BUDGET + (size_t)BUDGET_PER_NODE * graph->node_count,
   };
   if (worklist_init(&driver.worklist, graph, rules, count))
@@ -173,6 +178,7 @@ bool rules_run(Graph *graph, const Rule *rules, size_t count, Arena *explanation
   for (Node *node; (node = worklist_next(&driver.worklist, &driver.rule));) attempt(&driver, node);
 
   for (size_t i = 0; driver.records && i < count; i++) {
+    if (!failed(context)) verifier_remark(&driver.firing.verifier, &rules[i], &outcomes[i]);
     if (explanations && !failed(context))
       log_explain(&driver.records[i].log, explanations, graph, &driver.worklist.rules[i].matcher,
                   &outcomes[i]);

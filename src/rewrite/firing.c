@@ -32,6 +32,13 @@ bool firing_refuse_aloud(Firing *firing, const char *format, ...) {
   return false;
 }
 
+bool firing_verify(Firing *firing) {
+  if (!firing->rule->is_verified) return true;
+  FiringStart start = {firing->match, firing->first_new, firing->first_edit};
+  firing->was_verified = verifier_check(&firing->verifier, firing->rule, start);
+  return !failed(firing->graph->context);
+}
+
 static bool is_result(const Firing *firing, const Node *node) {
   for (size_t i = 0; i < firing->results.count; i++)
     if (firing->results.items[i].node == node) return true;
@@ -47,8 +54,8 @@ static void remove_leftovers(Firing *firing, uint32_t end) {
   }
 }
 
-// What a rule's functions did to the graph by themselves, from edit `first_edit` on.
-static FiringResult result_of_own_edits(Firing *firing, size_t first_edit, const Op *root_op) {
+// What a rule's functions did to the graph by themselves.
+static FiringResult result_of_own_edits(Firing *firing, const Op *root_op) {
   const Graph *graph = firing->graph;
   const Node *root = firing->match->nodes[0].node;
   if (!node_is_live(root)) {
@@ -58,7 +65,7 @@ static FiringResult result_of_own_edits(Firing *firing, size_t first_edit, const
   firing->results.count = 0;
   remove_leftovers(firing, graph->node_count);
   FiringResult result = FIRING_REFUSED;
-  for (size_t i = first_edit; i < graph_edit_count(graph); i++) {
+  for (size_t i = firing->first_edit; i < graph_edit_count(graph); i++) {
     Node *former_producer = NULL;
     const Node *node = graph_edited_node(graph, i, &former_producer);
     if (!node || (node->id >= firing->first_new && !node_is_live(node))) continue;
@@ -186,10 +193,9 @@ static bool report(Firing *firing, Str message) {
 static FiringResult apply(Firing *firing) {
   const Rule *rule = firing->rule;
   const Op *root_op = firing->match->nodes[0].node->op;
-  size_t first_edit = graph_edit_count(firing->graph);
   Reply reply = {&firing->scratch, rule->template, &firing->text, firing->wants_reason};
   bool goes_on = !rule->consult || rule->consult(rule, firing->match, &reply);
-  bool has_edited = rule->consult && graph_edit_count(firing->graph) != first_edit;
+  bool has_edited = rule->consult && graph_edit_count(firing->graph) != firing->first_edit;
   uint32_t built_end = firing->graph->node_count;
 
   if (goes_on && rule->action == ACTION_REPORT) {
@@ -201,7 +207,9 @@ static FiringResult apply(Firing *firing) {
     return rule->action == ACTION_REPLACE ? FIRING_REWROTE : FIRING_SETTLED;
   }
   if (!has_edited || failed(firing->graph->context)) return FIRING_REFUSED;
-  return result_of_own_edits(firing, first_edit, root_op);
+  FiringResult result = result_of_own_edits(firing, root_op);
+  region_clear(&firing->verifier.region);
+  return result != FIRING_REFUSED && firing_verify(firing) ? result : FIRING_REFUSED;
 }
 
 FiringResult firing_apply(Firing *firing, const Rule *rule, const Matcher *match) {
@@ -211,7 +219,8 @@ FiringResult firing_apply(Firing *firing, const Rule *rule, const Matcher *match
   firing->match = match;
   firing->first_new = graph->node_count;
   firing->text.size = firing->results.count = 0;
-  firing->refusal_is_surprising = false;
+  firing->first_edit = graph_edit_count(graph);
+  firing->refusal_is_surprising = firing->was_verified = false;
   if (!may_fire(firing)) return FIRING_REFUSED;
 
   bool kept_shapes = graph->edits_keep_shapes;
@@ -229,4 +238,5 @@ void firing_free(Firing *firing) {
   vec_free(context, &firing->outputs);
   vec_free(context, &firing->nodes);
   overwritten_free(&firing->overwritten, context);
+  verifier_free(&firing->verifier);
 }

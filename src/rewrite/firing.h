@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/buffers.h"
-#include "rewrite/rule.h"
+#include "rewrite/verify/verifier.h"
 
 typedef enum {
   FIRING_REFUSED, // The graph is as it was.
@@ -10,7 +10,8 @@ typedef enum {
   FIRING_SETTLED, // It took effect but the node still matches, so once is enough.
 } FiringResult;
 
-// One serves for a whole run. Start with the first four members, and end with firing_free.
+// One serves for a whole run. Start with the first four members and the verifier's graph, and end
+// with firing_free.
 typedef struct {
   Graph *graph;
   Arena scratch;
@@ -21,6 +22,9 @@ typedef struct {
   const Matcher *match;
   bool refusal_is_surprising; // The rule's author would want to hear of it.
   uint32_t first_new;         // The id of the first node built for this match.
+  size_t first_edit;
+  bool was_verified;
+  Verifier verifier;
   ValueList results, outputs;
   NodeList nodes;
   Overwritten overwritten; // Found for the first replacement.
@@ -34,6 +38,9 @@ void firing_free(Firing *firing);
 PRINTF_LIKE(2) bool firing_refuse(Firing *firing, const char *format, ...);
 // The same for a reason that the rule's author could not foresee, and should hear of.
 PRINTF_LIKE(2) bool firing_refuse_aloud(Firing *firing, const char *format, ...);
+
+// Compares the pairs in the verifier's region, if the rule is one to verify. False when that fails.
+bool firing_verify(Firing *firing);
 
 // The two actions that edit, in replacement.c. Each uses Firing.results, and may refuse.
 

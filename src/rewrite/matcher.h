@@ -4,8 +4,6 @@
 #include "graph/node.h"
 #include "rewrite/pattern.h"
 
-typedef VEC(Value) ValueList;
-
 typedef struct {
   bool is_bound;
   Value value;       // For a node, its output 0. For a rest, an output of the node that has them.

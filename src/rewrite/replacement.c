@@ -115,6 +115,18 @@ static bool plan_root(Firing *firing, Value root, const Value *values, size_t co
          copies_can_stay(firing, replaced_value(root));
 }
 
+// For the verifier: each used output of the root, or else its first, with what is planned for it.
+static bool pair_outputs(Firing *firing, Value root) {
+  for (size_t i = 0; firing->rule->is_verified && i < firing->outputs.count; i++) {
+    Value old = replaces_node(root) ? node_output(root.node, (int32_t)i) : root;
+    Value value = firing->outputs.items[i];
+    if (value.port != PORT_CONTROL && (firing->outputs.count == 1 || output_is_used(old)) &&
+        !region_pair(&firing->verifier.region, firing->graph->context, old, value))
+      return false;
+  }
+  return true;
+}
+
 static bool reads_state(const Node *node) {
   for (size_t i = 0; i < node->input_count; i++)
     if (dtype_is_ref(value_dtype(node_input(node, i)))) return true;
@@ -131,9 +143,10 @@ static Value source_of_match(const Matcher *match) {
   return (Value){0};
 }
 
-// The root's control inputs go to its heir, but must also hold back the new nodes before that
-// which read state. And what is built on constants alone must stay in the root's loop or branch.
-static bool tie_new_nodes(Firing *firing, const Node *root, Node *heir) {
+// The root's control inputs go to its replacement, but must also hold back the new nodes before
+// that which read state. And what is built on constants alone must stay in the root's loop or
+// branch.
+static bool tie_new_nodes(Firing *firing, const Node *root, Node *replacement) {
   Graph *graph = firing->graph;
   bool has_old_input = false;
   for (uint32_t id = firing->first_new, end = graph->node_count; id < end; id++) {
@@ -141,18 +154,18 @@ static bool tie_new_nodes(Firing *firing, const Node *root, Node *heir) {
     if (!node_is_live(node) || node_is_pseudo(node) || node->body != root->body) continue;
     for (size_t i = 0; i < node->input_count; i++) {
       const Node *producer = node->inputs[i].producer;
-      if (producer == root && (node->uses || node == heir))
+      if (producer == root && (node->uses || node == replacement))
         return fail(graph->context, STATUS_FAILED,
                     "the replacement uses the node that it replaces; insert_after keeps that node");
       has_old_input |= !is_new(firing, producer);
     }
-    if (root->control_count && node != heir && reads_state(node))
+    if (root->control_count && node != replacement && reads_state(node))
       node_copy_control_inputs(graph, node, root);
   }
-  if (has_old_input || !is_new(firing, heir) || !graph_has_trait(graph, TRAIT_SWITCH))
+  if (has_old_input || !is_new(firing, replacement) || !graph_has_trait(graph, TRAIT_SWITCH))
     return !failed(graph->context);
   Value source = source_of_match(firing->match);
-  return source.node ? node_wait_for_value(graph, heir, source) : !failed(graph->context);
+  return source.node ? node_wait_for_value(graph, replacement, source) : !failed(graph->context);
 }
 
 // The shapes that follow from an integer may depend on its value as well.
@@ -193,6 +206,7 @@ static bool replace_one_root(Firing *firing, bool is_whole_node, bool has_ties) 
     return fail(firing->graph->context, STATUS_FAILED,
                 "the pattern selects one output, but the replacement has %zu", results->count);
   return plan_root(firing, root, results->items, results->count, is_whole_node) &&
+         pair_outputs(firing, root) && firing_verify(firing) &&
          (!has_ties || inner_nodes_hand_over(firing, 1)) &&
          replace_root(firing, root, firing->first_new);
 }
@@ -205,8 +219,9 @@ static bool replace_several_roots(Firing *firing, bool has_ties) {
                 "the pattern has %zu roots, but the replacement has %zu values",
                 firing->match->query->root_count, count);
   for (size_t i = 0; i < count; i++)
-    if (!plan_root(firing, roots[i], &results[i], 1, false)) return false;
-  if (has_ties && !inner_nodes_hand_over(firing, count)) return false;
+    if (!plan_root(firing, roots[i], &results[i], 1, false) || !pair_outputs(firing, roots[i]))
+      return false;
+  if (!firing_verify(firing) || (has_ties && !inner_nodes_hand_over(firing, count))) return false;
 
   for (size_t i = 0; i < count; i++) {
     uint32_t first_new = firing->first_new;
@@ -220,6 +235,7 @@ static bool replace_several_roots(Firing *firing, bool has_ties) {
 }
 
 bool firing_replace(Firing *firing, const Template *template, bool has_ties) {
+  region_clear(&firing->verifier.region);
   if (firing->match->query->root_count > 1) return replace_several_roots(firing, has_ties);
   Value first = firing->results.items[0];
   bool is_whole_node = firing->results.count == 1 && first.port == 0 &&

@@ -21,6 +21,7 @@ typedef struct Rule {
   Str message;
   bool is_exclusive, keeps_shapes;
   bool absorbs_effects; // The replacement does the work of the matched nodes with effects.
+  bool is_verified;     // Each firing is compared with what it replaces.
 
   // Unless it is NULL, it is asked about each match, and may edit the graph. False refuses.
   bool (*consult)(const struct Rule *rule, const Matcher *match, Reply *reply);
@@ -28,7 +29,7 @@ typedef struct Rule {
 } Rule;
 
 typedef struct {
-  size_t fired;
+  size_t fired, verified;
   Str explanation, explanation_json; // See RuleResult.
 } RuleOutcome;
 

@@ -6,16 +6,17 @@
 
 // The tables that an engine keeps in Lua's registry.
 typedef enum {
-  TABLE_MODULE,   // The `graft` module, which a rule file never sees but in copy.
-  TABLE_INTERNAL, // "graft.internal".
-  TABLE_LAZY,     // From a member of the module to the embedded module that defines it.
-  TABLE_LIBRARY,  // The embedded modules that lazy members have loaded.
-  TABLE_GRAPHS,   // From a Graph's address to its handle. Weak.
-  TABLE_SCRATCH,  // Scratch spaces that are not in use.
-  TABLE_STEPS,    // From a name to a built-in, standard or added step.
-  TABLE_FILES,    // The cache of loaded rule files.
-  TABLE_ATTRS,    // The name of every attribute of every op, once someone has asked.
-  TABLE_FORWARDS, // The metatable of the parameters that a step is given.
+  TABLE_MODULE,        // The `graft` module, which a rule file never sees but in copy.
+  TABLE_INTERNAL,      // "graft.internal".
+  TABLE_LAZY,          // From a member of the module to the embedded module that defines it.
+  TABLE_LIBRARY,       // The embedded modules that lazy members have loaded.
+  TABLE_GRAPHS,        // From a Graph's address to its handle. Weak.
+  TABLE_SCRATCH,       // Scratch spaces that are not in use.
+  TABLE_STEPS,         // From a name to a built-in, standard or added step.
+  TABLE_FILES,         // The cache of loaded rule files.
+  TABLE_ATTRS,         // The name of every attribute of every op, once someone has asked.
+  TABLE_FORWARDS,      // The metatable of the parameters that a step is given.
+  TABLE_DEFINED_RULES, // A list of those that were made while Script.collects_rules.
   TABLE_COUNT,
 } EngineTable;
 
@@ -36,6 +37,7 @@ struct Script {
   lua_State *L; // The main thread.
   ScriptOptions options;
   bool is_guest; // The state is the host's.
+  bool collects_rules;
   unsigned call_depth;
   Meter meter;
   Frame *frame;
@@ -59,6 +61,8 @@ void reset_table(lua_State *L, EngineTable table);
 
 // Whether the chunk with this name is one of lua/graft/.
 bool is_library_source(const char *source);
+// Whether the nearest caller outside that library is a file of rules/.
+bool caller_is_standard(lua_State *L);
 // Whether a message holds something like "rules.lua:12: ".
 bool has_place(const char *message);
 // Marks the pending error as one that says already where it arose.

@@ -10,17 +10,26 @@ enum { PLACE_CAPACITY = 512, DEEPEST_CALLER = 64 };
 // Its bytes are the reason.
 static const LuaClass decline_class = {"decline"};
 
+static bool find_caller(lua_State *L, lua_Debug *frame) {
+  for (int level = 0; level < DEEPEST_CALLER && lua_getstack(L, level, frame); level++) {
+    lua_getinfo(L, "Sl", frame);
+    if (frame->currentline > 0 && !is_library_source(frame->source)) return true;
+  }
+  return false;
+}
+
 void locate_caller(lua_State *L, char *place, size_t capacity) {
   place[0] = '\0';
   lua_Debug frame;
-  for (int level = 0; level < DEEPEST_CALLER && lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline <= 0 || is_library_source(frame.source)) continue;
-    bool is_whole_path = frame.source[0] == '@' && frame.srclen + 16 < capacity;
-    snprintf(place, capacity, "%s:%d", is_whole_path ? frame.source + 1 : frame.short_src,
-             frame.currentline);
-    return;
-  }
+  if (!find_caller(L, &frame)) return;
+  bool is_whole_path = frame.source[0] == '@' && frame.srclen + 16 < capacity;
+  snprintf(place, capacity, "%s:%d", is_whole_path ? frame.source + 1 : frame.short_src,
+           frame.currentline);
+}
+
+bool caller_is_standard(lua_State *L) {
+  lua_Debug frame;
+  return find_caller(L, &frame) && str_starts_with(str_from(frame.source), STR("=rules/"));
 }
 
 static uint64_t hash_of_pending(const Context *context) {

@@ -15,7 +15,8 @@ typedef enum {
 
 typedef struct {
   Str name;
-  size_t fired;
+  size_t fired, verified;
+  bool is_verified; // Its firings were to be, though some may not have been.
   // Only when the run explains: where the rule fired and its closest misses, as lines for people
   // (each ended by a newline, not indented) and as a JSON object.
   Str explanation, explanation_json;

@@ -18,7 +18,8 @@ typedef struct {
 } ScriptLimits;
 
 typedef struct {
-  bool is_trusted; // Lifts the sandbox, but not the limits.
+  bool is_trusted;         // Lifts the sandbox, but not the limits.
+  bool skips_verification; // Of the firings of the user's rules.
   ScriptLimits limits;
   // Gets each line from Lua's `print`, without its newline. NULL sends it to standard error.
   void (*print)(void *data, Str line);

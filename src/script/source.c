@@ -21,7 +21,14 @@ const EmbeddedFile *find_embedded(const char *folder, Str module) {
 }
 
 bool is_library_source(const char *source) {
-  return str_starts_with(str_from(source), STR("@lua/graft/"));
+  return str_starts_with(str_from(source), STR("=lua/graft/"));
+}
+
+// Only a file's chunk name starts with "@", so no path can pass for that of an embedded one.
+static const char *chunk_prefix(Str text) {
+  for (const EmbeddedFile *file = embedded_files; file->path; file++)
+    if (file->text.data == text.data) return "=";
+  return "@";
 }
 
 static int push_bytes(lua_State *L) {
@@ -84,7 +91,7 @@ void push_chunk(lua_State *L, Str text, const char *name, int environment) {
   environment = lua_absindex(L, environment);
   lua_pushcfunction(L, compile);
   lua_pushlightuserdata(L, &text);
-  lua_pushfstring(L, "@%s", name);
+  lua_pushfstring(L, "%s%s", chunk_prefix(text), name);
   lua_call(L, 2, 1);
   lua_pushvalue(L, environment);
   lua_setupvalue(L, -2, 1);

@@ -3,8 +3,6 @@
 
 #include "tpu/cluster.h"
 
-typedef VEC(Value) ValueList;
-
 // A use of one of the function's results by a node outside.
 typedef struct {
   Node *consumer;

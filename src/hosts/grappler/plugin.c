@@ -147,7 +147,9 @@ static void optimize(void *state, const TfBuffer *graph, const TfItem *item, TfB
   *result = (TfBuffer){.data = graph->data, .size = graph->size};
   Job job = {.rules = getenv("GRAFT_RULES")};
   if (!job.rules || !*job.rules) return;
-  if (graft_engine_new(&job.engine, 0) != GRAFT_OK) {
+  const char *verify = getenv("GRAFT_VERIFY");
+  unsigned flags = verify && strcmp(verify, "0") == 0 ? GRAFT_NO_VERIFY : 0;
+  if (graft_engine_new(&job.engine, flags) != GRAFT_OK) {
     print_error("out of memory");
     return;
   }

@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-typedef VEC(Value) ValueList;
-
 typedef struct {
   Graph *graph;
   Effects *effects;

@@ -38,15 +38,17 @@ static RuleAction read_action(lua_State *L) {
 // Its upvalue is the name.
 static int define_rule(lua_State *L) {
   static const char *const options[] = {
-      "match",  "where", "replace",      "insert_after",    "report", "exclusive",
-      "params", "doc",   "keeps_shapes", "absorbs_effects", NULL};
+      "match",  "where", "replace",      "insert_after",    "report",         "exclusive",
+      "params", "doc",   "keeps_shapes", "absorbs_effects", "changes_values", NULL};
   lua_settop(L, OPTIONS);
   if (check_list(L, OPTIONS, "a rule", options) > 0)
     raise_error(L, "a rule must name its parts, as in { match = ..., replace = ... }");
   RuleDefinition *definition = lua_newuserdatauv(L, sizeof *definition, RULE_ACTION);
   *definition = (RuleDefinition){.is_exclusive = read_flag(L, "exclusive"),
                                  .keeps_shapes = read_flag(L, "keeps_shapes"),
-                                 .absorbs_effects = read_flag(L, "absorbs_effects")};
+                                 .absorbs_effects = read_flag(L, "absorbs_effects"),
+                                 .changes_values = read_flag(L, "changes_values"),
+                                 .is_standard = caller_is_standard(L)};
   if (!raw_field(L, OPTIONS, "match")) raise_error(L, "a rule needs `match`");
   lua_setiuservalue(L, DEFINITION, RULE_MATCH);
   if (raw_field(L, OPTIONS, "where") && !lua_isfunction(L, -1))
@@ -62,6 +64,12 @@ static int define_rule(lua_State *L) {
   lua_pushvalue(L, lua_upvalueindex(1));
   lua_setiuservalue(L, DEFINITION, RULE_NAME);
   push_rule_step(L, check_str(L, lua_upvalueindex(1)), OPTIONS, DEFINITION, run_rule_set);
+  push_table(L, TABLE_DEFINED_RULES);
+  if (!definition->is_standard && script_of(L)->collects_rules) {
+    lua_pushvalue(L, -2);
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+  }
+  lua_pop(L, 1);
   return 1;
 }
 

@@ -60,13 +60,25 @@ static bool run_and_check(lua_State *L, int step, int arguments, Graph *graph) {
   return graph_merge(graph, run);
 }
 
+static bool wants_verification(lua_State *L, int options) {
+  if (lua_isnoneornil(L, options)) return true;
+  if (check_list(L, options, "the options of a run", (const char *const[]){"verify", NULL}) > 0 ||
+      (raw_field(L, options, "verify") && !lua_isboolean(L, -1)))
+    raise_error(L, "the options of a run are written as { verify = false }");
+  return lua_isnil(L, -1) || lua_toboolean(L, -1);
+}
+
 static int graph_run(lua_State *L) {
   Graph *graph = check_graph(L, 1);
   Context *context = graph->context;
+  ScriptOptions *options = &script_of(L)->options;
+  bool skipped = options->skips_verification, skips = !wants_verification(L, 4) || skipped;
   lua_settop(L, 3);
   push_as_runnable(L, 2);
   check_arguments(L, 4, 3, ARGUMENTS_FOR_RUN);
+  options->skips_verification = skips;
   bool succeeded = (script_of(L)->frame ? step_run : run_and_check)(L, 4, 3, graph);
+  options->skips_verification = skipped;
   deliver_guest_diagnostics(L);
   if (!succeeded && context->status != STATUS_DECLINED) raise_pending(L);
   lua_pushboolean(L, succeeded);

@@ -213,12 +213,15 @@ static int compile(lua_State *L) {
   const RuleDefinition *definition = lua_touserdata(L, DEFINITION);
   Callbacks *callbacks = &compilation->callbacks;
   Rule *rule = compilation->rule;
-  *rule = (Rule){.name = definition_text(L, RULE_NAME),
-                 .place = definition_text(L, RULE_PLACE),
-                 .action = definition->action,
-                 .is_exclusive = definition->is_exclusive,
-                 .keeps_shapes = definition->keeps_shapes,
-                 .absorbs_effects = definition->absorbs_effects};
+  *rule =
+      (Rule){.name = definition_text(L, RULE_NAME),
+             .place = definition_text(L, RULE_PLACE),
+             .action = definition->action,
+             .is_exclusive = definition->is_exclusive,
+             .keeps_shapes = definition->keeps_shapes,
+             .absorbs_effects = definition->absorbs_effects,
+             .is_verified = definition->action == ACTION_REPLACE && !definition->changes_values &&
+                            !definition->is_standard && !script_of(L)->options.skips_verification};
   callbacks->has_where = lua_getiuservalue(L, DEFINITION, RULE_WHERE) == LUA_TFUNCTION;
   callbacks->has_action = lua_getiuservalue(L, DEFINITION, RULE_ACTION) == LUA_TFUNCTION;
   lua_getiuservalue(L, DEFINITION, RULE_MATCH);
@@ -271,6 +274,8 @@ void run_rule_set(lua_State *L, const RuleSetCall *call) {
   if (call->graph->context->status == STATUS_FAILED) mark_error_located(script_of(L));
   for (size_t i = 0; i < call->count; i++) {
     call->results[i].fired = outcomes[i].fired;
+    call->results[i].verified = outcomes[i].verified;
+    call->results[i].is_verified = rules[i].is_verified;
     if (!outcomes[i].explanation_json.data || !outcomes[i].explanation.data) continue;
     call->results[i].explanation = outcomes[i].explanation;
     call->results[i].explanation_json = outcomes[i].explanation_json;

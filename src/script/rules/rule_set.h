@@ -6,7 +6,8 @@
 
 typedef struct {
   RuleAction action;
-  bool is_exclusive, keeps_shapes, absorbs_effects;
+  bool is_exclusive, keeps_shapes, absorbs_effects, changes_values;
+  bool is_standard; // CI verifies these, so a run need not.
 } RuleDefinition;
 
 // A definition's user values.

@@ -1,0 +1,166 @@
+#include "rewrite/verify/search.h"
+
+enum {
+  ELEMENTS_FOR_A_ROUND = 256,
+  MOST_SAMPLES_IN_A_ROUND = 48,
+  MOST_REFUSED_SAMPLES = 8,
+  MOST_VARIED_INPUTS = 4,
+};
+
+// Past this, only the rounds that matter most are run.
+static const double WORK_FOR_A_SEARCH = 4e9;
+
+static bool has_work_left(const Search *search) {
+  return search->trial->work + (search->other_work ? *search->other_work : 0) < WORK_FOR_A_SEARCH;
+}
+
+static int share_of(const Search *search, int amount) {
+  return search->trial->is_brief ? amount / 8 : amount;
+}
+
+// Returns whether the original ran.
+static bool judge_outcome(Search *search, EvalOutcome outcome) {
+  if (outcome == EVAL_DONE) search->judge(search->sampler.data);
+  return outcome == EVAL_DONE;
+}
+
+static void run_round(Search *search, SampleKind kind) {
+  Trial *trial = search->trial;
+  trial_begin_round(trial, kind);
+  for (int i = 0, refused = 0;
+       i < share_of(search, MOST_SAMPLES_IN_A_ROUND) && refused < MOST_REFUSED_SAMPLES; i++) {
+    EvalOutcome outcome = sampler_draw(&search->sampler, (int)kind + i * ORDINARY_SAMPLE_KINDS);
+    bool is_beyond_graft = outcome == EVAL_NO_KERNEL || outcome == EVAL_TOO_MUCH_WORK;
+    if (is_beyond_graft && trial->finding.verdict == VERDICT_UNTRIED)
+      trial_give_up(trial, search->sampler.interpreter);
+    refused += !judge_outcome(search, outcome);
+    if (!trial_is_open(trial) || !has_work_left(search) || search->sampler.input_count == 0 ||
+        trial->element_count >= share_of(search, ELEMENTS_FOR_A_ROUND))
+      break;
+  }
+  trial_end_round(trial);
+}
+
+// ---- Variations on the shapes that the sampler has found
+
+typedef struct {
+  SampleKind kind;
+  size_t only_input; // SIZE_MAX for all.
+  bool shrinks;      // Open sizes become 1, which broadcasts.
+  int rank;          // For an input of open rank, unless it is RANK_UNKNOWN.
+} Variation;
+
+static Shape varied_shape(Shape known, Shape found, Variation variation, int64_t *dims) {
+  bool is_reranked = known.rank < 0 && variation.rank >= 0;
+  Shape shape = {is_reranked ? variation.rank : found.rank, dims};
+  for (int axis = 0, from = found.rank - shape.rank; axis < shape.rank; axis++, from++) {
+    bool is_open = known.rank < 0 || known.dims[axis] < 0;
+    dims[axis] = is_open && variation.shrinks ? 1 : from < 0 ? 2 : found.dims[from];
+  }
+  return shape;
+}
+
+static void run_variation(Search *search, Arena *arena, const Shape *found, Variation variation) {
+  Sampler *sampler = &search->sampler;
+  int64_t dims[MAX_RANK];
+  bool varies = variation.kind == SAMPLE_SPECIAL;
+  for (size_t i = 0; i < sampler->input_count; i++) {
+    bool is_varied = variation.only_input == SIZE_MAX || variation.only_input == i;
+    varies |= is_varied && !shape_equal(found[i], varied_shape(sampler->inputs[i].shape, found[i],
+                                                               variation, dims));
+  }
+  if (!varies || !trial_is_open(search->trial) || !has_work_left(search)) return;
+
+  trial_begin_round(search->trial, variation.kind);
+  for (int count = 0;
+       count < share_of(search, MOST_SAMPLES_IN_A_ROUND / 2) && trial_is_open(search->trial);
+       count++) {
+    arena_reset(arena);
+    for (size_t i = 0; i < sampler->input_count; i++) {
+      SampledInput *input = &sampler->inputs[i];
+      bool is_varied = variation.only_input == SIZE_MAX || variation.only_input == i;
+      Shape shape = is_varied ? varied_shape(input->shape, found[i], variation, dims) : found[i];
+      if (input->has_range)
+        sample_in_range(arena, &sampler->random, &input->value, input->dtype, shape, SAMPLE_NORMAL,
+                        &input->range);
+      else
+        sample_tensor(arena, &sampler->random, &input->value, input->dtype, shape, variation.kind);
+    }
+    if (failed(sampler->context) || !judge_outcome(search, sampler->run(sampler, &(Request){0})) ||
+        search->trial->element_count >= share_of(search, ELEMENTS_FOR_A_ROUND / 4))
+      break;
+  }
+  trial_end_round(search->trial);
+}
+
+static void run_variations(Search *search) {
+  static const int ranks[] = {1, 3, 4, 0};
+  const Sampler *sampler = &search->sampler;
+  Arena shapes = {.context = sampler->context}, values = shapes;
+  Shape *found = ARENA_NEW(&shapes, Shape, sampler->input_count + 1);
+  for (size_t i = 0; found && i < sampler->input_count; i++)
+    shape_copy(&shapes, &found[i], sampler->inputs[i].value.shape);
+  size_t varied_count =
+      sampler->input_count < MOST_VARIED_INPUTS ? sampler->input_count : MOST_VARIED_INPUTS;
+  for (size_t i = 0; !failed(sampler->context) && i < varied_count + (varied_count > 1); i++) {
+    size_t only = i < varied_count ? i : SIZE_MAX;
+    run_variation(search, &values, found, (Variation){SAMPLE_NORMAL, only, true, RANK_UNKNOWN});
+    for (size_t j = 0; j < COUNT_OF(ranks); j++)
+      run_variation(search, &values, found, (Variation){SAMPLE_NORMAL, only, false, ranks[j]});
+  }
+  if (!failed(sampler->context))
+    run_variation(search, &values, found,
+                  (Variation){SAMPLE_SPECIAL, SIZE_MAX, false, RANK_UNKNOWN});
+  arena_free(&shapes);
+  arena_free(&values);
+}
+
+void search_run(Search *search) {
+  // Small whole numbers come first, as they make the plainest counterexamples.
+  static const SampleKind rounds[] = {SAMPLE_TIES,     SAMPLE_NORMAL, SAMPLE_LARGE,
+                                      SAMPLE_POSITIVE, SAMPLE_SMALL,  SAMPLE_PIXELS};
+  enum { ESSENTIAL_ROUNDS = 3 };
+  for (size_t i = 0; i < COUNT_OF(rounds) && trial_is_open(search->trial); i++)
+    if (i < ESSENTIAL_ROUNDS || has_work_left(search)) run_round(search, rounds[i]);
+  if (trial_is_open(search->trial) && search->trial->finding.verdict != VERDICT_UNTRIED &&
+      search->sampler.input_count)
+    run_variations(search);
+  sampler_free(&search->sampler);
+}
+
+// ---- Sampling the inputs themselves
+
+typedef struct {
+  Search search;
+  const SampledInput *inputs;
+  Tensor *values;
+} Direct;
+
+static EvalOutcome run_directly(const Sampler *sampler, const Request *limits) {
+  Direct *direct = sampler->data;
+  const SampledInput *sampled = sampler->inputs;
+  for (size_t i = 0; i < direct->search.trial->input_count; i++)
+    direct->values[i] =
+        direct->inputs[i].value.dtype ? direct->inputs[i].value : (sampled++)->value;
+  return trial_run_original(direct->search.trial, direct->values, limits);
+}
+
+static void judge_directly(void *data) {
+  Direct *direct = data;
+  trial_judge(direct->search.trial, direct->values);
+}
+
+void search_inputs(Trial *trial, const SampledInput *inputs) {
+  Arena arena = {.context = trial->arena->context};
+  Direct direct = {.inputs = inputs, .values = ARENA_NEW(&arena, Tensor, trial->input_count + 1)};
+  Sampler sampler = {.context = arena.context,
+                     .inputs = ARENA_NEW(&arena, SampledInput, trial->input_count + 1),
+                     .run = run_directly,
+                     .data = &direct,
+                     .interpreter = &trial->interpreters[0]};
+  for (size_t i = 0; sampler.inputs && i < trial->input_count; i++)
+    if (!inputs[i].value.dtype) sampler.inputs[sampler.input_count++] = inputs[i];
+  direct.search = (Search){trial, sampler, judge_directly, NULL};
+  if (!failed(arena.context)) search_run(&direct.search);
+  arena_free(&arena);
+}

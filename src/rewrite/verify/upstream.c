@@ -1,0 +1,308 @@
+#include "rewrite/verify/upstream.h"
+
+#include "graph/build.h"
+#include "graph/call_graph.h"
+#include "graph/effects.h"
+#include "rewrite/verify/search.h"
+#include "shapes/shapes.h"
+
+enum {
+  SMALL_CONE = 64, // Of so few nodes, all are run at once.
+  WHOLE_CONE = INT32_MAX,
+  MOST_VISITS = 4, // In one run, as of a loop.
+  MOST_ENTRANCES = 4,
+  MOST_CALL_DEPTH = 32,
+  WORK_OF_A_NODE = 1 << 8,
+};
+
+// What is run to give a region its inputs.
+typedef struct {
+  const Region *region;
+  Arena *arena;
+  Context *context;
+  Effects effects;
+  double work;
+
+  ValueList fetches, sources; // The sources are sampled.
+  NodeList nodes;
+  bool *is_met;      // By node id.
+  bool is_cut_short; // By the limit on its depth.
+
+  Trial trial;
+  Interpreter interpreter;
+  Datum **latest; // For each input of the region.
+  Arena visit_arena;
+  Tensor *visits[MOST_VISITS]; // The inputs at each time that the region ran.
+  size_t visit_count;
+} Upstream;
+
+// ---- The cone of nodes that lead to the fetches
+
+static bool can_sample(DType dtype) {
+  return dtype_class(dtype) != DTYPE_OTHER;
+}
+
+// A TensorFlow 1 loop is run whole or not at all, and so only when it is met at its Exit.
+static bool may_cross_flow(const Node *node, bool crosses_loops) {
+  if (crosses_loops) return true;
+  if (node_has_trait(node, TRAIT_ENTER | TRAIT_EXIT | TRAIT_NEXT_ITERATION)) return false;
+  for (uint32_t i = 0; node_has_trait(node, TRAIT_MERGE) && i < node->input_count; i++)
+    if (node_has_trait(node->inputs[i].producer, TRAIT_NEXT_ITERATION)) return false;
+  return true;
+}
+
+static bool may_run(Upstream *upstream, const Node *node) {
+  enum { BEYOND_GRAFT = EFFECT_ANY & ~(EFFECT_READS_STATE | EFFECT_LOGS) };
+  return !node_is_pseudo(node) && !(node->flags & NODE_FED) && !node_is_placeholder(node) &&
+         node_is_reproducible(node) && !callee_effect(&upstream->effects, node, BEYOND_GRAFT);
+}
+
+typedef struct {
+  bool is_at_limit, is_whole, crosses_loops;
+} Reach;
+
+static void meet(Upstream *upstream, Value value, Reach *reach) {
+  Node *node = value.node;
+  if (upstream->is_met[node->id]) return;
+  reach->crosses_loops |= reach->is_whole && node_has_trait(node, TRAIT_EXIT);
+  bool runs = may_run(upstream, node) && may_cross_flow(node, reach->crosses_loops);
+  bool must_run = node_has_trait(node, TRAIT_CONSTANT) || !can_sample(value_presumed_dtype(value));
+  upstream->is_cut_short |= runs && reach->is_at_limit && !must_run;
+  if (runs && (!reach->is_at_limit || must_run)) {
+    upstream->is_met[node->id] = vec_push(upstream->context, &upstream->nodes, node);
+    return;
+  }
+  for (size_t i = 0; i < upstream->sources.count; i++)
+    if (value_equal(upstream->sources.items[i], value)) return;
+  upstream->work += (double)upstream->sources.count;
+  (void)vec_push(upstream->context, &upstream->sources, value);
+}
+
+// Goes up from the inputs of `ends`, by at most `depth` nodes. False when it has over `most`.
+static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, int depth,
+                      size_t most) {
+  while (upstream->nodes.count) upstream->is_met[vec_pop(&upstream->nodes)->id] = false;
+  upstream->sources.count = 0;
+  upstream->is_cut_short = false;
+  for (size_t i = 0; i < end_count; i++)
+    upstream->is_met[ends[i]->id] = vec_push(upstream->context, &upstream->nodes, ends[i]);
+  Reach reach = {.is_whole = depth == WHOLE_CONE};
+  for (size_t next = 0, level_end = end_count;
+       next < upstream->nodes.count && keep_going(upstream->context); next++) {
+    if (next == level_end) {
+      level_end = upstream->nodes.count;
+      depth--;
+    }
+    if (next >= most || upstream->sources.count > MOST_REGION_VALUES) return false;
+    reach.is_at_limit = depth <= 0;
+    upstream->work += WORK_OF_A_NODE;
+    const Node *node = upstream->nodes.items[next];
+    for (uint32_t i = 0; i < node->input_count; i++) meet(upstream, node_input(node, i), &reach);
+  }
+  return !failed(upstream->context);
+}
+
+// ---- Running it
+
+static void note_visit(Upstream *upstream) {
+  size_t count = upstream->region->inputs.count;
+  for (size_t i = 0; i < count; i++)
+    if (!upstream->latest[i]) return;
+  Tensor *inputs = ARENA_NEW(&upstream->visit_arena, Tensor, count + 1);
+  for (size_t i = 0; inputs && i < count; i++)
+    inputs[i] = tensor_kept_in(&upstream->visit_arena, upstream->latest[i]->tensor);
+  // The first visits stay, and the last.
+  upstream->visit_count -= upstream->visit_count == MOST_VISITS;
+  upstream->visits[upstream->visit_count++] = inputs;
+}
+
+static void observe(void *data, Value value, Datum *datum) {
+  Upstream *upstream = data;
+  const Region *region = upstream->region;
+  for (size_t i = 0; i < region->inputs.count; i++)
+    if (value_equal(region->inputs.items[i], value))
+      datum_put(upstream->context, &upstream->latest[i], datum_hold(datum));
+  for (size_t i = 0; i < region->originals.count; i++)
+    // A function runs only what its results need, which a copy of an edited node is not.
+    if (value_equal(region->originals.items[i], value) ||
+        (value_equal(region->replacements.items[i], value) &&
+         !region->originals.items[i].node->uses))
+      note_visit(upstream);
+}
+
+static EvalOutcome run_cone(const Sampler *sampler, const Request *limits) {
+  Upstream *upstream = sampler->data;
+  arena_reset(&upstream->visit_arena);
+  upstream->visit_count = 0;
+  size_t count = sampler->input_count;
+  Feed *feeds = ARENA_NEW(&upstream->visit_arena, Feed, count + 1);
+  for (size_t i = 0; feeds && i < count; i++) {
+    feeds[i] = (Feed){upstream->sources.items[i], sampler->inputs[i].value};
+    Datum *datum = datum_of_tensor(upstream->context, &feeds[i].tensor, NULL);
+    if (datum) observe(upstream, feeds[i].value, datum);
+    datum_release(upstream->context, datum);
+  }
+  Request request = *limits;
+  request.feeds = feeds;
+  request.feed_count = count;
+  request.fetches = upstream->fetches.items;
+  request.fetch_count = upstream->fetches.count;
+  request.ignores_control_inputs = true;
+  if (!request.step_limit)
+    request.step_limit = 16 * (int64_t)upstream->interpreter.graph->node_count + (1 << 16);
+  interpreter_free(&upstream->interpreter);
+  EvalOutcome outcome = feeds ? interpret(&upstream->interpreter, &request) : EVAL_ERROR;
+  upstream->work += upstream->interpreter.work;
+  for (size_t i = 0; i < upstream->region->inputs.count; i++)
+    datum_put(upstream->context, &upstream->latest[i], NULL);
+  // What stops a call after the region has run is of no account.
+  return upstream->visit_count && outcome != EVAL_ERROR ? EVAL_DONE : outcome;
+}
+
+static void judge_visits(void *data) {
+  Upstream *upstream = data;
+  for (size_t i = 0; i < upstream->visit_count && trial_is_open(&upstream->trial); i++)
+    if (trial_run_original(&upstream->trial, upstream->visits[i], NULL) == EVAL_DONE)
+      trial_judge(&upstream->trial, upstream->visits[i]);
+}
+
+// A variable may be trained or assigned, so it is sampled like any input.
+static SampledInput sampled_input(Arena *arena, Value source) {
+  SampledInput input = {.dtype = value_presumed_dtype(source), .shape = value_shape(source)};
+  Attr shape = node_attr(source.node, STR("shape"));
+  if (!node_is_variable(source.node) || !attr_is(shape, ATTR_SHAPE)) return input;
+  input.dtype = node_type(source.node, "dtype");
+  if (!attr_to_shape(arena, &input.shape, shape)) forgive_bad_data(arena->context);
+  return input;
+}
+
+// Results that are all NaN, as from a sampled variance, show nothing.
+static Finding search_cone(Upstream *upstream) {
+  const Region *region = upstream->region;
+  Graph *graph = upstream->interpreter.graph;
+  Sampler sampler = {.context = upstream->context,
+                     .inputs =
+                         ARENA_NEW(upstream->arena, SampledInput, upstream->sources.count + 1),
+                     .run = run_cone,
+                     .data = upstream,
+                     .interpreter = &upstream->interpreter};
+  for (size_t i = 0; sampler.inputs && i < upstream->sources.count; i++) {
+    sampler.inputs[sampler.input_count] =
+        sampled_input(upstream->arena, upstream->sources.items[i]);
+    if (can_sample(sampler.inputs[sampler.input_count].dtype))
+      upstream->sources.items[sampler.input_count++] = upstream->sources.items[i];
+  }
+  upstream->trial = (Trial){{graph, region->inputs.items, region->originals.items},
+                            {graph, region->inputs.items, region->replacements.items},
+                            region->inputs.count,
+                            region->originals.count,
+                            .arena = upstream->arena};
+  double earlier_work = upstream->work;
+  upstream->work = 0;
+  Search search = {&upstream->trial, sampler, judge_visits, &upstream->work};
+  if (!failed(upstream->context)) search_run(&search);
+  upstream->work += earlier_work + upstream->trial.work;
+  trial_free(&upstream->trial);
+  Finding finding = upstream->trial.finding;
+  bool tells = finding.verdict == VERDICT_DIFFERENT ||
+               (finding.verdict != VERDICT_UNKNOWN && finding.saw_numbers);
+  return tells ? finding : (Finding){0};
+}
+
+// ---- Within the region's own body
+
+// Agreement on any values from nearby is agreement on those that the graph gives there.
+static Finding compare_within_body(Upstream *upstream) {
+  static const int depths[] = {1, 4, 16, WHOLE_CONE};
+  const Region *region = upstream->region;
+  for (size_t i = 0; i < region->originals.count; i++)
+    (void)vec_push(upstream->context, &upstream->fetches, region->originals.items[i]);
+  // An input that only the replacement takes must be there by the time the original runs.
+  for (size_t i = 0; i < region->inputs.count; i++)
+    (void)vec_push(upstream->context, &upstream->fetches, region->inputs.items[i]);
+
+  Finding finding = {0};
+  if (find_cone(upstream, region->nodes.items, region->nodes.count, WHOLE_CONE,
+                region->nodes.count + SMALL_CONE))
+    finding = search_cone(upstream);
+  for (size_t i = 0;
+       i < COUNT_OF(depths) && (i || !finding.verdict) && !verdict_agrees(finding.verdict); i++) {
+    if (!find_cone(upstream, region->nodes.items, region->nodes.count, depths[i], SIZE_MAX)) break;
+    Finding farther = search_cone(upstream);
+    if (farther.verdict) finding = farther;
+  }
+  return finding;
+}
+
+// ---- Through the callers of a function
+
+// Lists the calls in the main graph that lead to the body. False if others may call it directly.
+static bool list_entrances(const CallGraph *calls, const Body *body, NodeList *entrances,
+                           int depth) {
+  if (depth > MOST_CALL_DEPTH || body->in_gradients || call_graph_uses(calls, body) == 0)
+    return false;
+  EACH_CALLER (site, calls, body) {
+    const Body *caller = site->node->body;
+    if (node_first_argument(site->node) < 0) return false;
+    if (entrances->count >= MOST_ENTRANCES) return false;
+    bool is_outermost =
+        !body_is_function(caller) || caller->in_object_graph || call_graph_uses(calls, caller) == 0;
+    if (is_outermost ? !vec_push(caller->graph->context, entrances, site->node)
+                     : !list_entrances(calls, caller, entrances, depth + 1))
+      return false;
+  }
+  return true;
+}
+
+static Finding compare_through(Upstream *upstream, Node *call) {
+  upstream->fetches.count = 0;
+  for (int32_t port = 0; port < node_output_count(call) && port < MOST_REGION_VALUES; port++)
+    (void)vec_push(upstream->context, &upstream->fetches, node_output(call, port));
+  return find_cone(upstream, &call, 1, WHOLE_CONE, SIZE_MAX) ? search_cone(upstream) : (Finding){0};
+}
+
+// `nearer` is what holds if the arguments can be anything.
+static Finding compare_through_callers(Upstream *upstream, const Body *function, Finding nearer) {
+  CallGraph calls;
+  NodeList entrances = {0};
+  upstream->work += (double)function->graph->node_count * 16;
+  Finding finding = {0};
+  bool is_known =
+      call_graph_make(&calls, function->graph) && list_entrances(&calls, function, &entrances, 0);
+  for (size_t i = 0; is_known && i < entrances.count && (i == 0 || verdict_agrees(finding.verdict));
+       i++) {
+    Finding found = compare_through(upstream, entrances.items[i]);
+    if (!verdict_agrees(found.verdict) || found.verdict > finding.verdict) finding = found;
+  }
+  vec_free(upstream->context, &entrances);
+  call_graph_free(&calls);
+  return finding.verdict ? finding : nearer;
+}
+
+Finding compare_from_upstream(Arena *arena, const Region *region, double *work) {
+  const Body *body = region->originals.items[0].node->body;
+  Graph *graph = body->graph;
+  Context *context = graph->context;
+  Upstream upstream = {.region = region,
+                       .arena = arena,
+                       .context = context,
+                       .effects = {.graph = graph},
+                       .is_met = mem_zeroed(context, graph->node_count, sizeof(bool)),
+                       .interpreter = {graph, {&upstream, .on_value = observe}},
+                       .latest = ARENA_NEW(arena, Datum *, region->inputs.count + 1),
+                       .visit_arena = {.context = context},
+                       .work = graph->node_count};
+  Finding finding = failed(context) ? (Finding){0} : compare_within_body(&upstream);
+  if (!verdict_agrees(finding.verdict) && body_is_function(body) && !body->in_object_graph &&
+      !failed(context))
+    finding = compare_through_callers(&upstream, body, finding);
+  *work += upstream.work;
+  interpreter_free(&upstream.interpreter);
+  effects_free(&upstream.effects);
+  arena_free(&upstream.visit_arena);
+  vec_free(context, &upstream.fetches);
+  vec_free(context, &upstream.sources);
+  vec_free(context, &upstream.nodes);
+  mem_free(context, upstream.is_met);
+  return finding;
+}

@@ -1,0 +1,22 @@
+// Checks that each firing of a rule computes what it replaces, while both are still in the graph.
+#pragma once
+
+#include "rewrite/rule.h"
+#include "rewrite/verify/region.h"
+
+// One serves for a whole run of rules. Start it with `graph`, and end it with verifier_free.
+typedef struct {
+  Graph *graph;
+  Region region; // The caller lists its pairs.
+  Buffer key;
+  Arena arena, scratch;
+  Map outcomes; // From a key to what was found.
+  Map remarks;  // From a rule's address to what its note will say.
+  double work;
+} Verifier;
+
+// Whether the firing counts as verified. When it is refuted, this fails with a counterexample.
+bool verifier_check(Verifier *verifier, const Rule *rule, FiringStart start);
+// Gives the rule's one note, if it has anything to say of these firings.
+void verifier_remark(Verifier *verifier, const Rule *rule, const RuleOutcome *outcome);
+void verifier_free(Verifier *verifier);
