@@ -128,6 +128,9 @@ class TensorFlow2Test(FreezeTest):
         self.check(model, {"word": ["blue", "pink", "red"]})
         self.graft("inference", model, to="again.pb")
         self.assertIn("run 'init_all_tables' once", self.said)
+        self.graft("sort_nodes", self.folder / "again.pb", to="served")
+        feeds = {"word": ["blue", "pink"]}
+        self.assert_serves(self.folder / "served", feeds, {"y": m.w.numpy()[2:]})
         self.assertNotIn(str(model).encode(), (self.folder / "again.pb").read_bytes())
         self.assert_lacks(self.folder / "again.pb", "ReadFile", "InitializeTableFromTextFileV2")
 
@@ -196,6 +199,20 @@ class TensorFlow2Test(FreezeTest):
         plain = self.graft("inference", model, to="out.pb")
         got = call_plain_graph(plain, feeds, ["y_values", "y_dense_shape"])
         self.assert_results(got, {"y_values": X[0] * 2, "y_dense_shape": np.int64([2, 2])})
+
+    def test_ragged_outputs_whose_rows_have_one_length(self):
+        m = module_with(w=np.float32(2))
+        model = self.save_function(
+            m, lambda x: {"y": tf.RaggedTensor.from_tensor(x * m.w)}, spec(None, 3)
+        )
+        frozen = self.graft("freeze_variables", model)
+        loaded = tf.saved_model.load(str(frozen))
+        np.testing.assert_equal(loaded.signatures["serving_default"](x=X)["y"].numpy(), X * 2)
+        with v1.Session(graph=tf.Graph()) as session:
+            ends = v1.saved_model.load(session, ["serve"], str(frozen)).signature_def
+            x, y = ends["serving_default"].inputs["x"], ends["serving_default"].outputs["y"]
+            values = session.run(y.composite_tensor.components[0].name, {x.name: X})
+        np.testing.assert_equal(values, X.ravel() * 2)
 
     def test_a_sharded_variable(self):
         m, whole = tf.Module(), weights(5, 3)
@@ -378,6 +395,45 @@ class StateTest(FreezeTest):
         with session_for(pruned) as session:
             session.run(starts)
             self.assertEqual(session.run("y:0", {"x:0": 1}), 21)
+
+    def checkpoint_with_a_table(self, prefix, saves_all=True):
+        words = str(self.write("words.txt", "red\ngreen\n"))
+        with tf.Graph().as_default(), v1.Session() as session:
+            start = tf.lookup.TextFileInitializer(words, tf.string, -2, tf.int64, -1)
+            ids = v1.lookup.StaticHashTable(start, 0).lookup(v1.placeholder(tf.string, [None], "x"))
+            w, scale = v1.Variable([0.0, 0.0]), v1.Variable(1.0)
+            shift = v1.Variable(10.0, collections=["local_variables"])
+            v1.metrics.mean(tf.add(tf.gather(w, ids) * scale, shift, "y"))
+            session.run([w.assign([1, 2]), scale.assign(2)])
+            v1.train.Saver([w, scale] if saves_all else [w]).save(
+                session, str(self.folder / prefix)
+            )
+        return self.folder / f"{prefix}.meta"
+
+    def test_tables_and_local_variables_of_a_checkpoint_are_filled(self):
+        meta, feeds, wanted = (
+            self.checkpoint_with_a_table("in"),
+            {"x": ["green"]},
+            {"y": np.float32([14])},
+        )
+        plain = self.graft("inference", meta, "--keep", "y", to="out.pb")
+        self.assertEqual(sum(node.op == "VarHandleOp" for node in read_graph(plain).node), 1)
+        folders = [
+            self.graft(*steps, "set_signature", meta, "-D", "outputs=y", "--keep", "y", to=to)
+            for steps, to in (([], "trainable"), (["freeze_variables"], "frozen"))
+        ]
+        self.graft("inference", self.checkpoint_with_a_table("run/in"), "--keep", "y", to="far.pb")
+        self.assertRegex(self.said, "warning.*still needs the file .*words.txt")
+        (self.folder / "words.txt").unlink()
+        self.assert_results(call_plain_graph(plain, feeds, "y"), wanted)
+        for folder in folders:
+            self.assert_serves(folder, feeds, wanted)
+
+    def test_a_variable_that_the_saver_leaves_out_is_refused(self):
+        meta = self.checkpoint_with_a_table("in", saves_all=False)
+        self.assert_refused("'Variable_1'.*saver leaves it out", "inference", meta, "--keep", "y")
+        self.assertFalse(self.graft("set_signature", meta, "-D", "outputs=y", status=2).exists())
+        self.assertRegex(self.said, "'Variable_1'.*saver leaves it out")
 
     def test_other_implementations_keep_matching_arguments(self):
         m = module_with(w=weights(3))

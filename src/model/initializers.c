@@ -97,6 +97,15 @@ static void mark_provided(Search *search, const NodeList *restored) {
   for (size_t i = 0; i < restored->count; i++) search->is_provided[restored->items[i]->id] = true;
 }
 
+static bool end_search(Search *search) {
+  Context *context = search->graph->context;
+  effects_free(&search->effects);
+  mem_free(context, search->is_provided);
+  vec_free(context, &search->pending);
+  vec_free(context, &search->initializers);
+  return !failed(context);
+}
+
 bool mark_initializers(Graph *graph, const NodeList *restored, uint8_t *marks) {
   Search search = {graph, .effects = {.graph = graph}};
   search.stays = marks;
@@ -108,9 +117,18 @@ bool mark_initializers(Graph *graph, const NodeList *restored, uint8_t *marks) {
   }
   keep_pending(&search);
   keep_groups(&search);
-  effects_free(&search.effects);
-  mem_free(graph->context, search.is_provided);
-  vec_free(graph->context, &search.pending);
-  vec_free(graph->context, &search.initializers);
-  return !failed(graph->context);
+  return end_search(&search);
+}
+
+bool initializers_of_state(Graph *graph, const NodeList *state, NodeList *initializers) {
+  Search search = {graph, .effects = {.graph = graph}};
+  search.stays = mem_zeroed(graph->context, graph->node_count + 1, 1);
+  mark_provided(&search, &(NodeList){0});
+  for (size_t i = 0; i < state->count; i++)
+    (void)vec_push(graph->context, &search.pending, state->items[i]);
+  keep_pending(&search);
+  for (size_t i = 0; i < search.initializers.count; i++)
+    (void)vec_push(graph->context, initializers, search.initializers.items[i]);
+  mem_free(graph->context, search.stays);
+  return end_search(&search);
 }

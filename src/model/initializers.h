@@ -13,3 +13,6 @@ bool node_sets_variable(const Node *node);
 // among them, unless the saver does or it is in `restored`. A NoOp that runs such nodes together
 // stays too, and stops waiting for those that go.
 bool mark_initializers(Graph *graph, const NodeList *restored, uint8_t *marks);
+// Appends the nodes that fill this state, and any further state that they read but the saver
+// leaves.
+bool initializers_of_state(Graph *graph, const NodeList *state, NodeList *initializers);

@@ -10,8 +10,19 @@
 // fill its tables. Appends the nodes that start each.
 bool meta_restorers(const Graph *graph, Tree *meta, NodeList *nodes);
 bool meta_initializers(const Graph *graph, Tree *meta, NodeList *nodes);
+// Whether the loaders of a SavedModel would find an op to run after the saver.
+bool meta_has_main_op(Tree *meta);
+void meta_set_main_op(Tree *meta, Str name);
 
-// Drops the other signatures and the collections that only training uses.
+#define GLOBAL_VARIABLES STR("variables")
+// No saver restores these, which start afresh in each session.
+#define LOCAL_VARIABLES STR("local_variables")
+// Appends the variables that a collection lists.
+bool meta_variables(const Graph *graph, Tree *meta, Str collection, NodeList *nodes);
+
+// Drops the collections that only training uses.
+void meta_drop_training(Tree *meta);
+// Drops those, and the other signatures.
 bool meta_keep_signature(Graph *graph, Tree *meta, Str name);
 // Drops the object graph, so that tf.saved_model.load runs the main graph as a server does.
 void meta_drop_objects(Tree *meta);

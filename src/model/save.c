@@ -7,6 +7,7 @@
 #include "model/descriptions.h"
 #include "model/overwrite.h"
 #include "model/settle.h"
+#include "model/startup.h"
 
 // Gives the transactions that hold the edits, one for each graph. NULL when out of memory.
 static Transaction *prepare(Document *document, ContainerKind kind, Names *outdated_files) {
@@ -19,8 +20,8 @@ static Transaction *prepare(Document *document, ContainerKind kind, Names *outda
   if (kind != CONTAINER_SAVED_MODEL || failed(document->context)) return edits;
   if (document->container.format.kind == CONTAINER_SAVED_MODEL)
     drop_outdated_descriptions(document_main_graph(document), outdated_files);
-  else
-    graph_make_servable(document_main_graph(document));
+  else if (graph_make_servable(document_main_graph(document)))
+    graph_add_startup(document_main_graph(document));
   return edits;
 }
 

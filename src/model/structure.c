@@ -2,7 +2,7 @@
 
 #include "model/signature_edit.h"
 
-enum { SPARSE_TENSOR_SPEC = 1 };
+enum { SPARSE_TENSOR_SPEC = 1, RAGGED_TENSOR_SPEC = 3 };
 
 static Tree *add_message(Tree *tree, uint32_t tag) {
   return tree_add(tree, tag, STR(""));
@@ -33,6 +33,23 @@ void structure_describe(Tree *structure, const SignatureTensor *tensor) {
     tree_add(spec, TENSOR_SPEC_NAME, tensor->key);
     tree_add(spec, TENSOR_SPEC_SHAPE, shape);
     tree_set_number(spec, TENSOR_SPEC_DTYPE, tensor->dtype);
+  }
+}
+
+void type_spec_open_ragged_sizes(Tree *spec) {
+  const Tree *kind = tree_get(spec, TYPE_SPEC_PROTO_TYPE_SPEC_CLASS);
+  if (!kind || kind->value != RAGGED_TENSOR_SPEC) return;
+  // Its state is a shape, a dtype, and the number of ragged axes as a zigzag integer.
+  Tree *state = tree_get(tree_get(spec, TYPE_SPEC_PROTO_TYPE_STATE), STRUCTURE_TUPLE);
+  uint64_t ragged_rank = 0, axis = 0;
+  EACH_FIELD (part, state, TUPLE_VALUE_VALUES) {
+    const Tree *number = tree_get(part, STRUCTURE_INT64_VALUE);
+    if (number) ragged_rank = number->value / 2;
+  }
+  Tree *shape = tree_get(tree_first(state, TUPLE_VALUE_VALUES), STRUCTURE_TENSOR_SHAPE_VALUE);
+  EACH_FIELD (dim, shape, SHAPE_DIM) {
+    if (axis > 0 && axis <= ragged_rank) tree_set_number(dim, DIM_SIZE, (uint64_t)-1);
+    axis++;
   }
 }
 

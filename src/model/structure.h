@@ -7,6 +7,9 @@
 Tree *structure_add_arguments(Tree *structure);
 // Makes it the spec of a dense, sparse or composite tensor.
 void structure_describe(Tree *structure, const SignatureTensor *tensor);
+// Without an object graph, tf.saved_model.load fails on a ragged tensor whose spec gives the length
+// of its rows. This takes such lengths out of a TypeSpecProto.
+void type_spec_open_ragged_sizes(Tree *spec);
 
 // Whether a function's arguments, or its results, have the keys, types and shapes of the signature.
 bool structure_has_inputs(Tree *structure, const Signature *signature);

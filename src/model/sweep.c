@@ -95,11 +95,21 @@ static void link_gradients(Library *library) {
   }
 }
 
-Body **link_implementations(Arena *arena, const Graph *graph) {
+// The two halves of a version's gradient share its interface, and each names the other.
+static Str interface_and_role(Arena *arena, const Body *function) {
+  Str interface = function_interface(function);
+  if (!interface.size) return interface;
+  bool is_forward = node_string(function->header, "backward_function_name").size;
+  bool is_backward = node_string(function->header, "forward_function_name").size;
+  return arena_format(arena, "%d%d%.*s", is_forward, is_backward, (int)interface.size,
+                      interface.data);
+}
+
+Body **link_implementations(Arena *arena, const Graph *graph, bool with_gradients) {
   Body **next = ARENA_NEW(arena, Body *, graph->bodies.count);
   Map firsts = {0};
   EACH_BODY (body, graph) {
-    Str interface = function_interface(body);
+    Str interface = with_gradients ? function_interface(body) : interface_and_role(arena, body);
     MapEntry *entry = next && interface.size ? map_entry(graph->context, &firsts, interface) : NULL;
     if (!entry) continue;
     if (!entry->pointer) entry->pointer = next[body->id] = body;
@@ -137,7 +147,7 @@ bool sweep_functions(Graph *graph, bool keeps_gradients) {
   Library library = {graph, .arena = {.context = context}};
   library.companions = ARENA_NEW(&library.arena, Companion *, graph->bodies.count);
   bool *is_reached = ARENA_NEW(&library.arena, bool, graph->bodies.count);
-  Body **implementations = link_implementations(&library.arena, graph);
+  Body **implementations = link_implementations(&library.arena, graph, keeps_gradients);
   EACH_BODY (body, graph)
     if (!failed(context)) add_companion(&library, body, implementations[body->id]);
   if (keeps_gradients && !failed(context)) link_gradients(&library);

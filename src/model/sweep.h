@@ -18,4 +18,5 @@ bool sweep_functions(Graph *graph, bool keeps_gradients);
 // Grappler picks among the functions that have the same one. Empty when it has none.
 Str function_interface(const Body *function);
 // By Body.id, the next in a ring of the functions with one interface, or NULL. NULL on failure.
-Body **link_implementations(Arena *arena, const Graph *graph);
+// Without `with_gradients`, the forward and backward functions form rings of their own.
+Body **link_implementations(Arena *arena, const Graph *graph, bool with_gradients);

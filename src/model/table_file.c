@@ -2,6 +2,10 @@
 
 #include "format/text/decimal.h"
 #include "graph/build.h"
+#include "graph/document.h"
+#include "graph/keep.h"
+#include "io/file.h"
+#include "io/path.h"
 
 enum { WHOLE_LINE = -2, LINE_NUMBER = -1 };
 
@@ -110,6 +114,62 @@ bool table_file_embed(Graph *graph, Node *initializer, const Node *table, Str te
     node_set_inputs(graph, initializer, inputs, COUNT_OF(inputs));
   }
   vec_free(graph->context, &lines);
+  arena_free(&arena);
+  return !failed(graph->context);
+}
+
+static bool node_fills_table_from_file(const Node *node) {
+  return op_is_version_of(node->op->name, STR("InitializeTableFromTextFile")) &&
+         node->input_count == 2;
+}
+
+// Neither a model nor a rule file may have the user's other files copied into the output.
+static const char *path_beside_model(Arena *arena, const Node *constant, Str name) {
+  const Container *input = &constant->body->graph->document->container;
+  if ((constant->flags & (NODE_ADDED | NODE_HAS_EDITS)) || str_find(name, '\0') < name.size ||
+      !path_exists(input->name.data))
+    return NULL;
+  const char *folder =
+      input->folder.size ? input->folder.data : path_parent(arena, input->name.data);
+  folder = path_resolve(arena, folder);
+  Str copy = arena_format(arena, "%.*s", (int)name.size, name.data);
+  const char *path = copy.data ? path_resolve(arena, copy.data) : "";
+  return *path && *folder && path_is_within(path, folder) && !path_is_special(path) &&
+                 !path_is_folder(path)
+             ? path
+             : NULL;
+}
+
+static void embed_own_file(Graph *graph, Arena *arena, Node *initializer) {
+  const Node *table = node_input(initializer, 0).node;
+  Node *constant = node_input(initializer, 1).node;
+  Tensor names;
+  if (!value_constant(arena, &names, node_output(constant, 0)) || names.dtype != DT_STRING ||
+      names.count != 1 || (node_keep_reasons(constant) & KEEP_ASSET))
+    return;
+  Str name = tensor_string(&names, 0);
+  const char *path = path_beside_model(arena, constant, name);
+  if (!path || !node_has_trait(table, TRAIT_TABLE)) {
+    graph_warn(graph, initializer,
+               "the result still needs the file %s, as only files in the model's folder go into it",
+               QUOTED(name));
+    return;
+  }
+  FileBytes contents = {0};
+  if (file_read(graph->context, &contents, path, false) &&
+      !table_file_embed(graph, initializer, table, contents.bytes))
+    fail_within(graph->context, "the table's file %s", QUOTED(name));
+  file_free(graph->context, &contents);
+}
+
+bool tables_embed_own_files(Graph *graph) {
+  Arena arena = {.context = graph->context};
+  NodeList initializers = {0};
+  EACH_NODE (node, graph->main)
+    if (node_fills_table_from_file(node)) (void)vec_push(graph->context, &initializers, node);
+  for (size_t i = 0; i < initializers.count && keep_going(graph->context); i++)
+    embed_own_file(graph, &arena, initializers.items[i]);
+  vec_free(graph->context, &initializers);
   arena_free(&arena);
   return !failed(graph->context);
 }

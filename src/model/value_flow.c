@@ -58,15 +58,13 @@ static void arrive(ValueFlow *flow, Arrival arrival) {
   (void)vec_push(flow->graph->context, &flow->arrivals, arrival);
 }
 
-// Grappler may call another implementation in a function's place, with the same arguments. The
-// gradients that share the interface take others.
+// Grappler may call another implementation in a function's place, with the same arguments.
 static void enter_implementations(ValueFlow *flow, const Body *callee, size_t position,
                                   const Node *source) {
   DType dtype = value_dtype(node_output(callee->arguments.items[position], 0));
   for (const Body *other = flow->next_implementation[callee->id]; other && other != callee;
        other = flow->next_implementation[other->id])
     if (other->arguments.count == callee->arguments.count &&
-        !node_string(other->header, "forward_function_name").size &&
         value_dtype(node_output(other->arguments.items[position], 0)) == dtype)
       reach_output(flow, other->arguments.items[position], 0, source);
 }
@@ -170,7 +168,7 @@ bool value_flow_trace(ValueFlow *flow, Graph *graph, const NodeList *sources) {
   flow->passages = ARENA_NEW(&flow->arena, Passage *, graph->node_count + 1);
   flow->positions = ARENA_NEW(&flow->arena, uint32_t, graph->node_count + 1);
   flow->leaders = ARENA_NEW(&flow->arena, const Node *, graph->node_count + 1);
-  flow->next_implementation = link_implementations(&flow->arena, graph);
+  flow->next_implementation = link_implementations(&flow->arena, graph, false);
   if (failed(context) || !call_graph_make(&flow->calls, graph)) return false;
   EACH_BODY (body, graph)
     for (uint32_t i = 0; i < body->results.count; i++)

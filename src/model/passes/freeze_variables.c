@@ -5,17 +5,21 @@
 #include "model/assets.h"
 #include "model/handles.h"
 #include "model/narrow.h"
+#include "model/other_checkpoint.h"
 #include "model/saver.h"
 #include "model/signature.h"
 #include "model/state.h"
 #include "model/sweep.h"
+#include "model/table_file.h"
 #include "rewrite/pass.h"
 
-enum { SIGNATURE, KEEP_STATE, DISCARD_WRITES };
+enum { SIGNATURE, CHECKPOINT, MOVING_AVERAGES, KEEP_STATE, DISCARD_WRITES };
 
 static const ParamSpec params[] = {
     [SIGNATURE] = {"signature", PARAM_STRING, "The one signature to keep. By default all stay.",
                    .is_optional = true},
+    [CHECKPOINT] = CHECKPOINT_PARAM,
+    [MOVING_AVERAGES] = MOVING_AVERAGES_PARAM,
     [KEEP_STATE] = {"keep_state", PARAM_BOOLEAN,
                     "Leaves the variables that carry state in a plain graph too, for a later step.",
                     "false"},
@@ -24,7 +28,7 @@ static const ParamSpec params[] = {
                         .is_optional = true},
 };
 
-enum { SAVER_USES = 1 << 0, INITIALIZERS_USE = 1 << 1 };
+enum { SAVER_USES = 1 << 0, INITIALIZERS_USE = 1 << 1, IS_GLOBAL = 1 << 2, IS_LOCAL = 1 << 3 };
 
 typedef struct {
   Graph *graph;
@@ -40,6 +44,13 @@ typedef struct {
   NodeList state;      // Those that stay.
 } Freezer;
 
+static void mark_listed(Freezer *freezer, Str collection, uint8_t mark) {
+  NodeList listed = {0};
+  if (meta_variables(freezer->graph, freezer->meta, collection, &listed))
+    for (size_t i = 0; i < listed.count; i++) freezer->uses[listed.items[i]->id] |= mark;
+  vec_free(freezer->graph->context, &listed);
+}
+
 static bool study_startup(Freezer *freezer) {
   Graph *graph = freezer->graph;
   NodeList nodes = {0};
@@ -51,6 +62,8 @@ static bool study_startup(Freezer *freezer) {
   if (meta_initializers(graph, freezer->meta, &nodes))
     find_overrides(graph, freezer->restored, &nodes);
   mark_ancestors(graph->context, &nodes, freezer->uses, INITIALIZERS_USE);
+  mark_listed(freezer, GLOBAL_VARIABLES, IS_GLOBAL);
+  mark_listed(freezer, LOCAL_VARIABLES, IS_LOCAL);
   vec_free(graph->context, &nodes);
   return !failed(graph->context);
 }
@@ -61,9 +74,13 @@ static bool restores_anything(const Freezer *freezer) {
   return false;
 }
 
+static bool is_unfilled(const Freezer *freezer, const Node *node) {
+  return node_is_variable(node) && !(freezer->uses[node->id] & ~IS_GLOBAL);
+}
+
 static bool has_unfilled_variable(const Freezer *freezer) {
   EACH_NODE (node, freezer->graph->main)
-    if (node_is_variable(node) && !freezer->uses[node->id]) return true;
+    if (is_unfilled(freezer, node)) return true;
   return false;
 }
 
@@ -203,7 +220,12 @@ static bool check_other_state(const Freezer *freezer) {
     if (freezer->uses[node->id] & SAVER_USES)
       return node_fail(node, STATUS_DECLINED,
                        "it cannot be frozen: the saver restores it, but not as a plain variable");
-    if (node_is_variable(node) && !freezer->uses[node->id] && unsaved_count++ == 0) unsaved = node;
+    if (!is_unfilled(freezer, node)) continue;
+    if (freezer->uses[node->id] & IS_GLOBAL)
+      return node_fail(node, STATUS_DECLINED,
+                       "it cannot be frozen: the saver leaves it out, so its trained value is "
+                       "unknown; save the model with all of its variables");
+    if (unsaved_count++ == 0) unsaved = node;
   }
   if (unsaved)
     graph_warn(freezer->graph, unsaved,
@@ -245,11 +267,16 @@ static void freeze_if_there_are_values(Freezer *freezer) {
          "them by name");
   else if (restores || (freezer->makes_plain_graph && meta_has_assets(freezer->meta)))
     freeze(freezer);
+  if (freezer->makes_plain_graph && !failed(graph->context)) tables_embed_own_files(graph);
 }
 
 static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
   if (!graph_is_written(graph)) return true;
+  bool takes_averages = values[MOVING_AVERAGES].boolean;
+  if ((values[CHECKPOINT].is_set || takes_averages) &&
+      !graph_use_checkpoint(graph, values[CHECKPOINT].text, takes_averages))
+    return false;
   Freezer freezer = {graph, values, .arena = {.context = context}};
   freezer.makes_plain_graph =
       graph->document->target == CONTAINER_GRAPH_DEF && !values[KEEP_STATE].boolean;

@@ -87,6 +87,7 @@ static bool cut(Graph *graph, Tree *meta, const Param *values) {
     if (!meta_keep_signature(graph, meta, name)) return false;
     redraw_signature(graph, signature_find(graph, meta, name), values, inputs);
   }
+  if (values[OUTPUTS].is_set) meta_drop_training(meta);
   for (size_t i = 0; i < values[OUTPUTS].item_count; i++)
     graph_keep(graph, values[OUTPUTS].items[i]);
   for (size_t i = 0; i < values[INPUTS].item_count && !failed(graph->context); i++)
