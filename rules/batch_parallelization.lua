@@ -13,6 +13,9 @@ local function parallel_batch(hazards)
       op.BatchDatasetV2 { "dataset", "size", "drops_remainder" },
     },
     where = function(m)
+      if hazards.random_access[m.root] then
+        return false, "a global shuffle needs random access to it"
+      end
       local cause = hazards.running_ahead[m.root]
       if cause then
         return false, ("%s would run in another order"):format(cause)

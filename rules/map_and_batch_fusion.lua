@@ -27,6 +27,9 @@ local function map_and_batch(hazards)
       op.BatchDatasetV2 { map, "size", "drops_remainder" },
     },
     where = function(m)
+      if hazards.random_access[m.root] then
+        return false, "a global shuffle needs random access to it"
+      end
       local cause = not m.calls and hazards.running_ahead[m.map]
       if cause then
         return false, ("%s would run in another order"):format(cause)

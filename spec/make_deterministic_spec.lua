@@ -34,14 +34,14 @@ describe("make_deterministic", function()
     { "range():map(noisy, 2):prefetch(1)", "Range Map ParallelMap Prefetch" },
     { "range():map(noisy, 2):repeats(2):take(9)", "Range Map ParallelMap Repeat Take" },
     { "range()" .. map_and_batch "noisy", "Range Map MapAndBatch" },
-    { "range()" .. interleave "part", "Range Interleave" },
-    { "range():map(noisy, 2):prefetch(1):take(9):repeats(2)", "Range Map Take Repeat" },
-    { "range():map(negate, 2):prefetch(1):map(stateful)", "Range Map Map" },
-    { "range()" .. map_and_batch "stateful" .. ":prefetch(1)", "Range Map Batch" },
-    { "range():map(stateful):add('ParallelBatchDataset', { 4, 2, false })", "Range Map Batch" },
+    { "range()" .. interleave "part", "Range Interleave Options" },
+    { "range():map(noisy, 2):prefetch(1):take(9):repeats(2)", "Range Map Take Repeat Options" },
+    { "range():map(negate, 2):prefetch(1):map(stateful)", "Range Map Map Options" },
+    { "range()" .. map_and_batch "stateful" .. ":prefetch(1)", "Range Map Batch Options" },
+    { "range():map(stateful):add('ParallelBatchDataset', { 4, 2, false })", "Range Map Batch Options" },
     {
       "range():map(stateful):add('ParallelFilterDataset', { 2, predicate = small })",
-      "Range Map Filter",
+      "Range Map Filter Options",
     },
   } do
     it("makes " .. case[2] .. " of " .. case[1], function()

@@ -49,6 +49,12 @@ local CASES = {
     { "range():map(negate, 2):filter(small)", "Range ParallelMap Filter Map" },
     { "range():map(negate):filter(small):filter(positive)", "Range Map Filter Map Filter" },
   },
+  map_vectorization = {
+    { "range():map(negate):map(square, 2):batch(2)", "Range Batch Map ParallelMap" },
+    { "range():map(negate):map(noisy):batch(2)", "Range Map Map Batch Map" },
+    { "range():map(negate):batch(2):ignore_errors()", "Range Map Batch IgnoreErrors" },
+    { "range():map(negate):take(3):batch(2)", "Range Map Take Batch" },
+  },
   map_and_batch_fusion = {
     { "range():map(noisy):batch(2)", "Range MapAndBatch" },
     { "range():map(stateful, 2):batch(2)", "Range MapAndBatch" },
@@ -92,7 +98,12 @@ local CASES = {
   tf_data = {
     {
       "range():map(negate):skip(0):map(square):batch(2):take(3)",
-      "Range MapAndBatch Take Prefetch",
+      "Range Batch ParallelMap Take Prefetch",
+    },
+    { "range():shuffle():repeats(2):batch(2)", "Range ShuffleAndRepeat Batch Prefetch" },
+    {
+      "range():map(negate):batch(2):add('GlobalShuffleDataset', { 1, 2, DummySeedGenerator {} })",
+      "Range ParallelMap Batch GlobalShuffle Prefetch",
     },
     {
       "range():map(negate):map(noisy):shuffle():repeats(2)",

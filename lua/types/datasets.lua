@@ -44,6 +44,7 @@ function graft.check_pipeline(graph) end
 ---@field effects table<graft.Node, graft.Node> Its function is random, or touches state.
 ---@field running_ahead table<graft.Node, graft.Node> In a background thread, it might give others.
 ---@field ignored_errors table<graft.Node, graft.Node> An `ignore_errors` lies downstream.
+---@field random_access table<graft.Node, graft.Node> A `global_shuffle` lies downstream.
 ---@field restarted_shuffles table<graft.Node, graft.Node> It may start a seeded shuffle again.
 
 ---@class graft.Graph

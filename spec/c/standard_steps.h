@@ -38,6 +38,7 @@ static const StandardStep standard_steps[] = {
     {"map_and_filter_fusion", "files.pb", {NULL}},
     {"map_fusion", "files.pb", {NULL}},
     {"map_parallelization", "files.pb", {NULL}},
+    {"map_vectorization", "files.pb", {NULL}},
     {"merge_duplicates", "frozen.pb", {NULL}},
     {"noop_elimination", "files.pb", {NULL}},
     {"order_collectives", "collectives.pb", {NULL}},

@@ -24,12 +24,14 @@ static void inherit(Search *search, Node *node, RunAhead gain) {
   if (!node) return;
   RunAhead *own = &search->nodes[node->id];
   if ((gain.flags & ~own->flags) || (gain.race && !own->race) || (gain.state && !own->state) ||
-      (gain.ignorer && !own->ignorer) || (gain.shuffle && !own->shuffle))
+      (gain.ignorer && !own->ignorer) || (gain.indexer && !own->indexer) ||
+      (gain.shuffle && !own->shuffle))
     vec_push(search->graph->context, &search->pending, node);
   own->flags |= gain.flags;
   if (!own->race) own->race = gain.race;
   if (!own->state) own->state = gain.state;
   if (!own->ignorer) own->ignorer = gain.ignorer;
+  if (!own->indexer) own->indexer = gain.indexer;
   if (!own->shuffle) own->shuffle = gain.shuffle;
 }
 
@@ -83,7 +85,8 @@ static void flow_upstream(Search *search, Node *node) {
   }
   if (has_two_consumers(node)) own->flags |= RESTARTS | (own->flags & UNFINISHED ? RIVALLED : 0);
   DatasetOp op = dataset_op_of(node);
-  RunAhead gain = {.ignorer = op.kind == STAGE_IGNORE_ERRORS ? node : own->ignorer};
+  RunAhead gain = {.ignorer = op.kind == STAGE_IGNORE_ERRORS ? node : own->ignorer,
+                   .indexer = op.kind == STAGE_GLOBAL_SHUFFLE ? node : own->indexer};
   for (uint32_t i = 0; i < node->input_count; i++) {
     gain.flags = flags_of_input(node, op, own->flags, i);
     inherit(search, node_input(node, i).node, gain);

@@ -13,6 +13,7 @@ typedef struct {
   const Node *race;    // A random op or a shuffle that another iterator would draw from meanwhile.
   const Node *state;   // An op that uses a variable or other state that can change.
   const Node *ignorer; // An ignore_errors that gets its elements, in the end.
+  const Node *indexer; // A global shuffle that asks for them by their index.
   const Node *shuffle; // The stage or one upstream that reseeds, if the stage may start twice.
   unsigned flags;      // For the search.
 } RunAhead;

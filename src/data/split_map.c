@@ -25,18 +25,12 @@ static bool cover_new_functions(MapSplitter *splitter) {
   return !failed(graph->context);
 }
 
-static bool is_marked_whole(const Node *node) {
-  return node_bool(node, "_noinline") || node_bool(node, "_XlaMustCompile");
-}
-
 // TensorFlow inlines the same calls before it runs them, so each still has random ops of its own.
 static bool should_inline(MapSplitter *splitter, const Node *node) {
   const Body *callee = node_call_target(node);
   if (!callee || !function_effect(splitter->effects, callee, EFFECT_RANDOM)) return false;
   splitter->inlined_node_count += callee->nodes.count;
-  return splitter->inlined_node_count <= MOST_INLINED_NODES && !is_marked_whole(node) &&
-         !is_marked_whole(callee->header) && node->input_count == callee->arguments.count &&
-         node_output_count(node) == (int64_t)callee->results.count && !function_obstacle(callee);
+  return splitter->inlined_node_count <= MOST_INLINED_NODES && call_can_be_opened(node);
 }
 
 // The function, or else a copy of it without random calls, so that their other work can stay.

@@ -3,6 +3,7 @@
 #include "data/serial.h"
 #include "data/split_map.h"
 #include "data/stage.h"
+#include "format/fields.h"
 #include "graph/call_graph.h"
 #include "rewrite/pass.h"
 
@@ -94,14 +95,18 @@ static void remove_asynchrony(Job *job, const Node *cause) {
     if (is_asynchronous(job->stages.items[i])) make_serial(job, job->stages.items[i], why, cause);
 }
 
-static void remove_races(Job *job) {
+// Returns whether a thread would race anywhere.
+static bool remove_races(Job *job) {
   const RunAhead *ahead = run_ahead_study(&job->arena, &job->effects);
+  bool has_race = false;
   for (size_t i = 0; i < job->stages.count && keep_going(job->graph->context); i++) {
     Node *stage = job->stages.items[i];
+    has_race |= ahead[stage->id].race != NULL;
     if (ahead[stage->id].race && is_asynchronous(stage))
       make_serial(job, stage, "is random, and another iterator draws from it too",
                   ahead[stage->id].race);
   }
+  return has_race;
 }
 
 static void draw_in_order(Job *job) {
@@ -120,17 +125,53 @@ static void draw_in_order(Job *job) {
   map_splitter_close(&splitter);
 }
 
+// Options that were set by name would win over the first of these, so each is turned off too.
+static void write_serial_options(Buffer *options) {
+  static const uint32_t optimizations[] = {
+      OPTIMIZATION_OPTIONS_APPLY_DEFAULT_OPTIMIZATIONS, OPTIMIZATION_OPTIONS_MAP_PARALLELIZATION,
+      OPTIMIZATION_OPTIONS_PARALLEL_BATCH, OPTIMIZATION_OPTIONS_FILTER_PARALLELIZATION,
+      OPTIMIZATION_OPTIONS_INJECT_PREFETCH};
+  size_t start = wire_begin(options, DATASET_OPTIONS_OPTIMIZATION_OPTIONS);
+  for (size_t i = 0; i < COUNT_OF(optimizations); i++) wire_put_value(options, optimizations[i], 0);
+  wire_end(options, start);
+  start = wire_begin(options, DATASET_OPTIONS_AUTOTUNE_OPTIONS);
+  wire_put_value(options, AUTOTUNE_OPTIONS_ENABLED, 0);
+  wire_end(options, start);
+}
+
+// TensorFlow optimizes a pipeline again when it runs it, and would put threads back.
+static void forbid_new_threads(Graph *graph) {
+  Context *context = graph->context;
+  if (failed(context)) return;
+  Value end = pipeline_find_end(graph);
+  if (context->status == STATUS_FAILED) {
+    clear_error(context);
+    graph_warn(graph, NULL,
+               "the graph does not end in one dataset, so TensorFlow's own optimizations stay on "
+               "and may add threads; name that dataset with --keep");
+    return;
+  }
+  Buffer options = {.context = context};
+  write_serial_options(&options);
+  if (!failed(context) &&
+      !str_equal(node_string(end.node, "serialized_options"), buffer_str(&options)))
+    stage_add_options(graph, end, buffer_str(&options));
+  buffer_free(&options);
+}
+
 static void make_deterministic(Job *job) {
   list_stages_and_keep_order(job);
   warn_of_unseeded(job);
   const Node *state = find_outside_state(job);
   if (state) {
     remove_asynchrony(job, state);
+    forbid_new_threads(job->graph);
     return;
   }
   bool draws = some_function_has_effect(&job->effects, EFFECT_RANDOM);
-  if (draws || graph_has_reseeding_stage(job->graph)) remove_races(job);
+  bool has_race = (draws || graph_has_reseeding_stage(job->graph)) && remove_races(job);
   if (draws) draw_in_order(job);
+  if (has_race) forbid_new_threads(job->graph);
 }
 
 static bool run(Graph *graph, const Param *params) {

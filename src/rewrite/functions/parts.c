@@ -42,6 +42,17 @@ bool function_check_movable(const Body *function) {
   return !failed(context);
 }
 
+static bool is_marked_whole(const Node *node) {
+  return node_bool(node, "_noinline") || node_bool(node, "_XlaMustCompile");
+}
+
+bool call_can_be_opened(const Node *node) {
+  const Body *callee = node_call_target(node);
+  return callee && !is_marked_whole(node) && !is_marked_whole(callee->header) &&
+         node->input_count == callee->arguments.count &&
+         node_output_count(node) == (int64_t)callee->results.count && !function_obstacle(callee);
+}
+
 static void copy_attrs_but(Graph *graph, Node *node, const Node *model, const char *excepted) {
   Arena arena = {.context = graph->context};
   size_t count;

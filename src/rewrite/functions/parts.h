@@ -7,6 +7,8 @@
 const char *function_obstacle(const Body *function);
 // Declines when there is such an obstacle.
 bool function_check_movable(const Body *function);
+// Whether the node is a call that nothing keeps whole, of a function without an obstacle.
+bool call_can_be_opened(const Node *node);
 
 // An empty function with the attributes of `model`, and its name followed by `suffix`.
 Body *function_add_like(Graph *graph, const Body *model, const char *suffix);

@@ -73,7 +73,7 @@ static int graph_pipeline_end(lua_State *L) {
   return 1;
 }
 
-enum { EFFECTS, RUNNING_AHEAD, IGNORED_ERRORS, RESTARTED_SHUFFLES, HAZARD_KINDS };
+enum { EFFECTS, RUNNING_AHEAD, IGNORED_ERRORS, RANDOM_ACCESS, RESTARTED_SHUFFLES, HAZARD_KINDS };
 
 typedef struct {
   const Node *causes[HAZARD_KINDS];
@@ -88,9 +88,9 @@ static Hazards *study_stages(Arena *arena, Effects *effects) {
     EACH_NODE (node, body) {
       if (!keep_going(graph->context) || !node_gives_dataset(node)) continue;
       const RunAhead *own = &ahead[node->id];
-      hazards[node->id] =
-          (Hazards){{callee_effect(effects, node, EFFECT_ANY_BUT_FILES),
-                     own->state ? own->state : own->race, own->ignorer, own->shuffle}};
+      hazards[node->id] = (Hazards){{callee_effect(effects, node, EFFECT_ANY_BUT_FILES),
+                                     own->state ? own->state : own->race, own->ignorer,
+                                     own->indexer, own->shuffle}};
     }
   return hazards;
 }
@@ -98,16 +98,16 @@ static Hazards *study_stages(Arena *arena, Effects *effects) {
 // NULL when there are none. This cannot raise, so that it can clean up.
 static Hazards *find_hazards(Arena *arena, Graph *graph) {
   Effects effects = {.graph = graph};
-  bool may_have_some = graph_has_stage(graph, STAGE_IGNORE_ERRORS) ||
-                       some_function_has_effect(&effects, EFFECT_ANY_BUT_FILES) ||
-                       graph_has_reseeding_stage(graph);
+  bool may_have_some =
+      graph_has_stage(graph, STAGE_IGNORE_ERRORS) || graph_has_stage(graph, STAGE_GLOBAL_SHUFFLE) ||
+      some_function_has_effect(&effects, EFFECT_ANY_BUT_FILES) || graph_has_reseeding_stage(graph);
   Hazards *hazards = may_have_some ? study_stages(arena, &effects) : NULL;
   effects_free(&effects);
   return hazards;
 }
 
 static int graph_dataset_hazards(lua_State *L) {
-  static const char *const names[] = {"effects", "running_ahead", "ignored_errors",
+  static const char *const names[] = {"effects", "running_ahead", "ignored_errors", "random_access",
                                       "restarted_shuffles"};
   Graph *graph = check_graph(L, 1);
   Arena *arena = &push_scratch(L)->arena;
