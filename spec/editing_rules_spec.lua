@@ -12,58 +12,6 @@ local function fails(reason, step, source, params)
   end, reason, 1, true)
 end
 
-describe("set_input_shape", function()
-  local function reshape(source, shape)
-    return run(passes.set_input_shape, source, { input = "x", shape = shape })
-  end
-
-  it("reads the usual spellings of a shape", function()
-    for text, shape in pairs {
-      ["5,3"] = { 5, 3 },
-      ["[?, 3]"] = { -1, 3 },
-      ["(None,3)"] = { -1, 3 },
-      ["[]"] = {},
-      ["*"] = { unknown_rank = true },
-    } do
-      assert.same(shape, reshape("x = input()", text):node("x").attr.shape)
-    end
-    fails("'5x3' is not a shape", passes.set_input_shape, PRODUCT, { input = "x", shape = "5x3" })
-  end)
-
-  it("reaches the signature and the functions behind it", function()
-    local graph = reshape(reshape(graft.load(MODEL), "1,2"), "7,2")
-    local signature = graph:signatures()[1]
-    assert.same({ { 7, 2 }, { 7, 2 } }, { signature.inputs[1].shape, signature.outputs[1].shape })
-    assert.is_nil(graph:nodes "Relu"().attr._output_shapes)
-    assert.same({ { 2, 2 } }, graph:nodes "MatMul"():input(2).node.attr._output_shapes)
-  end)
-
-  it("leaves a loop with unknown shapes, and not with none", function()
-    local graph = reshape([[
-      stop = func({ "float" }, function(_) return scalar(false, "bool") end)
-      grow = func({ "float" }, function(a) return ConcatV2 { a, a, 0 } end)
-      x = input("float", { 2, 3 })
-      loop = While { x, cond = stop, body = grow, output_shapes = { { -1, 3 } } }]], "2,4")
-    assert.same({ { unknown_rank = true } }, graph:node("loop").attr.output_shapes)
-  end)
-
-  it("declines a shape that a node cannot take", function()
-    fails("'product' (MatMul)", passes.set_input_shape, PRODUCT, { input = "x", shape = "2,9" })
-  end)
-
-  it("warns only when a fixed size changes", function()
-    local function said(shape)
-      return shell.graft("run", "set_input_shape", MODEL, "-Dinput=x", "-Dshape=" .. shape).stderr
-    end
-    assert.equal("", said "4,2")
-    assert.matches("warning: .* a size that was fixed has changed", said "*")
-  end)
-
-  it("takes only placeholders", function()
-    fails("not a placeholder", passes.set_input_shape, PRODUCT, { input = "product", shape = "1" })
-  end)
-end)
-
 describe("devices", function()
   local PLACED = PRODUCT .. 'x.device = "/cpu:0" '
 

@@ -127,7 +127,9 @@ class ShapeTest(EditingTest):
         model = self.two_signatures(batch=1)
         rows = [call_in_python(model, {"x": row[None]})["b"] for row in X]
         for shape, batch in (("2,3", 2), ("?,3", None)):
-            output = self.graft("set_input_shape", model, "-D", "input=x", "-D", f"shape={shape}")
+            words = "set_input_shape", model, "-Dinput=x", f"-Dshape={shape}"
+            self.assert_refused("output 'z' has no part", *words, to="refused")
+            output = self.graft(*words, "-Dcheck=false")
             for call in (call_in_python, call_in_session):
                 np.testing.assert_allclose(call(output, {"x": X})["b"], np.vstack(rows), rtol=1e-5)
             signature = tf.saved_model.load(str(output)).signatures["serving_default"]

@@ -26,7 +26,8 @@ struct Datum {
   Variable *variable;
   VEC(Datum *) items; // Tensors, and NULL for one that is not set.
   int64_t most_items; // Negative for no limit.
-  const Node *maker;  // Of an array. Its attributes say how the array behaves.
+  const Node *maker;  // Of a list or an array. Its attributes say how an array behaves.
+  const void *mark;   // For the hooks.
   int64_t dims[];
 };
 

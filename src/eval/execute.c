@@ -80,6 +80,8 @@ static void execute(Activation *activation, Instruction *instruction) {
   // An input that has no other holder after this may be changed in place.
   release_used_up(activation, instruction);
   if (is_live) {
+    if (interpreter->hooks.on_inputs)
+      interpreter->hooks.on_inputs(interpreter->hooks.data, instruction->node, operation->in);
     if (machine_count_step(operation->machine, instruction->node) && operation_run(operation))
       store_outputs(activation, instruction);
   } else if (instruction->role != ROLE_EXIT && instruction->role != ROLE_NEXT_ITERATION) {
@@ -134,8 +136,11 @@ bool program_run(Machine *machine, const Program *program, Datum **arguments, Da
     }
     datum_put(context, &arguments[i], NULL);
   }
-  for (const Slot *slot = program->feeds; slot; slot = slot->next_output)
+  for (const Slot *slot = program->feeds; slot; slot = slot->next_output) {
+    Node *node = graph_node_by_id(program->body->graph, slot->key.node_id);
+    tell_observer(machine, node_output(node, slot->key.port), slot->fed);
     slots[slot->index] = datum_hold(slot->fed);
+  }
   run_rounds(&activation, &program->root);
   for (size_t i = 0; i < program->result_count && machine_is_running(machine); i++)
     if (program->results[i]) results[i] = datum_hold(slots[program->results[i]->index]);

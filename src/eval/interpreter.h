@@ -36,6 +36,8 @@ typedef struct {
   const Value *fetches; // Of one body. PORT_CONTROL only runs the node, and gives a zeroed result.
   size_t fetch_count;
   bool ignores_control_inputs; // In the fetches' own body, for running a few nodes on their own.
+  // Those that an EnsureShape, a tensor list or a tensor array has for its tensors.
+  bool ignores_declared_shapes;
   // Real numbers are all doubles, results included, which shows how much of a result is rounding.
   bool widens;
   int64_t step_limit; // On the nodes that run, each round of a loop counted; 0 for none.
@@ -46,10 +48,12 @@ typedef struct {
   void *data;
   // Gives a variable's first value, which may borrow from `arena`. False when there is none.
   bool (*load_variable)(void *data, Arena *arena, const Node *variable, Tensor *value);
-  // Hears of each needed tensor that a node or an argument gives. It may hold the datum, or record
-  // an error.
+  // Hears of each needed tensor that a node, an argument or a feed gives. It may hold the datum, or
+  // record an error.
   void (*on_value)(void *data, Value value, Datum *datum);
   void (*on_progress)(void *data, double done);
+  // Hears of a node before it runs, and may replace its inputs. One that is not needed is NULL.
+  void (*on_inputs)(void *data, Node *node, Datum **inputs);
 } InterpreterHooks;
 
 // What the ComputeFunction of a declared op gets. It fills in the computation's outputs, or else

@@ -135,5 +135,8 @@ bool operation_run(Operation *operation) {
   if (!read_references(operation) || !(instruction->is_prepared || prepare(operation)))
     return false;
   if (operator_) return check_kinds(operation, operator_->inputs) && operator_->run(operation);
+  if (operation->machine->request->ignores_declared_shapes &&
+      node_is(operation->node, "EnsureShape"))
+    return forward(operation);
   return give_own_outputs(operation);
 }

@@ -16,7 +16,9 @@ static const int64_t SIZE_TABLES[][TABLE_AXES] = {
 static Shape choose_shape(const Sampler *sampler, size_t index, int variant, int64_t *dims) {
   const SizeChoice *choice = &sampler->sizes;
   Shape known = sampler->inputs[index].shape;
-  bool is_ranked = choice->ranked_input == SIZE_MAX || choice->ranked_input == index;
+  // A boolean is mostly a switch.
+  bool is_ranked = choice->ranked_input == index ||
+                   (choice->ranked_input == SIZE_MAX && sampler->inputs[index].dtype != DT_BOOL);
   Shape shape = {known.rank >= 0 ? known.rank : is_ranked ? choice->rank : 0, dims};
   for (int axis = 0; axis < shape.rank; axis++) {
     int step = axis < sampler->varying_axes ? variant : 0;

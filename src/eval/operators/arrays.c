@@ -16,7 +16,8 @@ static bool give_flow(Operation *operation) {
 static bool read_shape_attr(Operation *operation, Shape *shape, Arena *arena) {
   Attr attr = node_attr(operation->node, STR("element_shape"));
   *shape = SHAPE_UNKNOWN;
-  return !attr_is(attr, ATTR_SHAPE) || attr_to_shape(arena, shape, attr);
+  return !attr_is(attr, ATTR_SHAPE) || operation->machine->request->ignores_declared_shapes ||
+         attr_to_shape(arena, shape, attr);
 }
 
 static bool make_array(Operation *operation) {

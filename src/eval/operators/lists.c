@@ -5,7 +5,9 @@
 // From a vector with -1 for an unknown size, or the scalar -1 for an unknown rank.
 static bool merge_shape_input(Operation *operation, Dims *shape, size_t index) {
   const Tensor *sizes = &operation->in[index]->tensor;
-  if (sizes->shape.rank == 0 && tensor_int(sizes, 0) == -1) return true;
+  if (operation->machine->request->ignores_declared_shapes ||
+      (sizes->shape.rank == 0 && tensor_int(sizes, 0) == -1))
+    return true;
   if (sizes->shape.rank != 1)
     return operation_raise(operation, "an item's shape must be a vector or -1");
   Dims given = {.rank = sizes->count < MOST_DIMS ? (int)sizes->count : MOST_DIMS};
@@ -36,6 +38,7 @@ static Datum *give_new_list(Operation *operation, size_t shape_input) {
   DType dtype = operation_dtype(operation, "element_dtype");
   if (!merge_shape_input(operation, &shape, shape_input)) return NULL;
   Datum *list = datum_new(operation->context, DATUM_LIST, dtype, dims_as_shape(&shape));
+  if (list) list->maker = operation->node;
   return give(operation, list) ? list : NULL;
 }
 
@@ -48,6 +51,7 @@ static Datum *give_changed_list(Operation *operation) {
   if (!give(operation, list)) return NULL;
   if (list == old) return list;
   list->most_items = old->most_items;
+  list->maker = old->maker;
   if (!sequence_resize(operation, list, (int64_t)old->items.count)) return NULL;
   for (size_t i = 0; i < old->items.count; i++)
     list->items.items[i] = datum_hold(old->items.items[i]);

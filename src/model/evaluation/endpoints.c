@@ -85,7 +85,7 @@ static void add_outputs_of(Runner *runner, Node *node) {
   }
 }
 
-static void add_usual_outputs(Runner *runner) {
+bool runner_add_usual_outputs(Runner *runner) {
   Context *context = runner->context;
   Body *main = runner->graph->main;
   for (size_t i = 0; i < runner->signature_outputs.count; i++)
@@ -97,9 +97,10 @@ static void add_usual_outputs(Runner *runner) {
     else if ((node_keep_reasons(node) & KEEP_ASKED) && !(node->flags & NODE_FED))
       add_outputs_of(runner, node);
   }
-  if (runner->outputs.count) return;
+  bool are_named = runner->outputs.count > 0;
   EACH_NODE (node, main)
-    if (node_looks_like_output(node)) add_outputs_of(runner, node);
+    if (!are_named && node_looks_like_output(node)) add_outputs_of(runner, node);
+  return !failed(context);
 }
 
 bool runner_choose_outputs(Runner *runner) {
@@ -107,7 +108,7 @@ bool runner_choose_outputs(Runner *runner) {
   for (size_t i = 0; i < options->fetch_count; i++)
     (void)vec_push(runner->context, &runner->outputs,
                    runner_find_output(runner, options->fetches[i]));
-  if (!options->fetch_count) add_usual_outputs(runner);
+  if (!options->fetch_count) runner_add_usual_outputs(runner);
   for (size_t i = 0; i < runner->outputs.count; i++)
     if (!runner->outputs.items[i].value.node)
       return fail_unknown(runner, "output", &runner->signature_outputs,

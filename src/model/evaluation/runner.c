@@ -30,6 +30,11 @@ static void tell_value(void *data, Value value, Datum *datum) {
   if (runner->on_value) runner->on_value(runner->observer, value, datum);
 }
 
+static void tell_inputs(void *data, Node *node, Datum **inputs) {
+  const Runner *runner = data;
+  if (runner->on_inputs) runner->on_inputs(runner->observer, node, inputs);
+}
+
 static void tell_progress(void *data, double done) {
   const Runner *runner = data;
   double span = runner->progress_end - runner->progress_start;
@@ -91,8 +96,8 @@ static bool choose_signature(Runner *runner, Str name) {
 
 bool runner_open(Runner *runner, Graph *graph, const EvalOptions *options) {
   *runner = (Runner){graph, graph->context, {.context = graph->context}, .options = options};
-  runner->interpreter =
-      (Interpreter){graph, .hooks = {runner, load_variable, tell_value, tell_progress}};
+  runner->interpreter = (Interpreter){
+      graph, .hooks = {runner, load_variable, tell_value, tell_progress, tell_inputs}};
   return graph_refresh_ops(graph) && choose_signature(runner, options->signature) &&
          list_initializers(runner);
 }

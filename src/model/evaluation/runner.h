@@ -44,6 +44,7 @@ typedef struct {
 
   // The caller may set these. Progress goes from `progress_start` to `progress_end` in each run.
   void (*on_value)(void *data, Value value, Datum *datum);
+  void (*on_inputs)(void *data, Node *node, Datum **inputs);
   void *observer;
   const EvalOptions *options;
   double progress_start, progress_end;
@@ -61,6 +62,8 @@ void runner_close(Runner *runner);
 // These give an endpoint without a value when there is none of that name.
 Endpoint runner_find_input(Runner *runner, Str name);
 Endpoint runner_find_output(Runner *runner, Str name);
+// Adds the signature's, or those that are kept, or else what looks like one. There may be none.
+bool runner_add_usual_outputs(Runner *runner);
 // Adds those of the options, or else the usual ones.
 bool runner_choose_outputs(Runner *runner);
 // Adds an input with the given value, which it converts to the input's type.
