@@ -205,7 +205,8 @@ function Graph:compare(other, options) end
 
 ---Writes the graph in the format that the path's name picks. Absent in the sandbox.
 ---@param path string
-function Graph:save(path) end
+---@param options? { force: boolean? } Whether it may lose the variables or signatures at the path.
+function Graph:save(path, options) end
 
 ---Absent in the sandbox.
 ---@param encoding? "binary" | "text"

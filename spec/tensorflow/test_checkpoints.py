@@ -66,7 +66,7 @@ class NamedCheckpointTest(CheckpointTest):
     def test_a_meta_graph_takes_its_own_moving_averages(self):
         self.train()
         words = self.folder / "run/model-7.meta", "--keep", "y", "-D", "moving_averages=true"
-        self.assert_gives(self.graft("inference", *words, to="out.pb"), X @ W / 2)
+        self.assert_gives(self.graft("freeze_variables", *words, to="out.pb"), X @ W / 2)
 
     def test_a_bare_graph_becomes_a_model_with_variables(self):
         graph = self.train(graph_has_saver=True)
@@ -180,7 +180,7 @@ class WrittenCheckpointTest(CheckpointTest):
         np.testing.assert_equal(
             stored(self.folder / "out/variables/variables"), stored(self.folder / "run/model-7")
         )
-        words = "set_signature", "prune", self.folder / "run/model-7.meta", "-D", "outputs=y"
+        words = "prune", self.folder / "run/model-7.meta", "-D", "outputs=y"
         output = self.graft(*words, to="pruned")
         self.assert_serves(output, {"x": X}, {"y": X @ W})
         self.assertEqual(list(stored(output / "variables/variables")), ["dense/w"])
