@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { STEPS_PER_BYTE = 64 };
+enum { STEPS_PER_BYTE = 64, STEPS_BETWEEN_LOOKS = 1 << 20 };
 
 bool run_kernel(Computation *computation, const Kernel *kernel, Arena *scratch) {
   Call call = {
@@ -99,6 +99,13 @@ bool afford_elements(Call *call, int64_t count) {
   return (uint64_t)count <= call->bytes_left || (double)count <= budget(call) || refuse_size(call);
 }
 
+bool keep_working(Call *call, int64_t steps) {
+  call->unwatched_steps += (uint64_t)steps;
+  if (call->unwatched_steps < STEPS_BETWEEN_LOOKS) return keep_going(call->context);
+  call->unwatched_steps = 0;
+  return !failed(call->context) && check_interrupts(call->context);
+}
+
 bool same_dtypes(Call *call, const Tensor *tensors, size_t count) {
   for (size_t i = 1; i < count; i++)
     if (tensors[i].dtype != tensors[0].dtype)
@@ -176,18 +183,23 @@ int64_t extents_product(Shape shape, int first, int end) {
   return product;
 }
 
-static bool require_one_element(Call *call, const Tensor *tensor) {
-  return tensor->count == 1 || refuse_shapes(call, SHAPE_SCALAR, tensor->shape);
+static bool require_scalar(Call *call, const Tensor *tensor) {
+  return tensor->shape.rank == 0 || refuse_shapes(call, SHAPE_SCALAR, tensor->shape);
+}
+
+Tensor as_scalar(Tensor tensor) {
+  if (tensor.count == 1) tensor.shape = SHAPE_SCALAR;
+  return tensor;
 }
 
 bool read_int(Call *call, int64_t *number, const Tensor *tensor) {
   *number = tensor_int(tensor, 0);
-  return require_integer(call, tensor) && require_one_element(call, tensor);
+  return require_integer(call, tensor) && require_scalar(call, tensor);
 }
 
 bool read_real(Call *call, double *number, const Tensor *tensor) {
   *number = tensor_double(tensor, 0);
-  return require_number(call, tensor) && require_one_element(call, tensor);
+  return require_number(call, tensor) && require_scalar(call, tensor);
 }
 
 bool read_ints(Call *call, Ints *ints, const Tensor *tensor) {

@@ -15,6 +15,7 @@ typedef struct {
   size_t in_count;
   int64_t stored_count; // The elements that all inputs store.
   size_t bytes_left;
+  uint64_t unwatched_steps; // Since keep_working last looked at the clock.
   Arena *scratch; // Freed when the op is done.
 } Call;
 
@@ -52,6 +53,8 @@ bool refuse_index(Call *call, int64_t index, int64_t size);
 bool afford(Call *call, int64_t steps);
 // Whether a tensor that is no output may have so many elements.
 bool afford_elements(Call *call, int64_t count);
+// As keep_going, for a loop whose rounds may each take many steps.
+bool keep_working(Call *call, int64_t steps);
 bool same_dtypes(Call *call, const Tensor *tensors, size_t count);
 bool require_real(Call *call, const Tensor *tensor);
 bool require_integer(Call *call, const Tensor *tensor);
@@ -87,7 +90,9 @@ static inline int64_t axis_step(Shape shape, int axis) {
   return extents_product(shape, axis + 1, shape.rank);
 }
 
-// The only element.
+// For the ops that take any tensor of one element as a scalar. Others stay as they are.
+Tensor as_scalar(Tensor tensor);
+// The element of a scalar.
 bool read_int(Call *call, int64_t *number, const Tensor *tensor);
 bool read_real(Call *call, double *number, const Tensor *tensor);
 bool read_ints(Call *call, Ints *ints, const Tensor *tensor);

@@ -123,6 +123,12 @@ bool move_axis(Call *call, Tensor *tensor, int from, int to) {
   return from == to ? !failed(call->context) : permute(call, tensor, order);
 }
 
+bool broadcast(Call *call, Tensor *tensor, Dims dims) {
+  Walk walk;
+  walk_broadcast(&walk, &(Tensor){.shape = dims_as_shape(&dims)}, tensor, 1);
+  return rearrange(call, tensor, dims, &walk);
+}
+
 bool crop(Call *call, Tensor *tensor, const AxisRange *ranges) {
   Dims dims = dims_of(tensor);
   Walk walk;

@@ -28,6 +28,8 @@ bool rearrange(Call *call, Tensor *tensor, Dims dims, Walk *walk);
 // Axis i of the result is axis order[i].
 bool permute(Call *call, Tensor *tensor, const int64_t *order);
 bool move_axis(Call *call, Tensor *tensor, int from, int to);
+// Its shape must broadcast to `dims`.
+bool broadcast(Call *call, Tensor *tensor, Dims dims);
 // Takes a range along each axis.
 bool crop(Call *call, Tensor *tensor, const AxisRange *ranges);
 // `paddings` has a pair for each axis, and `filler` one element.

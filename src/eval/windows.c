@@ -16,6 +16,14 @@ bool add_images(Call *call, Tensor images, Layout layout, DType dtype) {
          add_result(call, images, dtype);
 }
 
+bool read_new_size(Call *call, Dims *size, size_t input) {
+  if (!require_rank(call, 0, 4) || !require_shape(call, &call->in[input], DIMS(2)) ||
+      !read_dims(call, size, &call->in[input]))
+    return false;
+  return (dims_product(*size) != 0 && extents_product(call->in->shape, 1, 3) > 0) ||
+         refuse(call, "an image must have a height and a width");
+}
+
 Sliding call_sliding(const Call *call) {
   return (Sliding){call_string(call, "padding"), ints_from_attr(call_attr(call, "strides")),
                    ints_from_attr(call_attr(call, "dilations")),

@@ -25,6 +25,8 @@ typedef struct {
 bool read_images(Call *call, Layout *layout, Tensor *images, size_t input, int rank);
 // Adds such an image as an output in that format.
 bool add_images(Call *call, Tensor images, Layout layout, DType dtype);
+// Reads the height and the width that an op is to give the images of its first input.
+bool read_new_size(Call *call, Dims *size, size_t input);
 
 // From the attributes of a convolution.
 Sliding call_sliding(const Call *call);

@@ -53,7 +53,7 @@ static Box *rank_boxes(Call *call, int64_t *count, double threshold) {
 // Moves the chosen boxes to the front, and returns how many they are.
 static int64_t suppress(Call *call, Box *boxes, int64_t count, int64_t most, float threshold) {
   int64_t chosen = 0;
-  for (int64_t i = 0; i < count && chosen < most && keep_going(call->context); i++) {
+  for (int64_t i = 0; i < count && chosen < most && keep_working(call, chosen); i++) {
     int64_t k = 0;
     while (k < chosen && !(overlap(&boxes[k], &boxes[i]) > threshold)) k++;
     if (k == chosen) boxes[chosen++] = boxes[i];
@@ -61,27 +61,37 @@ static int64_t suppress(Call *call, Box *boxes, int64_t count, int64_t most, flo
   return chosen;
 }
 
-// Later versions take the thresholds as inputs, and the fourth also counts what it chose.
+// The fourth version also counts what it chose, and the fifth gives the scores before that.
+static bool add_chosen(Call *call, const Box *boxes, int64_t count, int64_t size) {
+  size_t output_count = call->computation->def->output_count;
+  int32_t *indices = add_output(call, DT_INT32, DIMS(size), false);
+  for (int64_t i = 0; indices && i < size; i++) indices[i] = i < count ? boxes[i].index : 0;
+  DType dtype = call->in[1].dtype;
+  void *scores = output_count > 2 ? add_output(call, dtype, DIMS(size), false) : NULL;
+  for (int64_t i = 0; scores && i < size; i++)
+    element_set_double(scores, dtype, i, i < count ? boxes[i].score : 0);
+  int32_t *valid = output_count > 1 ? add_output(call, DT_INT32, SCALAR_DIMS, false) : NULL;
+  if (valid) *valid = (int32_t)count;
+  return !failed(call->context);
+}
+
+// Later versions take the thresholds as inputs.
 static bool run_suppression(Call *call) {
-  double most_overlap = call_real(call, "iou_threshold"), least_score = -INFINITY;
+  double most_overlap = call_real(call, "iou_threshold"), least_score = -INFINITY, softness = 0;
   int64_t most, count;
   if (!read_int(call, &most, &call->in[2]) ||
       (call->in_count > 3 && !read_real(call, &most_overlap, &call->in[3])) ||
       (call->in_count > 4 && !read_real(call, &least_score, &call->in[4])) ||
-      !expect_outputs(call, 2))
+      (call->in_count > 5 && !read_real(call, &softness, &call->in[5])) || !expect_outputs(call, 3))
     return false;
   if (!(most_overlap >= 0 && most_overlap <= 1) || most < 0)
     return refuse(call, "the overlap is not between 0 and 1, or the number of boxes is negative");
+  if (softness != 0)
+    return refuse_as(call, REFUSAL_NO_KERNEL, "graft cannot compute it with soft_nms_sigma");
   Box *boxes = rank_boxes(call, &count, least_score);
   if (!boxes || !afford(call, dim_multiply(count, smaller(count, most)))) return false;
   count = suppress(call, boxes, count, most, (float)most_overlap);
-  int64_t size = call_flag(call, "pad_to_max_output_size") ? most : count;
-  int32_t *indices = add_output(call, DT_INT32, DIMS(size), false);
-  for (int64_t i = 0; indices && i < size; i++) indices[i] = i < count ? boxes[i].index : 0;
-  if (call->computation->def->output_count == 1) return indices != NULL;
-  int32_t *valid = add_output(call, DT_INT32, SCALAR_DIMS, false);
-  if (valid) *valid = (int32_t)count;
-  return valid != NULL;
+  return add_chosen(call, boxes, count, call_flag(call, "pad_to_max_output_size") ? most : count);
 }
 
 const Kernel kernel_suppression = {AT_LEAST_INPUTS(3), run_suppression, NULL};

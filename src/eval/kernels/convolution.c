@@ -86,7 +86,7 @@ static void each_block(Call *call, const Convolution *conv,
   new_temporary(call, &patches, conv->filter.dtype, DIMS(rows, width));
   for (int64_t first = 0; first < places; first += rows) {
     for (int64_t group = 0; group < conv->groups; group++) {
-      if (!keep_going(call->context)) return;
+      if (!keep_working(call, patches.count)) return;
       work(call, conv,
            &(Block){first, smaller(rows, places - first), group * depth, depth, outputs,
                     .patches = {&patches, .row_step = width},
@@ -102,7 +102,7 @@ static void convolve_channels_apart(Call *call, const Convolution *conv) {
   int64_t channels = conv->channels;
   const float *images = conv->images.data, *filter = conv->filter.data;
   float *out = (float *)conv->features.data;
-  for (int64_t place = 0; place < conv->windows.places && keep_going(call->context); place++) {
+  for (int64_t place = 0; place < conv->windows.places && keep_working(call, conv->filter.count); place++) {
     memset(out, 0, (size_t)channels * sizeof *out);
     const Tap *tap = conv->windows.taps;
     for (int64_t left = find_taps(&conv->windows, place); left--; tap++) {

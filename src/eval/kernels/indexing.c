@@ -50,6 +50,8 @@ static bool read_slices(Call *call, Slices *slices, size_t input, Shape shape) {
   if (!require_integer(call, indices) || !require_least_rank(call, input, 1)) return false;
   Dims outer = dims_of(indices);
   int64_t depth = outer.at[--outer.rank];
+  if (dims_product(outer) > 0 && extents_product(shape, 0, shape.rank) == 0)
+    return refuse(call, "there are indices into an empty tensor");
   if (depth > shape.rank) return refuse(call, "an index has more coordinates than there are axes");
   *slices = (Slices){
       .indices = indices,
@@ -104,7 +106,7 @@ static bool scatter(Call *call, Tensor target, size_t index_input, const Arithme
        !(require_arithmetic(call, op, dtype) && convert(call, &updates, working_dtype(dtype)))))
     return false;
   void *out = convert_to_copy(call, &target, updates.dtype);
-  for (int64_t i = 0; i < slices.count && keep_going(call->context); i++) {
+  for (int64_t i = 0; i < slices.count && keep_working(call, slices.width); i++) {
     int64_t start = slice_start(call, &slices, i);
     if (start < 0) continue;
     if (op)
@@ -128,6 +130,61 @@ static bool run_scatter_nd(Call *call) {
          scatter(call, zeros, 0, dtype == DT_BOOL ? &arithmetic_or : &arithmetic_add);
 }
 
+// Where the indices are checked, they must ascend.
+static bool run_sparse_to_dense(Call *call) {
+  Tensor indices = call->in[0], dense;
+  const Tensor *values = &call->in[2];
+  Dims dims, given = dims_of(&indices);
+  int64_t count = given.rank > 0 ? given.at[0] : 1, depth = given.rank > 1 ? given.at[1] : 1;
+  if (!require_integer(call, &indices) || !require_shape(call, &call->in[1], DIMS(depth)) ||
+      !read_dims(call, &dims, &call->in[1]) || !same_dtypes(call, values, 2) ||
+      !require_rank(call, 3, 0) || (given.rank > 2 && !require_rank(call, 0, 2)) ||
+      (values->shape.rank > 0 && !require_shape(call, values, DIMS(count))) || !afford(call, count))
+    return false;
+  void *out = new_temporary(call, &dense, values->dtype, dims);
+  if (!out) return false;
+  copy_elements(out, &call->in[3], (Stride){0, 0}, dense.count);
+  Slices slices = {&indices, dense.shape, (int)depth, .width = 1};
+  bool must_ascend = call_flag(call, "validate_indices");
+  for (int64_t i = 0, previous = -1; i < count && keep_going(call->context); i++) {
+    int64_t at = slice_start(call, &slices, i);
+    if (at < 0 || (must_ascend && at <= previous))
+      return refuse(call, "an index is repeated or out of order");
+    scatter_elements(out, (Stride){at, 1}, values, values->shape.rank ? i : 0, 1);
+    previous = at;
+  }
+  return add_result(call, dense, dense.dtype);
+}
+
+// Each row of a matrix has bins of its own, except in the first version. Without weights, it counts.
+static bool run_bincount(Call *call) {
+  const Tensor *bins = call->in;
+  Tensor weights = call->in[2], totals;
+  DType dtype = weights.dtype;
+  int64_t size;
+  bool is_dense_op = call->kernel == &kernel_dense_bincount;
+  bool is_binary = call_flag(call, "binary_output"), has_rows = is_dense_op && bins->shape.rank > 1;
+  if (!require_integer(call, bins) || !require_number(call, &weights) ||
+      !require_rank(call, 1, 0) || !read_int(call, &size, &call->in[1]) ||
+      (has_rows && !require_rank(call, 0, 2)) || !afford(call, bins->count) ||
+      (weights.count && !require_shape(call, &weights, dims_of(bins))))
+    return false;
+  if (size < 0) return refuse(call, "the number of bins is negative");
+  bool counts = is_binary || weights.count == 0;
+  if (counts) new_filled(call, &weights, dtype, SCALAR_DIMS, 1);
+  Dims dims = has_rows ? DIMS(bins->shape.dims[0], size) : DIMS(size);
+  if (!new_filled(call, &totals, dtype, dims, 0) || !convert(call, &weights, totals.dtype))
+    return false;
+  for (int64_t i = 0; i < bins->count && keep_going(call->context); i++) {
+    int64_t bin = tensor_int(bins, i), row = has_rows ? i / bins->shape.dims[1] : 0;
+    if (bin < 0) return refuse_index(call, bin, size);
+    if (bin < size)
+      accumulate(is_binary ? &arithmetic_maximum : &arithmetic_add, &totals, row * size + bin,
+                 &weights, counts ? 0 : i, 1);
+  }
+  return add_result(call, totals, dtype);
+}
+
 const Kernel kernel_gather = {2, run_gather, NULL};
 const Kernel kernel_gather_v2 = {3, run_gather, NULL};
 const Kernel kernel_gather_nd = {2, run_gather_nd, NULL};
@@ -137,3 +194,6 @@ const Kernel kernel_tensor_scatter_add = {3, run_tensor_scatter, &arithmetic_add
 const Kernel kernel_tensor_scatter_sub = {3, run_tensor_scatter, &arithmetic_subtract};
 const Kernel kernel_tensor_scatter_max = {3, run_tensor_scatter, &arithmetic_maximum};
 const Kernel kernel_tensor_scatter_min = {3, run_tensor_scatter, &arithmetic_minimum};
+const Kernel kernel_sparse_to_dense = {4, run_sparse_to_dense, NULL};
+const Kernel kernel_bincount = {3, run_bincount, NULL};
+const Kernel kernel_dense_bincount = {3, run_bincount, NULL};

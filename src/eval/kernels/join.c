@@ -17,10 +17,10 @@ static bool interleave(Call *call, const Tensor *parts, size_t count, Dims dims,
   return true;
 }
 
-static bool concatenate(Call *call, const Tensor *parts, const Tensor *axis_input) {
+static bool concatenate(Call *call, const Tensor *parts, Tensor axis_input) {
   size_t count = call->in_count - 1;
   int axis;
-  if (!read_axis(call, &axis, axis_input, parts->shape.rank)) return false;
+  if (!read_axis(call, &axis, &axis_input, parts->shape.rank)) return false;
   Dims dims = dims_of(parts);
   for (size_t i = 1; i < count; i++) {
     Dims other = dims_of(&parts[i]);
@@ -34,11 +34,11 @@ static bool concatenate(Call *call, const Tensor *parts, const Tensor *axis_inpu
 }
 
 static bool run_concat(Call *call) {
-  return concatenate(call, call->in + 1, call->in);
+  return concatenate(call, call->in + 1, as_scalar(call->in[0]));
 }
 
 static bool run_concat_v2(Call *call) {
-  return concatenate(call, call->in, &call->in[call->in_count - 1]);
+  return concatenate(call, call->in, as_scalar(call->in[call->in_count - 1]));
 }
 
 static bool run_pack(Call *call) {

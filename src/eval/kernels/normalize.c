@@ -5,13 +5,13 @@
 #include <math.h>
 
 // Adds a copy of the input in which `change` has replaced each row along the last axis.
-static bool add_changed_rows(Call *call, void (*change)(const Call *, double *out,
+static bool add_changed_rows(Call *call, void (*change)(Call *, double *out,
                                                         const double *row, int64_t size)) {
   const Tensor *in = call->in;
   int64_t size = in->count ? in->shape.dims[in->shape.rank - 1] : 0;
   void *out = add_output(call, in->dtype, dims_of(in), false);
   double *row = new_array(call, size, 2 * sizeof *row);
-  for (int64_t at = 0; at < in->count && keep_going(call->context); at += size) {
+  for (int64_t at = 0; at < in->count && keep_working(call, size); at += size) {
     for (int64_t i = 0; i < size; i += RUN_LENGTH)
       load_reals(row + i, in, (Stride){at + i, 1}, smaller(RUN_LENGTH, size - i));
     change(call, row + size, row, size);
@@ -21,7 +21,7 @@ static bool add_changed_rows(Call *call, void (*change)(const Call *, double *ou
   return true;
 }
 
-static void softmax_row(const Call *call, double *out, const double *row, int64_t size) {
+static void softmax_row(Call *call, double *out, const double *row, int64_t size) {
   double largest = row[0], sum = 0;
   for (int64_t i = 1; i < size; i++) largest = row[i] > largest ? row[i] : largest;
   for (int64_t i = 0; i < size; i++) sum += out[i] = exp(row[i] - largest);
@@ -36,11 +36,52 @@ static bool run_softmax(Call *call) {
          add_changed_rows(call, softmax_row);
 }
 
-static void local_response_row(const Call *call, double *out, const double *row, int64_t size) {
+// The labels are a distribution for each row, or in the sparse form the number of one class.
+static bool read_labels(Call *call, Tensor *logits, Tensor *labels) {
+  Dims dims = dims_of(logits);
+  if (call->kernel == &kernel_cross_entropy) {
+    if (!same_dtypes(call, call->in, 2) || !broadcast_with(call, &dims, dims_of(labels)))
+      return false;
+    if (dims.rank != 2) return refuse(call, "the logits and the labels must be matrices");
+    return broadcast(call, logits, dims) && broadcast(call, labels, dims);
+  }
+  const Tensor *classes = &call->in[1];
+  if (!require_rank(call, 0, 2) || !require_integer(call, classes) ||
+      !require_shape(call, classes, DIMS(dims.at[0])))
+    return false;
+  if (dims.at[1] == 0) return refuse(call, "there are no classes");
+  uint8_t *is_label = new_zeros(call, labels, DT_BOOL, dims);
+  for (int64_t row = 0; row < classes->count && keep_going(call->context); row++) {
+    int64_t class = tensor_int(classes, row);
+    if (class < 0 || class >= dims.at[1]) return refuse_index(call, class, dims.at[1]);
+    is_label[row * dims.at[1] + class] = true;
+  }
+  return !failed(call->context);
+}
+
+// The second output is the gradient of the first.
+static bool run_cross_entropy(Call *call) {
+  Tensor logs = call->in[0], labels = call->in[1], losses, gradient;
+  if (!require_real(call, &logs) || !expect_outputs(call, 2) || !read_labels(call, &logs, &labels) ||
+      !convert(call, &logs, DT_DOUBLE) || !apply_kernel(call, &logs, &kernel_log_softmax, NULL))
+    return false;
+  bool is_sparse = labels.dtype == DT_BOOL;
+  double *loss = new_zeros(call, &losses, DT_DOUBLE, DIMS(logs.shape.dims[0]));
+  double *slope = new_temporary(call, &gradient, DT_DOUBLE, dims_of(&logs));
+  for (int64_t i = 0; i < logs.count && keep_going(call->context); i++) {
+    double label = tensor_double(&labels, i), logarithm = tensor_double(&logs, i);
+    if (label != 0 || !is_sparse) loss[i / logs.shape.dims[1]] -= label * logarithm;
+    slope[i] = exp(logarithm) - label;
+  }
+  return slope && add_result(call, losses, call->in->dtype) &&
+         add_result(call, gradient, call->in->dtype);
+}
+
+static void local_response_row(Call *call, double *out, const double *row, int64_t size) {
   int64_t radius = smaller(call_int(call, "depth_radius"), size);
   double bias = call_real(call, "bias"), alpha = call_real(call, "alpha");
   double beta = call_real(call, "beta");
-  for (int64_t i = 0; i < size && keep_going(call->context); i++) {
+  for (int64_t i = 0; i < size && keep_working(call, radius); i++) {
     double squares = 0;
     for (int64_t k = i - smaller(i, radius); k < size && k <= i + radius; k++)
       squares += row[k] * row[k];
@@ -130,3 +171,5 @@ const Kernel kernel_log_softmax = {1, run_softmax, NULL};
 const Kernel kernel_local_response = {1, run_local_response, NULL};
 const Kernel kernel_fused_batch_norm = {5, run_fused_batch_norm, NULL};
 const Kernel kernel_global_batch_norm = {5, run_global_batch_norm, NULL};
+const Kernel kernel_cross_entropy = {2, run_cross_entropy, NULL};
+const Kernel kernel_sparse_cross_entropy = {2, run_cross_entropy, NULL};

@@ -1,4 +1,4 @@
-// Ops that add or clear a margin, and ops that move blocks between the axes of a batch of images.
+// Ops that add a margin, and ops that move blocks between the axes of a batch of images.
 #include "eval/temporary.h"
 #include "shapes/window.h"
 
@@ -34,24 +34,6 @@ static bool run_mirror_pad(Call *call) {
     if (!take(call, &x, axis, positions, count)) return false;
   }
   return add_result(call, x, x.dtype);
-}
-
-// A negative number of diagonals stands for all of them.
-static bool run_band_part(Call *call) {
-  Tensor x = call->in[0];
-  int64_t below, above, rows = dim_at(dims_of(&x), -2), columns = dim_at(dims_of(&x), -1);
-  if (!require_least_rank(call, 0, 2) || !read_int(call, &below, &call->in[1]) ||
-      !read_int(call, &above, &call->in[2]))
-    return false;
-  if (below > rows || above > columns) return refuse(call, "the band is wider than the matrix");
-  Tensor band;
-  void *out = new_zeros(call, &band, x.dtype, dims_of(&x));
-  for (int64_t i = 0; i * columns < x.count && keep_going(call->context); i++) {
-    int64_t row = i % rows, first = below < 0 || below > row ? 0 : row - below;
-    int64_t end = above < 0 ? columns : smaller(columns, row + above + 1), at = i * columns + first;
-    if (first < end) scatter_elements(out, (Stride){at, 1}, &x, at, end - first);
-  }
-  return out && add_result(call, band, x.dtype);
 }
 
 // Sees the tensor with more axes, puts those in another order, and joins them again.
@@ -145,7 +127,6 @@ static bool run_batch_to_space(Call *call) {
 const Kernel kernel_pad = {2, run_pad, NULL};
 const Kernel kernel_pad_v2 = {3, run_pad, NULL};
 const Kernel kernel_mirror_pad = {2, run_mirror_pad, NULL};
-const Kernel kernel_matrix_band_part = {3, run_band_part, NULL};
 const Kernel kernel_depth_to_space = {1, run_depth_blocks, NULL};
 const Kernel kernel_space_to_depth = {1, run_depth_blocks, NULL};
 const Kernel kernel_space_to_batch = {3, run_space_to_batch, NULL};

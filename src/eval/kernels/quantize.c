@@ -55,15 +55,16 @@ static bool run_dequantize(Call *call) {
   return values && add_result(call, x, attr_dtype(call_attr(call, "dtype")));
 }
 
+static bool require_bits(Call *call) {
+  int64_t bits = call_int(call, "num_bits");
+  return (bits >= 2 && bits <= 16) || refuse(call, "num_bits must be between 2 and 16");
+}
+
 // Rounds every `step`th element to the nearest of the evenly spaced values that cover a range,
 // which is first nudged so that zero is one of them.
 static void round_to_steps(Call *call, float *values, int64_t count, int64_t step, float min,
                            float max) {
   int64_t bits = call_int(call, "num_bits");
-  if (bits < 2 || bits > 16) {
-    refuse(call, "num_bits must be between 2 and 16");
-    return;
-  }
   float first = call_flag(call, "narrow_range"), last = (float)((1 << bits) - 1);
   float scale = (max - min) / (last - first), inverse = (last - first) / (max - min);
   float zero = roundf(fminf(fmaxf(first - min / scale, first), last));
@@ -81,6 +82,7 @@ static void round_to_steps(Call *call, float *values, int64_t count, int64_t ste
 static bool run_fake_quant_args(Call *call) {
   Tensor x = call->in[0];
   float min = call_real(call, "min"), max = call_real(call, "max");
+  if (!require_bits(call)) return false;
   if (!(min < max)) return refuse(call, "min must be less than max");
   float *values = convert_to_copy(call, &x, DT_FLOAT);
   if (values) round_to_steps(call, values, x.count, 1, min, max);
@@ -89,7 +91,10 @@ static bool run_fake_quant_args(Call *call) {
 
 static bool run_fake_quant_vars(Call *call) {
   Tensor x = call->in[0];
-  if (!require_ranges(call, call->kernel == &kernel_fake_quant_vars ? -1 : x.shape.rank - 1))
+  bool has_channels = call->kernel == &kernel_fake_quant_channels;
+  if (!require_bits(call) || !require_rank(call, 1, has_channels) ||
+      !require_rank(call, 2, has_channels) ||
+      !require_ranges(call, has_channels ? x.shape.rank - 1 : -1))
     return false;
   float *values = convert_to_copy(call, &x, DT_FLOAT);
   int64_t count = call->in[1].count;

@@ -69,6 +69,17 @@ static bool run_mean(Call *call) {
   return reduce(call, &arithmetic_add, true);
 }
 
+static bool run_l2_loss(Call *call) {
+  const Tensor *in = call->in;
+  if (!require_real(call, in) || !afford(call, in->count)) return false;
+  double sum = 0;
+  for (int64_t i = 0; i < in->count && keep_going(call->context); i++)
+    sum += tensor_double(in, i) * tensor_double(in, i);
+  void *out = add_output(call, in->dtype, SCALAR_DIMS, false);
+  if (out) element_set_double(out, in->dtype, 0, sum / 2);
+  return out != NULL;
+}
+
 // Cumulative sums and products.
 static bool run_scan(Call *call) {
   const Arithmetic *op = call->kernel->variant;
@@ -100,3 +111,4 @@ const Kernel kernel_all = {2, run_reduction, &arithmetic_and};
 const Kernel kernel_any = {2, run_reduction, &arithmetic_or};
 const Kernel kernel_cumsum = {2, run_scan, &arithmetic_add};
 const Kernel kernel_cumprod = {2, run_scan, &arithmetic_multiply};
+const Kernel kernel_l2_loss = {1, run_l2_loss, NULL};

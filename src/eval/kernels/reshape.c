@@ -56,8 +56,9 @@ static bool run_reshape(Call *call) {
 
 static bool run_expand_dims(Call *call) {
   Dims dims = dims_of(call->in);
+  Tensor given = as_scalar(call->in[1]);
   int axis;
-  return read_axis(call, &axis, &call->in[1], dims.rank + 1) &&
+  return read_axis(call, &axis, &given, dims.rank + 1) &&
          add_view(call, call->in, dims_splice(dims, axis, 0, DIMS(1)));
 }
 
@@ -111,7 +112,7 @@ static bool run_reverse(Call *call) {
   Tensor x = call->in[0];
   bool is_reversed[MOST_DIMS];
   AxisRange ranges[MOST_DIMS];
-  if (!read_axis_set(call, is_reversed, &call->in[1], x.shape.rank)) return false;
+  if (!require_rank(call, 1, 1) || !read_axis_set(call, is_reversed, &call->in[1], x.shape.rank)) return false;
   for (int i = 0; i < x.shape.rank; i++) {
     int64_t size = x.shape.dims[i];
     ranges[i] = is_reversed[i] ? (AxisRange){size - 1, -1, size} : (AxisRange){0, 1, size};
@@ -126,6 +127,8 @@ static bool run_reverse_sequence(Call *call) {
       !normalize_axis(call, &batch, call_int(call, "batch_dim"), in->shape.rank) ||
       !require_integer(call, lengths) || !require_shape(call, lengths, DIMS(in->shape.dims[batch])))
     return false;
+  if (call_int(call, "seq_dim") < 0 || call_int(call, "batch_dim") < 0)
+    return refuse(call, "seq_dim or batch_dim is negative");
   if (time == batch) return refuse(call, "seq_dim and batch_dim are the same axis");
   int64_t steps = in->shape.dims[time], time_step = axis_step(in->shape, time);
   for (int64_t i = 0; i < lengths->stored; i++)
@@ -160,18 +163,14 @@ static bool run_roll(Call *call) {
 }
 
 static bool run_broadcast_to(Call *call) {
-  Tensor x = call->in[0], result;
+  Tensor x = call->in[0];
   Dims wanted;
   if (!read_dims(call, &wanted, &call->in[1])) return false;
   Dims dims = wanted;
   if (!dims_broadcast(&dims, dims_of(&x)) ||
       !shape_equal(dims_as_shape(&dims), dims_as_shape(&wanted)))
     return refuse_shapes(call, x.shape, dims_as_shape(&wanted));
-  if (!declare_tensor(call, call->scratch, &result, x.dtype, dims)) return false;
-  result.stored = result.count;
-  Walk walk;
-  walk_broadcast(&walk, &result, &x, 1);
-  return rearrange(call, &x, dims, &walk) && add_result(call, x, x.dtype);
+  return broadcast(call, &x, dims) && add_result(call, x, x.dtype);
 }
 
 static bool run_tile(Call *call) {

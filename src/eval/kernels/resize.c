@@ -1,6 +1,6 @@
 // Ops that sample images at other positions. They reckon in floats, as TensorFlow does, since the
 // rounding of a position decides which pixel is the nearest.
-#include "eval/temporary.h"
+#include "eval/windows.h"
 
 #include <math.h>
 
@@ -74,14 +74,6 @@ static Mix sample_cubic(const Scaling *scaling, int64_t index) {
   }
   for (int i = 0; i < 4 && scaling->has_half_pixels; i++) mix.weights[i] /= sum;
   return mix;
-}
-
-static bool read_new_size(Call *call, Dims *size, size_t input) {
-  if (!require_rank(call, 0, 4) || !require_shape(call, &call->in[input], DIMS(2)) ||
-      !read_dims(call, size, &call->in[input]))
-    return false;
-  return (dims_product(*size) != 0 && extents_product(call->in->shape, 1, 3) > 0) ||
-         refuse(call, "an image must have a height and a width");
 }
 
 // A mix for each of the `count` rows or columns of the result.

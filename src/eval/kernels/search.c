@@ -158,7 +158,65 @@ static bool run_top_k(Call *call) {
   return true;
 }
 
-// ---- Unique and Where
+// ---- Places in sorted lists
+
+// How many of the `count` elements from `first` lie below the key, or also equal it.
+static int64_t count_below(const Tensor *sorted, int64_t first, int64_t count, int64_t key,
+                           bool counts_equals) {
+  int64_t low = 0, high = count;
+  while (low < high) {
+    int64_t middle = low + (high - low) / 2, other = key_at(sorted, first + middle);
+    // Every comparison with NaN is false.
+    bool is_unordered = is_nan_key(sorted, key) || is_nan_key(sorted, other);
+    if (is_unordered || other == key ? counts_equals : other < key)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+static bool run_bound(Call *call) {
+  const Tensor *sorted = call->in, *values = &call->in[1];
+  DType dtype;
+  if (!same_dtypes(call, call->in, 2) || !require_keys(call) || !require_rank(call, 0, 2) ||
+      !require_shape(call, values, DIMS(sorted->shape.dims[0], dim_at(dims_of(values), 1))) ||
+      !read_index_dtype(call, &dtype, "out_type"))
+    return false;
+  int64_t size = sorted->shape.dims[1];
+  void *out = add_output(call, dtype, dims_of(values), false);
+  for (int64_t i = 0; out && i < values->count && keep_going(call->context); i++)
+    element_set_int(out, dtype, i,
+                    count_below(sorted, i / values->shape.dims[1] * size, size, key_at(values, i),
+                                call->kernel == &kernel_upper_bound));
+  return out != NULL;
+}
+
+// Integers are compared as floats.
+static bool run_bucketize(Call *call) {
+  Tensor x = call->in[0], bounds;
+  Attr list = call_attr(call, "boundaries"), item;
+  float *bound = new_temporary(call, &bounds, DT_FLOAT, DIMS((int64_t)attr_count(list)));
+  if (!bound || !require_keys(call)) return false;
+  for (AttrItems items = attr_items(list); attr_next(&items, &item); bound++) {
+    *bound = attr_is(item, ATTR_FLOAT) ? item.real : 0;
+    if (bound != bounds.data && *bound < bound[-1])
+      return refuse(call, "the boundaries are not sorted");
+  }
+  if (x.dtype != DT_DOUBLE) convert(call, &x, DT_FLOAT);
+  int32_t *out = add_output(call, DT_INT32, dims_of(&x), false);
+  for (int64_t i = 0; out && i < x.count && keep_going(call->context); i++)
+    out[i] = (int32_t)count_below(&bounds, 0, bounds.count, key_at(&x, i), true);
+  return out != NULL;
+}
+
+// ---- Unique, ListDiff and Where
+
+// The bytes that tell an element from others. They may lie in `key`.
+static Str identity_of(const Tensor *tensor, int64_t index, int64_t *key) {
+  *key = key_at(tensor, index);
+  return tensor->dtype == DT_STRING ? tensor_string(tensor, index) : RAW_BYTES(*key);
+}
 
 // Numbers the distinct elements as they appear, and returns how many there are. No NaN equals
 // another.
@@ -167,9 +225,7 @@ static int64_t number_elements(Call *call, int64_t *numbers, int64_t *firsts, in
   int64_t *keys = new_array(call, in->count, sizeof *keys), distinct = 0;
   Map seen = {0};
   for (int64_t i = 0; i < in->count && keep_going(call->context); i++) {
-    keys[i] = key_at(in, i);
-    Str key = in->dtype == DT_STRING ? tensor_string(in, i) : RAW_BYTES(keys[i]);
-    MapEntry *entry = map_entry(call->context, &seen, key);
+    MapEntry *entry = map_entry(call->context, &seen, identity_of(in, i, &keys[i]));
     if (!entry) break;
     if (!entry->number || is_nan_key(in, keys[i])) {
       firsts[distinct] = i;
@@ -200,9 +256,35 @@ static bool run_unique(Call *call) {
          (crop(call, &counts, &(AxisRange){0, 1, distinct}) && add_result(call, counts, dtype));
 }
 
+// Lists the positions of the first input's elements that the second lacks, and returns how many.
+static int64_t find_missing(Call *call, int64_t *positions) {
+  const Tensor *in = call->in;
+  int64_t *keys = new_array(call, in[1].count, sizeof *keys), count = 0, key;
+  Map others = {0};
+  for (int64_t i = 0; i < in[1].count && keep_going(call->context); i++)
+    map_entry(call->context, &others, identity_of(&in[1], i, &keys[i]));
+  for (int64_t i = 0; i < in->count && keep_going(call->context); i++)
+    if (!map_find(&others, identity_of(in, i, &key)) || is_nan_key(in, key)) positions[count++] = i;
+  map_free(call->context, &others);
+  return count;
+}
+
+static bool run_list_difference(Call *call) {
+  Tensor values = call->in[0], positions;
+  DType dtype;
+  if ((values.dtype != DT_STRING && !require_keys(call)) || !same_dtypes(call, call->in, 2) ||
+      !require_rank(call, 0, 1) || !require_rank(call, 1, 1) ||
+      !read_index_dtype(call, &dtype, "out_idx") || !expect_outputs(call, 2))
+    return false;
+  int64_t count = find_missing(call, new_temporary(call, &positions, DT_INT64, dims_of(&values)));
+  return !failed(call->context) && take(call, &values, 0, positions.data, count) &&
+         add_result(call, values, values.dtype) &&
+         crop(call, &positions, &(AxisRange){0, 1, count}) && add_result(call, positions, dtype);
+}
+
 static bool run_where(Call *call) {
   const Tensor *in = call->in;
-  if (!require_keys(call)) return false;
+  if (!require_keys(call) || !require_least_rank(call, 0, 1)) return false;
   int64_t zero = key_at(&(Tensor){.dtype = in->dtype}, 0), count = 0;
   for (int64_t i = 0; i < in->count && keep_going(call->context); i++)
     count += key_at(in, i) != zero;
@@ -224,3 +306,7 @@ const Kernel kernel_top_k_v2 = {2, run_top_k, NULL};
 const Kernel kernel_unique = {1, run_unique, NULL};
 const Kernel kernel_unique_with_counts = {1, run_unique, NULL};
 const Kernel kernel_where = {1, run_where, NULL};
+const Kernel kernel_list_difference = {2, run_list_difference, NULL};
+const Kernel kernel_lower_bound = {2, run_bound, NULL};
+const Kernel kernel_upper_bound = {2, run_bound, NULL};
+const Kernel kernel_bucketize = {1, run_bucketize, NULL};

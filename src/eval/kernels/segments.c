@@ -54,7 +54,7 @@ static bool run_dynamic_stitch(Call *call) {
   void *out = new_zeros(call, &merged, data->dtype, dims);
   int64_t width = dims_product(row);
   for (size_t k = 0; k < count; k++)
-    for (int64_t i = 0; i < indices[k].count && keep_going(call->context); i++)
+    for (int64_t i = 0; i < indices[k].count && keep_working(call, width); i++)
       scatter_elements(out, (Stride){tensor_int(&indices[k], i) * width, 1}, &data[k], i * width,
                        width);
   return out && add_result(call, merged, merged.dtype);
