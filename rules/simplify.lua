@@ -120,7 +120,15 @@ local function undoes_itself(name)
   return op[name] { op[name] { "x" } }
 end
 
-local one, zero = filled(1):as "c", filled(0):as "c"
+---@param one graft.Pattern
+local function leaves_x(one)
+  return any_of {
+    any_of({ "Mul", "Div", "RealDiv", "Pow" })({ "x", one }):dtype(REALS),
+    any_of({ "FloorDiv", "TruncateDiv" })({ "x", one }):dtype(INTEGERS),
+  }
+end
+
+local zero = filled(0):as "c"
 
 return {
   doc = "Applies algebra that holds for every input, NaN, infinities and signed zeros included, "
@@ -138,14 +146,8 @@ return {
   },
 
   -- x * 1 = x / 1 = x ^ 1 = x
-  rule "times_one" {
-    match = any_of {
-      any_of({ "Mul", "Div", "RealDiv", "Pow" })({ "x", one }):dtype(REALS),
-      any_of({ "FloorDiv", "TruncateDiv" })({ "x", one }):dtype(INTEGERS),
-    },
-    where = c_fits_x,
-    replace = "x",
-  },
+  rule "times_one" { match = leaves_x(graft.scalar(1)), replace = "x" },
+  rule "times_ones" { match = leaves_x(filled(1):as "c"), where = c_fits_x, replace = "x" },
 
   -- x * -1 = -x
   rule "times_minus_one" {
