@@ -82,6 +82,8 @@ for size, padding in pairs { small = 0, large = 6000 } do
 
     it("fails at a new error beside an old one", function()
       assert.matches("'Transpose'", run(1, "faulty", "graph:add(op.Transpose { x, { 0 } })"))
+      local alike = "y:set_input(1, x) graph:add(op.MatMul { x, w })"
+      assert.matches("a new error: node 'MatMul'", run(1, "faulty", alike))
     end)
   end)
 end

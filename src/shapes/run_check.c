@@ -16,19 +16,23 @@ typedef struct {
 typedef struct {
   RunCheck *check;
   VEC(Error) errors;
+  Map told; // The search may tell of an error twice.
 } Findings;
 
 static void collect(void *data, const Node *node, const Diagnostic *problem) {
   Findings *findings = data;
   Arena *arena = &findings->check->arena;
-  if (problem->severity == SEVERITY_ERROR)
+  if (problem->severity != SEVERITY_ERROR) return;
+  Str identity = arena_format(arena, "%u %s", node ? node->id : UINT32_MAX, problem->text.data);
+  MapEntry *entry = identity.data ? map_entry(arena->context, &findings->told, identity) : NULL;
+  if (entry && entry->number++ == 0)
     (void)vec_push(arena->context, &findings->errors,
                    (Error){node, problem->kind, arena_copy(arena, problem->text)});
 }
 
 // An error is the same one when it stays with its node, or when it keeps its cause while the node
 // is renamed or inlined.
-enum { BY_PLACE, BY_CAUSE, KEY_COUNT };
+enum { BY_PLACE, BY_CAUSE };
 
 static Str key_of(Arena *arena, Error error, int key) {
   if (key == BY_PLACE && error.node)
@@ -41,14 +45,26 @@ static Str key_of(Arena *arena, Error error, int key) {
                       (int)(shapes ? (size_t)(shapes - cause) : strlen(cause)), cause);
 }
 
+// An error of the main graph can move, but one in a function can also be copied by inlining.
+static void excuse(RunCheck *check, Error error) {
+  enum { ANY_NUMBER = INT32_MAX };
+  Context *context = check->arena.context;
+  bool may_multiply = !error.node || body_is_function(error.node->body) ||
+                      node_has_trait(error.node, TRAIT_BRANCH | TRAIT_LOOP) ||
+                      node_call_target(error.node);
+  map_entry(context, &check->excuses, key_of(&check->arena, error, BY_PLACE));
+  MapEntry *cause = map_entry(context, &check->excuses, key_of(&check->arena, error, BY_CAUSE));
+  if (cause) cause->number += may_multiply ? ANY_NUMBER : 1;
+}
+
 static void learn_earlier_errors(RunCheck *check, Graph *earlier) {
   Context *context = check->arena.context;
   Findings findings = {.check = check};
   if (earlier) graph_find_problems(earlier, collect, &findings);
   for (size_t i = 0; i < findings.errors.count && !failed(context); i++)
-    for (int key = 0; key < KEY_COUNT; key++)
-      map_entry(context, &check->excuses, key_of(&check->arena, findings.errors.items[i], key));
+    excuse(check, findings.errors.items[i]);
   vec_free(context, &findings.errors);
+  map_free(context, &findings.told);
   check->knows_earlier_errors = true;
 }
 
@@ -60,10 +76,14 @@ RunCheck run_check_begin(Graph *graph) {
   return check;
 }
 
-static bool is_excused(RunCheck *check, Error error) {
-  for (int key = 0; key < KEY_COUNT; key++)
-    if (map_find(&check->excuses, key_of(&check->arena, error, key))) return true;
-  return false;
+static bool has_stayed(RunCheck *check, Error error) {
+  return map_find(&check->excuses, key_of(&check->arena, error, BY_PLACE));
+}
+
+// Uses up one of the earlier errors with this cause.
+static bool take_excuse(RunCheck *check, Error error) {
+  MapEntry *cause = map_find(&check->excuses, key_of(&check->arena, error, BY_CAUSE));
+  return cause && cause->number-- > 0;
 }
 
 static void fail_at_new_error(RunCheck *check, const Findings *findings) {
@@ -73,9 +93,11 @@ static void fail_at_new_error(RunCheck *check, const Findings *findings) {
     learn_earlier_errors(check, as_loaded(&loaded));
     as_loaded_free(&loaded);
   }
+  for (size_t i = 0; i < findings->errors.count && keep_going(context); i++)
+    if (has_stayed(check, findings->errors.items[i])) take_excuse(check, findings->errors.items[i]);
   for (size_t i = 0; i < findings->errors.count && keep_going(context); i++) {
     Error error = findings->errors.items[i];
-    if (!is_excused(check, error))
+    if (!has_stayed(check, error) && !take_excuse(check, error))
       fail(context, STATUS_FAILED, "the result would have a new error: %s%s%s",
            error.node ? LABEL(error.node) : "", error.node ? ": " : "", error.text.data);
   }
@@ -98,6 +120,7 @@ bool run_check_end(RunCheck *check, Transaction transaction) {
                findings.errors.items[0].text.data,
                findings.errors.count > 1 ? "; `graft check` lists the others" : "");
   vec_free(context, &findings.errors);
+  map_free(context, &findings.told);
   map_free(context, &check->excuses);
   arena_free(&check->arena);
   return !failed(context);
