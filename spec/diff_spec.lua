@@ -139,6 +139,13 @@ describe("graft diff", function()
     assert.matches("%+ variable [^\n]* added: ", printed)
   end)
 
+  it("compares two SavedModels' asset files", function()
+    space:expect(0, "mkdir -p a/assets && echo yes > a/assets/words")
+    space:write("a/saved_model.pbtxt", 'meta_graphs { asset_file_def { filename: "words" } }')
+    space:expect(0, "cp -r a b && graft diff a b && echo no! > b/assets/words")
+    assert.matches("assets/words.*the contents differ", space:expect(1, "graft diff a b").stdout)
+  end)
+
   it("keeps awkward names as text", function()
     space:write("a.pbtxt", Workbench.AWKWARD)
     space:write("b.pbtxt", (Workbench.AWKWARD:gsub("v\\033", "w\\033"):gsub("31m", "32m")))

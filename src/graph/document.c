@@ -5,6 +5,7 @@
 #include "graph/internal.h"
 #include "graph/meta.h"
 #include "graph/transaction.h"
+#include "io/path.h"
 
 struct Attachment {
   void *resource;
@@ -110,6 +111,23 @@ bool document_add_asset(Document *document, Str name, const char *source) {
   return !failed(document->context) && vec_push(document->context, &document->added_assets, asset);
 }
 
+const char *document_asset_path(Arena *arena, const Document *document, Str name) {
+  for (size_t i = 0; i < document->added_assets.count; i++)
+    if (str_is(name, document->added_assets.items[i].name))
+      return document->added_assets.items[i].source;
+  // A name from a model must not lead to the user's other files.
+  bool is_within = name.size && name.data[0] != '/' && str_find(name, '\0') == name.size;
+  for (Str rest = name; rest.size;) is_within &= !str_is(str_split(&rest, '/'), "..");
+  Str folder = document->container.folder;
+  Str inner = arena_format(arena, "assets/%.*s", (int)name.size, name.data);
+  const char *path = inner.data && folder.size ? path_join(arena, folder.data, inner.data) : "";
+  if (!folder.size) fail(arena->context, STATUS_DECLINED, "the model was read without its folder");
+  if (!is_within) fail(arena->context, STATUS_DECLINED, "it lies outside the model's folder");
+  if (!failed(arena->context) && path_is_special(path))
+    fail(arena->context, STATUS_DECLINED, "it is not a file");
+  return failed(arena->context) ? NULL : path;
+}
+
 bool document_is_changed(const Document *document) {
   for (size_t i = 0; i < document->graphs.count; i++)
     if (graph_is_changed(document->graphs.items[i])) return true;
@@ -121,6 +139,16 @@ static void encode_graph_def(Graph *graph, Rope *out) {
     graph_encode(graph, out);
   else
     rope_borrow(out, graph->graph_def);
+}
+
+Str graph_def_bytes(Arena *arena, Graph *graph) {
+  if (!graph_is_changed(graph)) return graph->graph_def.data ? graph->graph_def : STR("");
+  Rope message = rope_new(graph->context);
+  graph_encode(graph, &message);
+  Str bytes = {failed(graph->context) ? NULL : arena_alloc(arena, message.size + 1), message.size};
+  if (bytes.data) rope_flatten(&message, (char *)bytes.data);
+  rope_free(&message);
+  return bytes.data ? bytes : (Str){0};
 }
 
 static void encode_meta_graph(Graph *graph, Rope *out) {

@@ -35,6 +35,12 @@ Graph *document_main_graph(const Document *document);
 bool document_attach(Document *document, void *resource, void (*release)(void *resource));
 // Has a folder that is written from the document hold a copy of `source` as assets/NAME.
 bool document_add_asset(Document *document, Str name, const char *source);
+// The file that holds the document's asset of this name. NULL, with a decline that says why, when
+// there is none that graft may read.
+const char *document_asset_path(Arena *arena, const Document *document, Str name);
+
+// The graph as a GraphDef, which may be the input's own bytes. No data on failure.
+Str graph_def_bytes(Arena *arena, Graph *graph);
 
 bool document_is_changed(const Document *document);
 // Each converts to the kind asked for, and warns of variables and MetaGraphs that this leaves out.

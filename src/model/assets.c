@@ -4,7 +4,6 @@
 #include "graph/document.h"
 #include "graph/replace.h"
 #include "io/file.h"
-#include "io/path.h"
 #include "model/signature.h"
 #include "model/table_file.h"
 #include "model/value_flow.h"
@@ -59,18 +58,9 @@ typedef struct {
   Str *files; // By the id of a path's node.
 } Embedding;
 
-// A name from a model must not lead to the user's other files.
 static bool read_asset(Embedding *embedding, Str file, FileBytes *contents) {
-  Context *context = embedding->graph->context;
-  Str folder = embedding->graph->document->container.folder;
-  bool is_within = file.size && file.data[0] != '/' && str_find(file, '\0') == file.size;
-  for (Str rest = file; rest.size;) is_within &= !str_is(str_split(&rest, '/'), "..");
-  if (!folder.size) return fail(context, STATUS_DECLINED, "the model was read without its folder");
-  if (!is_within) return fail(context, STATUS_DECLINED, "it lies outside the model's folder");
-  Str name = arena_format(&embedding->arena, "assets/%.*s", (int)file.size, file.data);
-  const char *path = name.data ? path_join(&embedding->arena, folder.data, name.data) : "";
-  if (path_is_special(path)) return fail(context, STATUS_DECLINED, "it is not a file");
-  return !failed(context) && file_read(context, contents, path, false);
+  const char *path = document_asset_path(&embedding->arena, embedding->graph->document, file);
+  return path && file_read(embedding->graph->context, contents, path, false);
 }
 
 static void become_constant(Graph *graph, Node *node, Str text) {

@@ -176,7 +176,7 @@ static void plan_checkpoint(Planning *planning) {
 
 // ---- Assets
 
-static void list_assets(Context *context, Map *names, Str meta_graph) {
+void list_asset_names(Context *context, Map *names, Str meta_graph) {
   Str entry;
   for (Str rest = meta_graph; wire_next_bytes(&rest, META_GRAPH_ASSET, &entry);)
     map_entry(context, names, wire_get_bytes(entry, ASSET_FILE_NAME));
@@ -193,7 +193,7 @@ static void leave_out_orphans(Planning *planning, const Document *base, const Ma
   Map named = {0};
   for (Str rest = base->container.message, meta_graph;
        wire_next_bytes(&rest, SAVED_MODEL_META_GRAPH, &meta_graph);)
-    list_assets(planning->context, &named, meta_graph);
+    list_asset_names(planning->context, &named, meta_graph);
   const char *assets = path_join(planning->arena, planning->destination->base, "assets");
   Names files = {0};
   if (named.entries.count && path_is_folder(assets)) folder_list(planning->arena, &files, assets);
@@ -232,7 +232,7 @@ static void plan_assets(Planning *planning) {
   bool adopts = adopts_companions(planning->document, destination);
   Map needed = {0};
   EACH_WRITTEN_GRAPH(graph, planning)
-  list_assets(planning->context, &needed, graph_meta(planning->arena, graph));
+  list_asset_names(planning->context, &needed, graph_meta(planning->arena, graph));
   add_assets(planning, &needed);
   if (adopts || !destination->base) check_assets(planning, &needed);
   const Document *base = adopts ? planning->former : planning->document;

@@ -11,3 +11,5 @@ void companions_free(Context *context, Companions *companions);
 
 // Whether the graph goes into a folder with another's checkpoint and assets.
 bool adopts_companions(const Document *document, const Destination *destination);
+// Adds the names of the files in assets/ that a MetaGraph lists.
+void list_asset_names(Context *context, Map *names, Str meta_graph);

@@ -1,7 +1,11 @@
 // How what surrounds two graphs' nodes differs: versions, signatures, collections and the like.
 #include "format/fields.h"
 #include "format/schema.h"
+#include "graph/document.h"
 #include "graph/meta.h"
+#include "io/file.h"
+#include "io/path.h"
+#include "model/companions.h"
 #include "proto/saved_model.pb-c.h"
 #include "reports/diff/comparison.h"
 
@@ -17,7 +21,7 @@ typedef struct {
 typedef struct {
   Comparison *comparison;
   NamedList *parts;
-} Survey;
+} Listing;
 
 // The same for messages that differ only in the order of their fields and of their maps' entries.
 // NOLINTNEXTLINE(misc-no-recursion): a checked message is at most WIRE_MAX_DEPTH deep.
@@ -35,8 +39,8 @@ static uint64_t digest_of(const MessageSchema *schema, Str message) {
 }
 
 // Its text is what the comparison's buffer holds.
-static void add_part(const Survey *survey, Aspect aspect, Str name, uint64_t digest) {
-  Comparison *comparison = survey->comparison;
+static void add_part(const Listing *listing, Aspect aspect, Str name, uint64_t digest) {
+  Comparison *comparison = listing->comparison;
   Part *part = arena_alloc(&comparison->scratch, sizeof *part);
   if (!part) return;
   *part = (Part){aspect, arena_copy(&comparison->diff->arena, name),
@@ -44,32 +48,32 @@ static void add_part(const Survey *survey, Aspect aspect, Str name, uint64_t dig
   buffer_push(&comparison->text, (char)aspect);
   buffer_append(&comparison->text, name);
   Named named = {.name = comparison_take_text(comparison), .item = part};
-  (void)vec_push(comparison->context, survey->parts, named);
+  (void)vec_push(comparison->context, listing->parts, named);
 }
 
-static void add_named(const Survey *survey, Aspect aspect, Str name, Str value, uint64_t digest) {
-  buffer_append_printable(&survey->comparison->text, value);
-  add_part(survey, aspect, name, digest);
+static void add_named(const Listing *listing, Aspect aspect, Str name, Str value, uint64_t digest) {
+  buffer_append_printable(&listing->comparison->text, value);
+  add_part(listing, aspect, name, digest);
 }
 
-static void survey_graph_def(const Survey *survey, const Graph *graph) {
+static void list_graph_def(const Listing *listing, const Graph *graph) {
   Str versions = wire_get_bytes(graph->other_fields, GRAPH_VERSIONS), entry;
-  buffer_format(&survey->comparison->text, "producer %" PRId32 ", min_consumer %" PRId32,
+  buffer_format(&listing->comparison->text, "producer %" PRId32 ", min_consumer %" PRId32,
                 (int32_t)wire_get_value(versions, VERSIONS_PRODUCER),
                 (int32_t)wire_get_value(versions, VERSIONS_MIN_CONSUMER));
-  add_part(survey, ASPECT_VERSIONS, STR(""), 0);
+  add_part(listing, ASPECT_VERSIONS, STR(""), 0);
   for (Str rest = graph->library; wire_next_bytes(&rest, LIBRARY_GRADIENT, &entry);)
-    add_named(survey, ASPECT_GRADIENT, wire_get_bytes(entry, GRADIENT_FUNCTION),
+    add_named(listing, ASPECT_GRADIENT, wire_get_bytes(entry, GRADIENT_FUNCTION),
               wire_get_bytes(entry, GRADIENT_OF_FUNCTION), 0);
   for (Str rest = graph->library; wire_next_bytes(&rest, LIBRARY_REGISTERED_GRADIENT, &entry);)
-    add_named(survey, ASPECT_GRADIENT,
+    add_named(listing, ASPECT_GRADIENT,
               wire_get_bytes(entry, REGISTERED_GRADIENT_REGISTERED_OP_TYPE),
               wire_get_bytes(entry, REGISTERED_GRADIENT_GRADIENT_FUNC), 0);
 }
 
-static void survey_tensors(const Survey *survey, Str signature, const char *role,
-                           const SignatureTensor *tensors, size_t count) {
-  Comparison *comparison = survey->comparison;
+static void list_tensors(const Listing *listing, Str signature, const char *role,
+                         const SignatureTensor *tensors, size_t count) {
+  Comparison *comparison = listing->comparison;
   Buffer *text = &comparison->text;
   for (const SignatureTensor *tensor = tensors; tensor < tensors + count; tensor++) {
     Str name = arena_format(&comparison->scratch, "%.*s %s %.*s", (int)signature.size,
@@ -77,20 +81,20 @@ static void survey_tensors(const Survey *survey, Str signature, const char *role
     buffer_append_printable(text, tensor->tensor.size ? tensor->tensor : STR("(composite)"));
     buffer_format(text, " %s", dtype_name(tensor->dtype));
     shape_print(text, tensor->shape);
-    add_part(survey, ASPECT_SIGNATURE, name,
+    add_part(listing, ASPECT_SIGNATURE, name,
              digest_of(&tensorflow__tensor_info__descriptor, tensor->message));
   }
 }
 
-static void survey_signatures(const Survey *survey, Graph *graph) {
+static void list_signatures(const Listing *listing, Graph *graph) {
   size_t count;
-  const Signature *signatures = graph_signatures(&survey->comparison->scratch, graph, &count);
+  const Signature *signatures = graph_signatures(&listing->comparison->scratch, graph, &count);
   for (size_t i = 0; i < count; i++) {
     const Signature *signature = &signatures[i];
-    add_named(survey, ASPECT_SIGNATURE, signature->name,
+    add_named(listing, ASPECT_SIGNATURE, signature->name,
               signature->method.size ? signature->method : STR("(no method)"), 0);
-    survey_tensors(survey, signature->name, "input", signature->inputs, signature->input_count);
-    survey_tensors(survey, signature->name, "output", signature->outputs, signature->output_count);
+    list_tensors(listing, signature->name, "input", signature->inputs, signature->input_count);
+    list_tensors(listing, signature->name, "output", signature->outputs, signature->output_count);
   }
 }
 
@@ -100,8 +104,8 @@ static void print_item_count(Buffer *out, Str list, const char *noun) {
   buffer_format(out, "%zu %s%s", count, noun, plural(count));
 }
 
-static void survey_meta_field(const Survey *survey, const WireField *field) {
-  Buffer *text = &survey->comparison->text;
+static void list_meta_field(const Listing *listing, const WireField *field) {
+  Buffer *text = &listing->comparison->text;
   const FieldSchema *known =
       schema_field_for_tag(&tensorflow__meta_graph_def__descriptor, field->tag);
   if (!known || !field_is_message(known)) return;
@@ -112,28 +116,51 @@ static void survey_meta_field(const Survey *survey, const WireField *field) {
     WireField list = {0};
     wire_next(&pair.value, &list);
     print_item_count(text, list.bytes, "item");
-    add_part(survey, ASPECT_COLLECTION, pair.key, digest);
+    add_part(listing, ASPECT_COLLECTION, pair.key, digest);
   } else if (field->tag == META_GRAPH_SAVER) {
     buffer_format(text, "saves by %s, restores by %s",
                   QUOTED(wire_get_bytes(message, SAVER_SAVE_TENSOR_NAME)),
                   QUOTED(wire_get_bytes(message, SAVER_RESTORE_OP)));
-    add_part(survey, ASPECT_SAVER, STR(""), digest);
+    add_part(listing, ASPECT_SAVER, STR(""), digest);
   } else if (field->tag == META_GRAPH_ASSET) {
-    add_named(survey, ASPECT_ASSET, wire_get_bytes(message, ASSET_FILE_NAME),
+    add_named(listing, ASPECT_ASSET, wire_get_bytes(message, ASSET_FILE_NAME),
               wire_get_bytes(wire_get_bytes(message, ASSET_TENSOR_INFO), TENSOR_INFO_NAME), digest);
   } else if (field->tag == META_GRAPH_OBJECT_GRAPH) {
     print_item_count(text, message, "object");
-    add_part(survey, ASPECT_OBJECT_GRAPH, STR(""), digest);
+    add_part(listing, ASPECT_OBJECT_GRAPH, STR(""), digest);
   }
 }
 
-static void survey_meta_graph(const Survey *survey, Graph *graph) {
-  Str meta = graph_meta(&survey->comparison->scratch, graph), tag;
+static void list_meta_graph(const Listing *listing, Graph *graph) {
+  Str meta = graph_meta(&listing->comparison->scratch, graph), tag;
   for (Str rest = wire_get_bytes(meta, META_GRAPH_INFO);
        wire_next_bytes(&rest, META_INFO_TAG, &tag);)
-    add_named(survey, ASPECT_TAG, tag, STR(""), 0);
-  for (WireField field; wire_next(&meta, &field);) survey_meta_field(survey, &field);
-  survey_signatures(survey, graph);
+    add_named(listing, ASPECT_TAG, tag, STR(""), 0);
+  for (WireField field; wire_next(&meta, &field);) list_meta_field(listing, &field);
+  list_signatures(listing, graph);
+}
+
+// A file that is missing or may not be read has nothing to compare.
+static void list_asset_files(const Listing *listing, Graph *graph) {
+  Comparison *comparison = listing->comparison;
+  Context *context = comparison->context;
+  Map names = {0};
+  list_asset_names(context, &names, graph->meta_graph);
+  for (size_t i = 0; i < names.entries.count && !failed(context); i++) {
+    Str name = names.entries.items[i].key;
+    const char *path = document_asset_path(&comparison->scratch, graph->document, name);
+    if (context->status == STATUS_DECLINED) clear_error(context);
+    FileBytes file = {0};
+    if (!path || !path_exists(path) || path_is_folder(path) ||
+        !file_read(context, &file, path, graph->document->may_map_files))
+      continue;
+    buffer_format(&comparison->text, "%zu byte%s", file.bytes.size, plural(file.bytes.size));
+    add_part(listing, ASPECT_ASSET,
+             arena_format(&comparison->scratch, "assets/%.*s", (int)name.size, name.data),
+             str_hash(file.bytes));
+    file_free(context, &file);
+  }
+  map_free(context, &names);
 }
 
 static void on_part_pair(void *data, void *old_part, void *new_part) {
@@ -152,9 +179,11 @@ void compare_surroundings(Comparison *comparison, Graph *before, Graph *after) {
   Graph *graphs[] = {before, after};
   NamedList lists[2] = {0};
   for (size_t side = 0; side < 2; side++) {
-    Survey survey = {comparison, &lists[side]};
-    survey_graph_def(&survey, graphs[side]);
-    if (before->meta_graph.size && after->meta_graph.size) survey_meta_graph(&survey, graphs[side]);
+    Listing listing = {comparison, &lists[side]};
+    list_graph_def(&listing, graphs[side]);
+    if (before->meta_graph.size && after->meta_graph.size) list_meta_graph(&listing, graphs[side]);
+    if (before->document->container.folder.size && after->document->container.folder.size)
+      list_asset_files(&listing, graphs[side]);
   }
   pair_by_name(comparison->context, lists, on_part_pair, comparison);
 }
