@@ -41,6 +41,9 @@ describe("a table that graft returns", function()
     raises("a shape follows from", function()
       x.shape[1] = 8
     end)
+    raises("give it to graft.tensor", function()
+      graft.tensor({ 1, 2 }):values()[1] = 8
+    end)
     raises("graft.declare_op", function()
       graft.definition("Neg").inputs[1].name = "z"
     end)

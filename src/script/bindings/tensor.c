@@ -63,16 +63,18 @@ static int tensor_item(lua_State *L) {
   return 1;
 }
 
+#define ELEMENTS_REMEDY "keep it in a variable, change that, and give it to graft.tensor"
+
 static int tensor_values(lua_State *L) {
   Tensor flat = *check_tensor(L, 1);
   flat.shape = (Shape){1, &flat.count};
   push_nested_elements(L, &flat);
-  return 1;
+  return return_copy(L, ELEMENTS_REMEDY);
 }
 
 static int tensor_to_table(lua_State *L) {
   push_nested_elements(L, check_tensor(L, 1));
-  return 1;
+  return return_copy(L, ELEMENTS_REMEDY);
 }
 
 static int tensor_to_string(lua_State *L) {
