@@ -141,6 +141,11 @@ GRAFT_API graft_status graft_load_borrowed(graft_document **document, graft_engi
                                            const void *data, size_t size, const char *name);
 // An empty GraphDef.
 GRAFT_API graft_status graft_document_new(graft_document **document, graft_engine *engine);
+// Chains the documents as `graft join` does. `connections` ("OUTPUT=INPUT") and `signatures` end in
+// NULL, or are NULL. The documents do not change, and must outlive the result.
+GRAFT_API graft_status graft_join(graft_document **joined, graft_document *const *documents,
+                                  size_t count, const char *const *connections,
+                                  const char *const *signatures);
 GRAFT_API void graft_document_free(graft_document *document);
 // The format it was loaded from.
 GRAFT_API graft_format graft_document_format(const graft_document *document);
@@ -157,6 +162,8 @@ GRAFT_API graft_status graft_save_buffer(graft_buffer *buffer, graft_document *d
 // Says where the document will be saved, for the steps that depend on its format, as `inference`
 // does. Fails at once for a path that graft_save is sure to refuse.
 GRAFT_API graft_status graft_set_destination(graft_document *document, const char *path);
+// Whether it is to be saved as a GraphDef, which has no checkpoint and no assets beside it.
+GRAFT_API bool graft_destination_is_plain(const graft_document *document);
 // Makes "name" or "name:1" of the main graph survive every edit, and marks it as an output.
 GRAFT_API graft_status graft_keep(graft_document *document, const char *name);
 // Keeps a node that callers may feed, so that no step relies on what it computes.

@@ -96,6 +96,17 @@ static graft_status report(Trial *trial, graft_buffer *result) {
   return status;
 }
 
+static graft_status join(Trial *trial, graft_buffer *result) {
+  graft_document *document = load_whole(trial), *joined;
+  trial->heap.is_armed = true;
+  graft_status status =
+      graft_join(&joined, (graft_document *[]){document, document}, 2, trial->step->params, NULL);
+  if (status == GRAFT_OK) status = snapshot(result, joined);
+  graft_document_free(joined);
+  graft_document_free(document);
+  return status;
+}
+
 // Returns whether the failure happened.
 static bool fail_one(Trial *trial, Work work, graft_buffer expected, long allowed) {
   graft_buffer result = {0};
@@ -156,6 +167,7 @@ int main(int count, char **words) {
   const char *only = count > 1 ? words[1] : NULL;
   check_list_is_complete();
   if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
+  if (!only || strcmp(only, "join") == 0) starve(&(StandardStep){"join", "model", {"y=x"}}, join);
   for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
     if (!only || strcmp(only, standard_steps[i].step) == 0) starve(&standard_steps[i], rewrite);
   for (size_t i = 0; i < REPORT_COUNT; i++)

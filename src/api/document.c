@@ -1,5 +1,6 @@
 #include "api/engine.h"
 #include "graph/keep.h"
+#include "model/join/join.h"
 #include "model/save.h"
 
 static Document *document_of(graft_document *document) {
@@ -47,6 +48,22 @@ graft_status graft_load_borrowed(graft_document **document, graft_engine *engine
 
 graft_status graft_document_new(graft_document **document, graft_engine *engine) {
   return return_document(engine, document, document_new(&engine->context, engine->registry));
+}
+
+graft_status graft_join(graft_document **joined, graft_document *const *documents, size_t count,
+                        const char *const *connections, const char *const *signatures) {
+  static const char *const none[] = {NULL};
+  *joined = NULL;
+  if (!documents || count == 0 || !documents[0]) return GRAFT_USAGE;
+  Context *context = document_of(documents[0])->context;
+  if (count < 2) fail(context, STATUS_USAGE, "it takes two models or more to join them");
+  for (size_t i = 1; i < count && require(context, documents[i], "a document"); i++)
+    if (document_of(documents[i])->context != context)
+      fail(context, STATUS_USAGE, "the documents belong to different engines");
+  JoinRequest request = {(Document *const *)documents, count, connections ? connections : none,
+                         signatures ? signatures : none};
+  bool may_start = !failed(context) && check_interrupts(context);
+  return return_document(engine_of(context), joined, may_start ? join_documents(&request) : NULL);
 }
 
 void graft_document_free(graft_document *document) {
@@ -109,6 +126,10 @@ graft_status graft_set_destination(graft_document *document, const char *path) {
     self->target = destination.format.kind;
   arena_free(&arena);
   return engine_return(engine_of(self->context));
+}
+
+bool graft_destination_is_plain(const graft_document *document) {
+  return document && ((const Document *)document)->target == CONTAINER_GRAPH_DEF;
 }
 
 // A name need be in only one of a SavedModel's graphs.

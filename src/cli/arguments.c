@@ -130,6 +130,12 @@ const char *argument_next(const Arguments *arguments, const Option *option, size
   return NULL;
 }
 
+const char **argument_list(const Arguments *arguments, const Option *option) {
+  const char **values = heap_array(arguments->option_count + 1, sizeof(const char *));
+  for (size_t at = 0, i = 0; (values[i] = argument_next(arguments, option, &at));) i++;
+  return values;
+}
+
 const char *argument_value(const Arguments *arguments, const Option *option) {
   size_t cursor = 0;
   return argument_next(arguments, option, &cursor);

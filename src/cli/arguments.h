@@ -28,6 +28,8 @@ void arguments_free(Arguments *arguments);
 const char *argument_value(const Arguments *arguments, const Option *option);
 // Goes through the values of an option that repeats. `cursor` starts at 0.
 const char *argument_next(const Arguments *arguments, const Option *option, size_t *cursor);
+// All of them, in a list that ends in NULL and is to be freed.
+const char **argument_list(const Arguments *arguments, const Option *option);
 
 // Says what is wrong with the words, and how the command is used. Returns false.
 bool arguments_refuse(const Arguments *arguments, const char *format, ...)

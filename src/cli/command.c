@@ -6,9 +6,10 @@
 #include <string.h>
 
 const Command *const commands[] = {
-    &command_run,   &command_verify, &command_convert, &command_check, &command_info,
-    &command_match, &command_census, &command_diff,    &command_eval,  &command_compare,
-    &command_draw,  &command_repl,   &command_passes,  &command_ops,   NULL,
+    &command_run,   &command_verify, &command_convert, &command_join,
+    &command_check, &command_info,   &command_match,   &command_census,
+    &command_diff,  &command_eval,   &command_compare, &command_draw,
+    &command_repl,  &command_passes, &command_ops,     NULL,
 };
 
 const Option option_define = {

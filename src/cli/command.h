@@ -40,8 +40,8 @@ typedef struct {
 extern const Command *const commands[];
 
 extern const Command command_census, command_check, command_convert, command_diff, command_draw,
-    command_eval, command_compare, command_info, command_match, command_ops, command_passes,
-    command_repl, command_run, command_verify;
+    command_eval, command_compare, command_info, command_join, command_match, command_ops,
+    command_passes, command_repl, command_run, command_verify;
 
 // The options that several commands share.
 extern const Option option_define, option_fail_on_warning, option_force, option_help, option_json,

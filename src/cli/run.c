@@ -89,8 +89,7 @@ static graft_status make_plan(graft_plan **plan, const Session *session) {
   size_t step_count = arguments->operand_count - 1;
   graft_step *steps = heap_array(step_count, sizeof *steps);
   for (size_t i = 0; i < step_count; i++) steps[i].name = arguments->operands[i];
-  const char **params = heap_array(arguments->option_count + 1, sizeof(const char *));
-  for (size_t at = 0, i = 0; (params[i] = argument_next(arguments, &option_define, &at));) i++;
+  const char **params = argument_list(arguments, &option_define);
 
   watchdog_set(session->time_limit);
   graft_status status = graft_plan_new(plan, session->engine, steps, step_count, params);

@@ -104,16 +104,16 @@ ExitStatus session_load(Session *session, size_t first) {
   return session_check(session, status);
 }
 
-static graft_status check_output(const Session *session) {
+graft_status session_aim_at_output(const Session *session, graft_document *document) {
   const char *output = argument_value(session->arguments, &option_output);
   if (!output) return GRAFT_OK;
-  graft_format format = graft_document_format(session->documents[0]);
+  graft_format format = graft_document_format(document);
   bool is_binary =
       format == GRAFT_GRAPH_DEF || format == GRAFT_META_GRAPH || format == GRAFT_SAVED_MODEL;
   if (is_binary && isatty(STDOUT_FILENO) && names_stdout(output))
     return graft_fail(session->engine, GRAFT_USAGE,
                       "a binary graph cannot go to a terminal; to read it, write a .pbtxt file");
-  return graft_set_destination(session->documents[0], output);
+  return graft_set_destination(document, output);
 }
 
 ExitStatus session_prepare_input(Session *session) {
@@ -121,7 +121,7 @@ ExitStatus session_prepare_input(Session *session) {
   ExitStatus loading = session_load(session, arguments->operand_count - 1);
   if (loading != EXIT_DONE) return loading;
 
-  graft_status status = check_output(session);
+  graft_status status = session_aim_at_output(session, session->documents[0]);
   const char *name;
   for (size_t at = 0; status == GRAFT_OK && (name = argument_next(arguments, &option_keep, &at));)
     status = graft_keep(session->documents[0], name);

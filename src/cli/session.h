@@ -22,6 +22,8 @@ void session_close(Session *session);
 ExitStatus session_check(const Session *session, graft_status status);
 // Loads the operands from `first` on into session->documents.
 ExitStatus session_load(Session *session, size_t first);
+// Tells the document where -o will have it saved, and fails at once if that cannot be.
+graft_status session_aim_at_output(const Session *session, graft_document *document);
 // Loads the last operand as a graph to edit, with what -o and --keep say about it.
 ExitStatus session_prepare_input(Session *session);
 // Saves the document, by force if --force says so.

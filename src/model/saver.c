@@ -46,7 +46,7 @@ static Value add_strings(Graph *graph, Str name, Shape shape, const Str *strings
                       &(Tensor){DT_STRING, shape, count, count, strings});
 }
 
-static Node *add_prefix_input(Graph *graph, Arena *arena) {
+Node *saver_add_prefix(Graph *graph, Arena *arena) {
   Value usual = add_strings(graph, STR("save/filename"), SHAPE_SCALAR, &STR("model"));
   return node_add(graph, (NodeSpec){.op = STR("PlaceholderWithDefault"),
                                     .name = STR("save/Const"),
@@ -87,9 +87,7 @@ static Node *add_saving(Graph *graph, Arena *arena, Node *prefix, const Batch *b
                                          ATTRS({STR("dtype"), batch->dtypes[i]})});
     inputs[SAVE_INPUTS + i] = node_output(value, 0);
   }
-  Node *save = add_batch_op(graph, arena, "SaveV2", prefix, batch, inputs, batch->count);
-  Node *done = identity_add(graph, node_output(prefix, 0), STR("save/control_dependency"));
-  return node_add_control_input(graph, done, save) ? done : NULL;
+  return add_batch_op(graph, arena, "SaveV2", prefix, batch, inputs, batch->count);
 }
 
 static Node *add_restoring(Graph *graph, Arena *arena, Node *prefix, const Batch *batch) {
@@ -110,8 +108,9 @@ static Node *add_restoring(Graph *graph, Arena *arena, Node *prefix, const Batch
   return all;
 }
 
-static void describe_saver(Tree *meta, const Node *prefix, const Node *saving,
-                           const Node *restoring) {
+bool saver_describe(Graph *graph, Tree *meta, Node *prefix, Node *save, const Node *restoring) {
+  Node *saving = identity_add(graph, node_output(prefix, 0), STR("save/control_dependency"));
+  if (!node_add_control_input(graph, saving, save)) return false;
   Tree *saver = tree_set(meta, META_GRAPH_SAVER, STR(""));
   tree_set(saver, SAVER_FILENAME_TENSOR_NAME,
            arena_format(meta->arena, "%.*s:0", (int)prefix->name.size, prefix->name.data));
@@ -120,6 +119,7 @@ static void describe_saver(Tree *meta, const Node *prefix, const Node *saving,
   tree_set(saver, SAVER_RESTORE_OP, restoring->name);
   tree_set_number(saver, SAVER_MAX_TO_KEEP, USUAL_KEPT_COUNT);
   tree_set_number(saver, SAVER_VERSION, CHECKPOINT_FORMAT);
+  return !failed(graph->context);
 }
 
 static bool narrow_checkpoint(Graph *graph, const Batch *batch) {
@@ -152,10 +152,9 @@ bool saver_build(Graph *graph, Tree *meta, const NodeList *variables, const Rest
   }
   map_free(graph->context, &seen);
 
-  Node *prefix = add_prefix_input(graph, arena);
-  const Node *saving = add_saving(graph, arena, prefix, &distinct);
+  Node *prefix = saver_add_prefix(graph, arena);
+  Node *save = add_saving(graph, arena, prefix, &distinct);
   const Node *restoring = add_restoring(graph, arena, prefix, &all);
-  if (failed(graph->context)) return false;
-  describe_saver(meta, prefix, saving, restoring);
-  return narrow_checkpoint(graph, &distinct);
+  return saver_describe(graph, meta, prefix, save, restoring) &&
+         narrow_checkpoint(graph, &distinct);
 }

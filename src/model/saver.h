@@ -12,6 +12,10 @@ bool describe_restored(Arena *arena, const Node *variable, Restored restored, Te
 // Several nodes may stand for one variable. Adds this one to `seen`.
 bool is_first_to_restore(Arena *arena, Map *seen, Restored restored);
 
+// The input that takes a checkpoint's prefix.
+Node *saver_add_prefix(Graph *graph, Arena *arena);
+// Gives `meta` a saver that runs `save` or `restoring` for that prefix.
+bool saver_describe(Graph *graph, Tree *meta, Node *prefix, Node *save, const Node *restoring);
 // Gives `meta` a new saver for just these variables of the main graph, with `restored` by node id.
 // The checkpoint that is written then holds only their tensors, so the object graph goes. The
 // caller stores `meta`, and sweeps the old saver away.

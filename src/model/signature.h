@@ -9,6 +9,7 @@
 // TensorFlow 2 names the op that fills a model's tables in a signature of this name.
 #define INIT_SIGNATURE STR("__saved_model_init_op")
 #define DEFAULT_SIGNATURE STR("serving_default")
+#define PREDICT_METHOD STR("tensorflow/serving/predict")
 
 // The graph's MetaGraph, to edit and give back.
 Tree *meta_open(Arena *arena, Graph *graph);

@@ -1,6 +1,5 @@
 #include "model/signature_edit.h"
 
-#define PREDICT_METHOD STR("tensorflow/serving/predict")
 #define PYTHON_KEYWORDS                                                                            \
   STR("False None True and as assert async await break class continue def del elif else except "   \
       "finally for from global if import in is lambda nonlocal not or pass raise return try "      \
