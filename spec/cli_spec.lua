@@ -112,8 +112,8 @@ describe("the command", function()
   describe("runs steps", function()
     it("and sums up each in a line", function()
       local done = here:expect(0, "graft run rules.lua rules.lua in.pbtxt -o out.pbtxt")
-      assert.matches("^%S+: 2 nodes removed, 1 changed %(double_negation x1%)\n%S+: no change\n$",
-        done.stdout)
+      assert.matches("^%S+: 2 nodes removed, 1 changed %(double_negation x1; 1 verified%)\n"
+        .. "%S+: no change\n$", done.stdout)
       assert.equal("", done.stderr)
       assert.not_matches("Neg", here:read "out.pbtxt")
       assert.equal("", here:expect(0, "graft run -q rules.lua in.pbtxt").stdout)
@@ -139,7 +139,7 @@ describe("the command", function()
       local done = here:expect(0, "graft run rules.lua warn.lua in.pbtxt --json")
       local report = json.decode(done.stdout)
       assert.equal(2, report.steps[1].changes.nodes_removed)
-      assert.same({ { name = "double_negation", fired = 1 } }, report.steps[1].rules)
+      assert.same({ { name = "double_negation", fired = 1, verified = 1 } }, report.steps[1].rules)
       assert.same({ { severity = "warning", node = "y", text = 'say "why"' } }, report.diagnostics)
 
       here:step("bad.lua", "error 'broken'")
@@ -158,7 +158,7 @@ describe("the command", function()
       local text = here:expect(0, "graft run fallback.lua rules.lua in.pbtxt --explain").stdout
       assert.matches("\n  picky: declined %[%d+%.%d%d ms%]\n    [^\n]*not today", text)
       holds(text, "\n  easy: no change")
-      holds(text, "rule double_negation: fired 1 time\n")
+      holds(text, "rule double_negation: fired 1 time, 1 verified\n")
     end)
 
     it("and dumps the graph after each", function()

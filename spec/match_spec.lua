@@ -83,7 +83,7 @@ describe("--explain", function()
   end
 
   it("tells how often and where a rule fired", function()
-    local text = explain "match = op.Relu { 'v' }, replace = op.Elu { 'v' }"
+    local text = explain("match = op.Relu { 'v' }, replace = op.Elu { 'v' }", "--no-verify")
     holds(text, "rule r: fired 3 times\n    fired at 'y', 'other', 'inner' in function 'f'\n")
   end)
 

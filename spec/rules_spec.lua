@@ -352,13 +352,16 @@ describe("a faulty rule", function()
   end)
 
   it("is stopped and named when it never ends", function()
-    local grow = graft.rule "grow" { match = op.Neg { "v" }, replace = op.Neg { op.Neg { "v" } } }
+    local grow = graft.rule "grow" {
+      match = op.Neg { "v" },
+      replace = op.Neg { op.Neg { op.Neg { "v" } } },
+    }
     local there = graft.rule "there" { match = op.Sin { "v" }, replace = op.Cos { "v" } }
     local back = graft.rule "back" { match = op.Cos { "v" }, replace = op.Sin { "v" } }
     local text = INPUTS .. "return Sin { Neg { Neg { Neg { x } } } }"
     local graph = testing.graph(text)
     assert.error_matches(function() graph:run(grow) end, "'grow' .* keeps matching its own output")
-    assert.error_matches(function() graph:run { cancel, there, back } end,
+    assert.error_matches(function() graph:run({ cancel, there, back }, nil, { verify = false }) end,
       "the rules 'there' .*, 'back' ")
     assert.same_graph(text, graph)
   end)

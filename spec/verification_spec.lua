@@ -71,7 +71,7 @@ describe("a firing", function()
 
   it("that is the odd one among many is found", function()
     local text = ROWS .. "local v = x for i = 1, 60 do "
-      .. "v = Sin { Minimum { Tanh { v }, i == 41 and 0.25 or 3 } } end y = v"
+      .. "v = Sin { Minimum { Tanh { v }, i == 41 and 0.05 or 3 } } end y = v"
     local _, failure = outcome(rule("Minimum { Tanh({}):as 't', '_' }", "'t'"), text)
     assert.matches("Minimum_40", failure)
   end)
@@ -120,13 +120,40 @@ describe("a firing", function()
   for reason, case in pairs {
     ["'RandomShuffle' is random"] = { "Neg { 'x' }", "RandomShuffle { 'x' }" },
     ["'Cholesky' has no kernel"] = { "Neg { 'x' }", "Cholesky { 'x' }" },
-    ["edits the graph itself"] = { "Neg { 'x' }", "function(m) m.root.op = 'Abs' end" },
   } do
     it("is not verified when " .. reason, function()
       local note = outcome(rule(case[1], case[2]), "y = Neg { input('float', { 3, 3 }) }")
       assert.matches("1 of 1 firing not verified, as .*" .. reason, note)
     end)
   end
+
+  describe("whose function edits the graph itself", function()
+    local function editing(match, body, graph)
+      return outcome(rule(match, "function(m, body) " .. body .. " end"), graph)
+    end
+
+    it("is compared with what the root was", function()
+      local graph = ROWS .. "y = Neg { Add { x, 3 } }"
+      assert.equal("", editing("Add", "m.root.op = 'AddV2'", graph))
+      assert.is_nil((editing("Add", "m.root.op = 'Sub'", graph)))
+      assert.equal("", editing("Cholesky", "m.root.device = '/cpu:0'", "y = Cholesky { input() }"))
+    end)
+
+    it("is followed where it moves the root's consumers", function()
+      local move = "body:replace(m.root, body:add(%s { m.x }))"
+      local graph = ROWS .. "y = Sin { Mul { x, x } }"
+      assert.equal("", editing("Mul { 'x', 'x' }", move:format "Square", graph))
+      assert.is_nil((editing("Mul { 'x', 'x' }", move:format "Abs", graph)))
+    end)
+
+    it("answers for the other users of the weights that it changes", function()
+      local match = "Mul { MatMul { 'x', Const({}):as 'w' }:as 'product', 2 }"
+      local fold = "m.w.attr.value = m.w.attr.value * 2 return m.product"
+      local graph = ROWS .. "w = Const { value = weights(5, 5) } p = Mul { MatMul { x, w }, 2 } "
+      assert.equal("", editing(match, fold, graph .. "y = Tanh { p }"))
+      assert.is_nil((editing(match, fold, graph .. "y = MatMul { p, w }")))
+    end)
+  end)
 
   it("that cannot be run must still keep the shape", function()
     local _, failure = outcome(rule("Neg { 'x' }", "Sum { RandomShuffle { 'x' }, 0 }"),

@@ -4,7 +4,9 @@ local testing = require "graft.testing"
 
 local rules = {}
 
+-- These rules show how matches are edited, whatever they compute.
 function rules.rule(options)
+  options.changes_values = true
   return graft.rule "test"(options)
 end
 

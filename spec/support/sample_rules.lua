@@ -57,6 +57,11 @@ return {
   case("Minimum { 'x', 200 }", "'x'", ROWS .. "y = Minimum { x, 200 }", "wrong", "fails"),
   case("GreaterEqual { 'a', 'b' }", "Greater { 'a', 'b' }",
     ROWS .. "y = GreaterEqual { x, z }", "wrong", "fails"),
+  case("GreaterEqual { 'x', 0.3 }", "Greater { 'x', 0.3 }",
+    ROWS .. "y = GreaterEqual { x, 0.3 }", "wrong", "fails"),
+  case("Minimum { 'x', 50000 }", "'x'", ROWS .. "y = Minimum { x, 50000 }", "wrong", "fails"),
+  case("Sqrt { AddV2 { Square { 'x' }, 1e-12 } }", "Abs { 'x' }",
+    ROWS .. "y = Sqrt { AddV2 { Square { x }, 1e-12 } }", "right", "holds"),
   case("Round { 'x' }", "Floor { AddV2 { 'x', 0.5 } }", ROWS .. "y = Round { x }", "wrong", "fails"),
   case("Rsqrt { AddV2 { 'v', 0.001 } }", "Rsqrt { 'v' }",
     ROWS .. "y = Rsqrt { AddV2 { Square { x }, 0.001 } }", "wrong", "fails"),
@@ -111,5 +116,5 @@ return {
   case("Mul { 'x', OnesLike { '_' } }", "'x'",
     ROWS .. "y = Mul { x, OnesLike { Tanh { x } } }", "upstream"),
   case("Reshape { 'x', 'shape' }", "'x'",
-    ROWS .. "y = Reshape { Tanh { x }, Shape { x } }", "upstream", "fails"),
+    ROWS .. "y = Reshape { Tanh { x }, Shape { x } }", "right", "fails"),
 }

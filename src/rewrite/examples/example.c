@@ -127,6 +127,8 @@ static DType dtype_for(Builder *builder, const Draft *draft, const OpArg *arg, D
   const OpDef *def = draft->op->def;
   bool is_result = def->output_count && str_equal(def->outputs[0].type_attr, arg->type_attr);
   DType preferred = is_result && wanted ? wanted : builder->dtype;
+  bool converts = !is_result && def->output_count && def->outputs[0].type_attr.size;
+  if (converts && chance(builder->choices, 40)) preferred = DT_INVALID;
   if (is_parameter(draft, arg)) preferred = chance(builder->choices, 20) ? DT_INT64 : DT_INT32;
   return choose_dtype(builder, op_def_attr(def, arg->type_attr), preferred);
 }

@@ -56,6 +56,12 @@ static bool is_used_by_replacement(const Gathering *gathering, const Node *node)
   return false;
 }
 
+static bool is_used_without_its_inputs(const Gathering *gathering, const Node *node) {
+  for (uint32_t i = 0; i < node->input_count; i++)
+    if (is_used_by_replacement(gathering, node->inputs[i].producer)) return false;
+  return is_used_by_replacement(gathering, node);
+}
+
 // A matched node that the replacement uses as it is gives both sides the same. So it can be an
 // input, which is worth it when it is costly or cannot be run.
 static bool belongs(const Gathering *gathering, Value value) {
@@ -64,9 +70,10 @@ static bool belongs(const Gathering *gathering, Value value) {
   if (node_is_pseudo(node) || node_is_placeholder(node) ||
       match_find_node(gathering->match, node) == NO_PARENT)
     return false;
-  bool is_light = !node_has_trait(node, TRAIT_PRODUCT | TRAIT_CONVOLUTION) &&
-                  !node_has_effects(node) && interpreter_can_run(node);
-  return is_light || !is_used_by_replacement(gathering, node);
+  if (node_has_effects(node) || !interpreter_can_run(node))
+    return !is_used_by_replacement(gathering, node);
+  return !node_has_trait(node, TRAIT_PRODUCT | TRAIT_CONVOLUTION) ||
+         !is_used_without_its_inputs(gathering, node);
 }
 
 static void meet(const Gathering *gathering, Value value) {

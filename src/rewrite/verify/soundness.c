@@ -78,7 +78,11 @@ static void compare(Tester *tester, Attempt *attempt, const Example *rewritten,
                  output_count,
                  &tester->scratch,
                  .is_brief = true};
-  search_inputs(&trial, sampled);
+  Landmarks landmarks = {0};
+  const NodeList *before = &original->graph->main->nodes, *after = &rewritten->graph->main->nodes;
+  landmarks_add(&landmarks, before->items, before->count);
+  landmarks_add(&landmarks, after->items, after->count);
+  search_inputs(&trial, sampled, landmarks);
   trial_free(&trial);
   tester->work += trial.work;
   attempt->finding = trial.finding;

@@ -199,7 +199,8 @@ static Finding search_cone(Upstream *upstream) {
                             .arena = upstream->arena};
   double earlier_work = upstream->work;
   upstream->work = 0;
-  Search search = {&upstream->trial, sampler, judge_visits, &upstream->work};
+  Search search = {&upstream->trial, .sampler = sampler, judge_visits, &upstream->work};
+  landmarks_add(&search.landmarks, region->nodes.items, region->nodes.count);
   if (!failed(upstream->context)) search_run(&search);
   upstream->work += earlier_work + upstream->trial.work;
   trial_free(&upstream->trial);

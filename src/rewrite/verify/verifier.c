@@ -34,7 +34,9 @@ static Finding compare_on(Verifier *verifier, const SampledInput *inputs) {
                  region->inputs.count,
                  region->originals.count,
                  .arena = &verifier->scratch};
-  search_inputs(&trial, inputs);
+  Landmarks landmarks = {0};
+  landmarks_add(&landmarks, region->nodes.items, region->nodes.count);
+  search_inputs(&trial, inputs, landmarks);
   trial_free(&trial);
   verifier->work += trial.work;
   return trial.finding;
