@@ -391,6 +391,8 @@ GRAFT_API graft_status graft_node_rename(graft_node *node, const char *name);
 GRAFT_API graft_status graft_node_set_op(graft_node *node, const char *op);
 GRAFT_API graft_status graft_node_set_device(graft_node *node, const char *device);
 GRAFT_API graft_status graft_node_set_attr(graft_node *node, const graft_attr *attr);
+// The same without copying a tensor's elements: they must stay until the document is freed.
+GRAFT_API graft_status graft_node_set_attr_borrowed(graft_node *node, const graft_attr *attr);
 GRAFT_API graft_status graft_node_remove_attr(graft_node *node, const char *name);
 GRAFT_API graft_status graft_node_set_input(graft_node *node, size_t index, graft_value value);
 GRAFT_API graft_status graft_node_add_control_input(graft_node *node, graft_node *producer);

@@ -56,6 +56,14 @@ static void keeps_attributes_of_every_kind(graft_engine *engine, graft_document 
   CHECK(((const graft_str *)got[6].tensor.data)[0].size == 3);
   graft_attr_free(all);
 
+  static const float weights[] = {1, 2};
+  const graft_attr lent = {.name = "_h",
+                           .kind = GRAFT_ATTR_TENSOR,
+                           .tensor = {"float", {1, (const int64_t[]){2}}, weights, 2}};
+  CHECK(graft_node_set_attr_borrowed(a, &lent) == GRAFT_OK);
+  CHECK(graft_node_attr(&all, a, "_h") == GRAFT_OK && all->tensor.data == weights);
+  graft_attr_free(all);
+
   CHECK(graft_node_remove_attr(a, "_a") == GRAFT_OK);
   CHECK(graft_node_attr(&all, a, "_a") == GRAFT_OK && !all);
 }

@@ -92,7 +92,7 @@ static Attr import(Arena *arena, const graft_attr *given, int depth) {
 
 NamedAttr *attrs_import(Arena *arena, Graph *graph, const graft_attr *given, size_t count) {
   NamedAttr *attrs = import_named(arena, given, count, 0);
-  for (size_t i = 0; attrs && i < count; i++) {
+  for (size_t i = 0; attrs && graph && i < count; i++) {
     Str *content = &attrs[i].value.content;
     if (content->data) *content = arena_copy(&graph->arena, *content);
   }

@@ -126,12 +126,20 @@ graft_status graft_node_set_device(graft_node *node, const char *device) {
   return finish(&edit);
 }
 
-graft_status graft_node_set_attr(graft_node *node, const graft_attr *attr) {
+static graft_status set_attr(graft_node *node, const graft_attr *attr, bool borrows) {
   if (!node) return GRAFT_USAGE;
   Edit edit = edit_of(node);
-  const NamedAttr *checked = attrs_import(&edit.scratch, edit.graph, attr, 1);
+  const NamedAttr *checked = attrs_import(&edit.scratch, borrows ? NULL : edit.graph, attr, 1);
   if (checked) node_set_attr(edit.graph, node_of(node), checked->name, checked->value);
   return finish(&edit);
+}
+
+graft_status graft_node_set_attr(graft_node *node, const graft_attr *attr) {
+  return set_attr(node, attr, false);
+}
+
+graft_status graft_node_set_attr_borrowed(graft_node *node, const graft_attr *attr) {
+  return set_attr(node, attr, true);
 }
 
 graft_status graft_node_remove_attr(graft_node *node, const char *name) {
