@@ -16,16 +16,12 @@ typedef struct {
 typedef struct {
   RunCheck *check;
   VEC(Error) errors;
-  Map told; // The search may tell of an error twice.
 } Findings;
 
 static void collect(void *data, const Node *node, const Diagnostic *problem) {
   Findings *findings = data;
   Arena *arena = &findings->check->arena;
-  if (problem->severity != SEVERITY_ERROR) return;
-  Str identity = arena_format(arena, "%u %s", node ? node->id : UINT32_MAX, problem->text.data);
-  MapEntry *entry = identity.data ? map_entry(arena->context, &findings->told, identity) : NULL;
-  if (entry && entry->number++ == 0)
+  if (problem->severity == SEVERITY_ERROR)
     (void)vec_push(arena->context, &findings->errors,
                    (Error){node, problem->kind, arena_copy(arena, problem->text)});
 }
@@ -64,7 +60,6 @@ static void learn_earlier_errors(RunCheck *check, Graph *earlier) {
   for (size_t i = 0; i < findings.errors.count && !failed(context); i++)
     excuse(check, findings.errors.items[i]);
   vec_free(context, &findings.errors);
-  map_free(context, &findings.told);
   check->knows_earlier_errors = true;
 }
 
@@ -107,10 +102,14 @@ bool run_check_end(RunCheck *check, Transaction transaction) {
   Graph *graph = check->graph;
   Context *context = graph->context;
   Findings findings = {.check = check};
-  if (!failed(context) && transaction.node_count <= MOST_NODES_CHECKED_WHOLE)
-    graph_find_problems(graph, collect, &findings);
-  else if (!failed(context))
+  bool is_large = transaction.node_count > MOST_NODES_CHECKED_WHOLE;
+  if (!failed(context) && is_large)
     graph_find_problems_near_edits(graph, transaction, collect, &findings);
+  // It takes all the errors to tell a new one from one that has moved.
+  if (!failed(context) && (!is_large || findings.errors.count)) {
+    findings.errors.count = 0;
+    graph_find_problems(graph, collect, &findings);
+  }
 
   if (findings.errors.count && !failed(context) && graph_edit_count(graph) > transaction.edit_count)
     fail_at_new_error(check, &findings);
@@ -120,7 +119,6 @@ bool run_check_end(RunCheck *check, Transaction transaction) {
                findings.errors.items[0].text.data,
                findings.errors.count > 1 ? "; `graft check` lists the others" : "");
   vec_free(context, &findings.errors);
-  map_free(context, &findings.told);
   map_free(context, &check->excuses);
   arena_free(&check->arena);
   return !failed(context);
