@@ -95,7 +95,7 @@ class Rewriting(unittest.TestCase):
             graft.rewrite(TEXT, step("graft.warn 'careful'"), options=strict)
         with contextlib.redirect_stderr(io.StringIO()) as printed:
             graft.rewrite(PIPELINE, EXAMPLES / "square.lua", options=graft.Options(explain=True))
-        self.assertRegex(printed.getvalue(), r"rule use_square: fired 1 time\s+fired at 'mul_1'")
+        self.assertRegex(printed.getvalue(), r"rule use_square: fired 1 time.*\s+fired at 'mul_1'")
 
     def test_a_save_that_loses_something_must_be_forced(self):
         with tempfile.TemporaryDirectory() as folder:
@@ -109,6 +109,19 @@ class Rewriting(unittest.TestCase):
                 graft.rewrite_file(text, model, step(""))
             graft.rewrite_file(text, model, step(""), options=graft.Options(force=True))
             self.assertEqual(graft.info(model).graphs[0].nodes, 1)
+
+    def test_models_are_joined(self):
+        negation = b"""
+            node { name: 'p' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }
+            node { name: 'n' op: 'Neg' input: 'p' attr { key: 'T' value { type: DT_FLOAT } } }"""
+        with tempfile.TemporaryDirectory() as folder:
+            joined = Path(folder, "joined.pb")
+            graft.join(MLP, negation, destination=joined, connect={"p": "y"})
+            [graph] = graft.info(joined).graphs
+            ends = [(value.name, value.shape) for value in graph.inputs + graph.outputs]
+            self.assertEqual(
+                ends, [("x", [-1, 8]), ("n", graft.info(MLP).graphs[0].outputs[0].shape)]
+            )
 
     def test_python_runs_during_a_rewrite(self):
         options = graft.Options(trust=True, time_limit=20)
@@ -176,6 +189,21 @@ class Reports(unittest.TestCase):
         self.assertEqual(len(graft.match(commonest.pattern, MLP)), 4)
         with self.assertRaisesRegex(graft.UsageError, "size"):
             graft.census(MLP, 0)
+
+    def test_a_wrong_rule_is_refuted(self):
+        wrong = graft.Lua(
+            'local graft = require "graft"; local op = graft.op; '
+            'return graft.rule "wrong" { match = op.Relu { "x" }, replace = op.Abs { "x" } }'
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            report = graft.verify(EXAMPLES / "square.lua", wrong, folder=folder)
+            self.assertEqual([rule.verdict for rule in report.rules], ["holds", "holds", "fails"])
+            self.assertFalse(report.ok)
+            self.assertTrue(graft.match("Relu", report.rules[2].counterexample.graph))
+        with self.assertRaisesRegex(graft.Error, "wrong"):
+            graft.rewrite(MLP.read_bytes(), wrong)
+        changed = graft.rewrite(MLP.read_bytes(), wrong, options=graft.Options(verify=False))
+        self.assertEqual(graft.compare(MLP, changed).first_difference.op, "Abs")
 
     def test_a_picture_displays_and_is_saved(self):
         picture = graft.draw(MLP, node="y", radius=1)

@@ -23,7 +23,7 @@ from ._errors import (
 from ._evaluate import compare, evaluate
 from ._job import Job, Lua, Options, Path, Step
 from ._library import library
-from ._reports import census, check, check_workers, diff, draw, info, match
+from ._reports import census, check, check_workers, diff, draw, info, match, verify
 
 __all__ = [
     "DeclinedError",
@@ -44,11 +44,13 @@ __all__ = [
     "evaluate",
     "grappler_plugin",
     "info",
+    "join",
     "match",
     "results",
     "rewrite",
     "rewrite_file",
     "tf",
+    "verify",
 ]
 __version__: str = library.graft_version().decode()
 
@@ -137,6 +139,24 @@ def rewrite_file(
         job.run()
         job.save_file(destination)
         return job.summary()
+
+
+def join(
+    *graphs: _graphs.Graph,
+    destination: Path,
+    connect: Mapping[str, str] | None = None,
+    signature: str | Iterable[str] = (),
+    options: Options | None = None,
+) -> None:
+    """Chains models into one, as `graft join` does. `connect` maps each input to its output."""
+    with Job(options) as job:
+        _graphs.load_all(job, [_graphs.with_captures_bound(graph) for graph in graphs])
+        job.join((f"{output}={key}" for key, output in (connect or {}).items()), signature)
+        job.set_destination(destination)
+        if library.graft_destination_is_plain(job.document):
+            job.run_aside("freeze_variables", {})  # A GraphDef has no checkpoint beside it.
+            job.run_aside("prune", {})
+        job.save_file(destination)
 
 
 def grappler_plugin() -> str:

@@ -105,7 +105,7 @@ def _lend(job: Job, constant: str, array: tensorflow.Tensor) -> int:
     job.keep_alive(tensor)
     node = library.graft_body_node(_main_graph(job), constant.encode())
     value = _library.Attr(b"value", _library.ATTR_TENSOR, tensor=tensor)
-    job.call(library.graft_node_set_attr, node, ctypes.byref(value))
+    job.call(library.graft_node_set_attr_borrowed, node, ctypes.byref(value))
     return int(tensor.data)
 
 

@@ -84,7 +84,7 @@ class _Request:
             signature=c_string(signature) if signature else None,
             inputs=(_library.Input * len(given))(*given),
             input_count=len(given),
-            fetches=c_strings([fetch] if isinstance(fetch, str) else fetch),
+            fetches=c_strings(fetch),
             seed=seed,
         )
 

@@ -38,6 +38,7 @@ class Options:
     explain: bool = False
     fail_on_warning: bool = False
     force: bool = False
+    verify: bool = True
 
 
 Path = Union[str, "os.PathLike[str]"]
@@ -51,9 +52,9 @@ def c_string(text: Path) -> bytes:
     return encoded
 
 
-def c_strings(texts: Iterable[Path]) -> ctypes.Array[c_char_p]:
+def c_strings(texts: str | Iterable[str]) -> ctypes.Array[c_char_p]:
     """A list that ends in NULL."""
-    encoded = [c_string(text) for text in texts]
+    encoded = [c_string(text) for text in ([texts] if isinstance(texts, str) else texts)]
     return (c_char_p * (len(encoded) + 1))(*encoded)
 
 
@@ -86,6 +87,12 @@ def _c_step(step: Step) -> _library.Step:
     return _library.Step(c_string(step), None, 0)
 
 
+def _c_steps(steps: Sequence[Step]) -> ctypes.Array[_library.Step]:
+    if not steps:
+        raise UsageError("name at least one step")
+    return (_library.Step * len(steps))(*map(_c_step, steps))
+
+
 def warn_caller(message: str) -> None:
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
@@ -112,6 +119,7 @@ class Job:
     def __enter__(self) -> Job:
         flags = _library.TRUST if self._options.trust else 0
         flags |= _library.FAIL_ON_WARNING if self._options.fail_on_warning else 0
+        flags |= 0 if self._options.verify else _library.NO_VERIFY
         if library.graft_engine_new(byref(self._engine), flags) != _library.OK:
             raise MemoryError
         library.graft_on_diagnostic(self._engine, self._listener, None)
@@ -142,8 +150,6 @@ class Job:
         self._owned.append((free, handle))
 
     def plan(self, steps: Sequence[Step], params: Mapping[str, object]) -> None:
-        if not steps:
-            raise UsageError("name at least one step")
         self._make_plan(self._plan, steps, params)
 
     def load_bytes(self, data: bytes, name: str = "the graph") -> None:
@@ -152,6 +158,14 @@ class Job:
 
     def load_file(self, source: Path) -> None:
         self._load(library.graft_load, c_string(source))
+
+    def join(self, connections: Iterable[str], signatures: Iterable[str]) -> None:
+        """Adds the document that chains all the others."""
+        parts, joined = (c_void_p * len(self.documents))(*self.documents), c_void_p()
+        self.documents.append(joined)
+        self.free_at_exit(library.graft_document_free, joined)
+        lists = c_strings(connections), c_strings(signatures)
+        self.call(library.graft_join, byref(joined), parts, len(parts), *lists)
 
     def set_destination(self, destination: Path) -> None:
         self._check(library.graft_set_destination(self.document, c_string(destination)))
@@ -192,6 +206,13 @@ class Job:
         request = name.encode(), documents, len(documents), _c_params(params), flags
         answer = self.take_bytes(library.graft_report, byref(is_negative), self._engine, *request)
         return answer.decode(errors="replace"), not is_negative.value
+
+    def verify(self, steps: Sequence[Step], folder: Path | None) -> tuple[str, bool]:
+        """The JSON of `graft verify`, and whether no rule fails."""
+        has_failed = c_bool()
+        request = _c_steps(steps), len(steps), folder and c_string(folder), _library.JSON
+        answer = self.take_bytes(library.graft_verify, byref(has_failed), self._engine, *request)
+        return answer.decode(errors="replace"), not has_failed.value
 
     def write_file(self, path: Path, data: bytes) -> None:
         self._check(library.graft_write_file(self._engine, c_string(path), data, len(data)))
@@ -239,7 +260,7 @@ class Job:
     def _make_plan(
         self, plan: c_void_p, steps: Sequence[Step], params: Mapping[str, object]
     ) -> None:
-        request = (_library.Step * len(steps))(*map(_c_step, steps)), len(steps), _c_params(params)
+        request = _c_steps(steps), len(steps), _c_params(params)
         self.free_at_exit(library.graft_plan_free, plan)
         self.call(library.graft_plan_new, byref(plan), self._engine, *request)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 OK, DECLINED, FAILED, USAGE, BAD_INPUT, IO, NO_MEMORY, LIMIT, CANCELLED = range(9)
-TRUST, FAIL_ON_WARNING = 1, 4
+TRUST, FAIL_ON_WARNING, NO_VERIFY = 1, 4, 8
 WARNING = 0
 EXPLAIN, JSON = 1, 2
 ATTR_TENSOR = 6
@@ -105,9 +105,18 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "graft_load_ops": (c_int, _Handle, c_char_p),
     "graft_load": (c_int, _Result, _Handle, c_char_p),
     "graft_load_borrowed": (c_int, _Result, _Handle, c_char_p, c_size_t, c_char_p),
+    "graft_join": (
+        c_int,
+        _Result,
+        POINTER(_Handle),
+        c_size_t,
+        POINTER(c_char_p),
+        POINTER(c_char_p),
+    ),
     "graft_document_free": (None, _Handle),
     "graft_document_format": (c_int, _Handle),
     "graft_set_destination": (c_int, _Handle, c_char_p),
+    "graft_destination_is_plain": (c_bool, _Handle),
     "graft_keep": (c_int, _Handle, c_char_p),
     "graft_save": (c_int, _Handle, c_char_p),
     "graft_force_save": (c_int, _Handle, c_char_p),
@@ -139,6 +148,16 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
         POINTER(EvalOptions),
         c_uint,
     ),
+    "graft_verify": (
+        c_int,
+        POINTER(Bytes),
+        POINTER(c_bool),
+        _Handle,
+        POINTER(Step),
+        c_size_t,
+        c_char_p,
+        c_uint,
+    ),
     "graft_write_file": (c_int, _Handle, c_char_p, c_char_p, c_size_t),
     "graft_document_graph": (_Handle, _Handle, c_size_t),
     "graft_graph_main": (_Handle, _Handle),
@@ -146,7 +165,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "graft_body_next_node": (_Handle, _Handle, c_char_p, POINTER(c_size_t)),
     "graft_node_name": (Bytes, _Handle),
     "graft_node_attr": (c_int, POINTER(POINTER(Attr)), _Handle, c_char_p),
-    "graft_node_set_attr": (c_int, _Handle, POINTER(Attr)),
+    "graft_node_set_attr_borrowed": (c_int, _Handle, POINTER(Attr)),
     "graft_attr_free": (None, POINTER(Attr)),
 }
 

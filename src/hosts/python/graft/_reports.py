@@ -7,7 +7,7 @@ from typing import Mapping, Sequence, TypeVar
 
 from . import _graphs, _library, results
 from ._graphs import Graph
-from ._job import Job, Options
+from ._job import Job, Options, Path, Step
 
 _ReportT = TypeVar("_ReportT", bound=results.Report)
 
@@ -56,6 +56,19 @@ def census(
     # Asking for the command's text as well would count everything again.
     printed = "".join(f"{shape['count']}  {shape['shape']}\n" for shape in answer["shapes"])
     return results.Census.from_json({**answer, "ok": ok, "printed": printed})
+
+
+def verify(
+    *steps: Step, folder: Path | None = None, options: Options | None = None
+) -> results.Verification:
+    """Tests the steps' rules on graphs made to fit them. `folder` gets the counterexamples."""
+    with Job(options) as job:
+        text, ok = job.verify(steps, folder)
+    answer, printed = json.loads(text), ""
+    for rule in answer["rules"]:
+        printed += "{place}: rule {name!r}: {verdict}\n".format(**rule)
+        printed += rule["counterexample"]["text"] if rule["counterexample"] else ""
+    return results.Verification.from_json({**answer, "ok": ok, "printed": printed})
 
 
 def draw(

@@ -322,3 +322,26 @@ class Comparison(Report):
     samples: int
     outputs: List[ComparedOutput]
     first_difference: Optional[FirstDifference]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    text: str
+    output: str
+    graph: Optional[str]
+    inputs: Optional[Dict[str, str]]
+
+
+@dataclass(frozen=True)
+class RuleVerdict:
+    name: str
+    place: str
+    verdict: str
+    graphs: int
+    remark: Optional[str]
+    counterexample: Optional[Counterexample]
+
+
+@dataclass(frozen=True)
+class Verification(Report):
+    rules: List[RuleVerdict]
