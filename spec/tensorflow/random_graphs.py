@@ -314,4 +314,4 @@ class Trainable(Generator):
         self.module.f = tf.function(
             lambda x: self.block(x, 2), [tf.TensorSpec([])], autograph=False
         )
-        tf.saved_model.save(self.module, folder)
+        tf.saved_model.save(self.module, folder, self.module.f)

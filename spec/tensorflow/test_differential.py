@@ -11,6 +11,7 @@ from itertools import combinations
 
 from numeric import assert_same, build, count_ops, evaluate, rewrite, run_graft, session_for, tf
 from random_graphs import Algebra, Network, Trainable, Writes
+from surgery import served
 
 SEEDS = range(*map(int, os.environ.get("GRAFT_SEEDS", "0:60").split(":")))
 EXACT_STEPS = ["simplify", "fold_constants", "merge_duplicates", "remove_training_nodes"]
@@ -120,6 +121,8 @@ class Differential(unittest.TestCase):
                     run_graft(steps, f"{folder}/in", f"{folder}/{steps[0]}")
                     got = values_and_gradients(f"{folder}/{steps[0]}")
                     assert_same(got, wanted, 1e-5, " ".join(steps))
+                    first = served(f"{folder}/{steps[0]}", {"x": 0.6})["output_0"]
+                    assert_same(first, wanted[0][0], 1e-5, " ".join(steps))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from numeric import (
     session_for,
     tf,
 )
+from surgery import served
 
 raw = tf.raw_ops
 FOLD = ["fold_batch_norms"]
@@ -299,8 +300,10 @@ class Folding(Layers):
         )
         with tempfile.TemporaryDirectory() as folder:
             source, target = Path(folder, "in"), Path(folder, "out")
-            tf.saved_model.save(model, str(source))
+            tf.saved_model.save(model, str(source), model.serve)
             run_graft(FOLD, source, target)
+            before, after = (served(path, {"x": x})["output_0"] for path in [source, target])
+            assert_same(after, before, 1e-4)
             original, loaded = (tf.saved_model.load(str(path)) for path in [source, target])
         assert_same(loaded.serve(x), original.serve(x), 1e-4)
         # The second one follows a variable.

@@ -157,6 +157,18 @@ class TensorFlow2Test(FreezeTest):
         self.write("model/assets/rows.txt", "7,red,1.5\n8,green,many\n9,blue,1\n")
         self.assert_refused("'rows.txt'.*line 2: 'many' is no float", "inference", model)
 
+    def test_a_table_that_was_saved_again_keeps_its_initializer(self):
+        m = module_with(unused=0.0)
+        start = tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2])
+        m.table = tf.lookup.StaticHashTable(start, 0)
+        model = self.save_function(m, lambda x: {"y": m.table.lookup(x)}, spec(dtype=tf.string))
+        loaded = tf.saved_model.load(str(model))
+        tf.saved_model.save(loaded, str(self.folder / "again"), loaded.signatures)
+        plain = self.graft("inference", self.folder / "again", to="plain.pb")
+        self.assert_serves(
+            self.graft("prune", plain, "--keep", "y"), {"x": "b"}, {"y": np.int32(2)}
+        )
+
     def test_an_asset_that_is_needed_as_a_file_is_refused(self):
         m = tf.Module()
         m.file = tf.saved_model.Asset(str(self.write("lines.txt", "a\nb\n")))
@@ -312,7 +324,10 @@ class StateTest(FreezeTest):
             m.rows.scatter_add(tf.IndexedSlices(x, [0, 1]))
             return i + 1, x * m.w, seen + m.calls.assign_add(1)
 
+        m.generator = tf.random.Generator.from_seed(1)
+
         def serve(x):
+            m.generator.normal([2])
             _, y, seen = tf.while_loop(lambda i, *_: i < 2, step, (0, x, 0))
             tf.cond(
                 x[0, 0] > 0, lambda: m.mean.assign(m.mean + tf.cast(seen, tf.float32)), lambda: x[0]
@@ -341,13 +356,22 @@ class StateTest(FreezeTest):
                 * tf.while_loop(lambda i, *_: i < 2, lambda i, _, b, c: (i + 1, b, c, c), start)[1]
             )
 
+        def through_a_generator(m, x):
+            return m.w * x + tf.random.Generator(state=m.seed, alg="philox").normal([])
+
         def as_signature(serve, m):
             return lambda x: {"y": serve(m, x)}
 
-        for serve in directly, through_another_variable, through_a_condition, through_a_loop:
+        for serve in (
+            directly,
+            through_another_variable,
+            through_a_condition,
+            through_a_loop,
+            through_a_generator,
+        ):
             with self.subTest(serve.__name__):
                 self.setUp()
-                m = module_with(w=2.0, state=1.0, late=0.0)
+                m = module_with(w=2.0, state=1.0, late=0.0, seed=np.int64([1, 0, 0]))
                 model = self.save_function(m, as_signature(serve, m), spec())
                 wanted = self.streams(model, 1.0)
                 self.assertGreater(len(set(wanted)), 1)
@@ -355,10 +379,11 @@ class StateTest(FreezeTest):
                 self.assertEqual(self.streams(frozen, 1.0), wanted)
                 saved = tf.train.list_variables(str(frozen / "variables/variables"))
                 names = {key.split("/")[0] for key, _ in saved}
-                self.assertEqual(names - {"late"}, {"state"})
+                state = "seed" if serve is through_a_generator else "state"
+                self.assertEqual(names - {"late"}, {state})
                 self.assert_refused("cannot be frozen.*output depends", "inference", model)
                 self.assert_refused(
-                    "'state'", "freeze_variables", model, "-Ddiscard_writes=state", to="no"
+                    state, "freeze_variables", model, f"-Ddiscard_writes={state}", to="no"
                 )
 
     def test_state_that_the_initializer_resets(self):

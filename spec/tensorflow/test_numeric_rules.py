@@ -19,27 +19,28 @@ from numeric import (
     session_for,
     tf,
 )
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+from surgery import read_graph, served
 
 raw = tf.raw_ops
 RANDOM_OPS = ["RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2"]
 
 
-def rewrite_model(export, steps):
-    """The SavedModel that `export` writes, rewritten and loaded, and its ops."""
+def rewrite_model(export, steps, x):
+    """What the SavedModel that `export` writes gives for x once it is rewritten, and its ops."""
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "in"), Path(folder, "out")
         export(str(source))
         run_graft(steps, source, target)
-        message = SavedModel.FromString((target / "saved_model.pb").read_bytes())
-        return tf.saved_model.load(str(target)), count_ops(message.meta_graphs[0].graph_def)
+        y, loaded = served(target, {"x": x})["output_0"], tf.saved_model.load(str(target))
+        assert_same(loaded.serve(x), y)
+        return y, count_ops(read_graph(target))
 
 
 def exporter(function, shape, owner=None):
     module = tf.Module()
     module.variables_used = [variable.value for variable in owner.variables] if owner else []
     module.serve = tf.function(function, input_signature=[tf.TensorSpec(shape)], autograph=False)
-    return lambda path: tf.saved_model.save(module, path)
+    return lambda path: tf.saved_model.save(module, path, module.serve)
 
 
 def old_noise(x):
@@ -138,9 +139,9 @@ class Dropout(NumericTest):
         x = self.normal(2, 4, 3)
         wanted = model(x)
         export = exporter(lambda x: model(x, training=True), [None, 4, 3], model)
-        loaded, ops = rewrite_model(export, ["remove_dropout"])
+        y, ops = rewrite_model(export, ["remove_dropout"], x)
         self.assertEqual([ops[op] for op in RANDOM_OPS], [0] * 3)
-        assert_same(loaded.serve(x), wanted, 1e-6)
+        assert_same(y, wanted, 1e-6)
 
 
 class TrainingNodes(NumericTest):
@@ -163,9 +164,9 @@ class TrainingNodes(NumericTest):
         assert_same(evaluate(rewritten, {"x": [np.inf, 2]})[0], np.float32([np.inf, 5]))
 
     def test_a_saved_model(self):
-        loaded, ops = rewrite_model(exporter(self.marked, [2]), self.STEP)
+        y, ops = rewrite_model(exporter(self.marked, [2]), self.STEP, np.float32([np.inf, 2]))
         self.assertEqual({op: ops[op] for op in self.GONE}, self.GONE)
-        assert_same(loaded.serve([np.inf, 2]), np.float32([np.inf, 5]))
+        assert_same(y, np.float32([np.inf, 5]))
 
     def test_assertions_stay(self):
         def make():

@@ -3,6 +3,7 @@
 import unittest
 
 import numpy as np
+import tf_keras
 from checkout import graft, report
 from surgery import (
     SurgeryTest,
@@ -45,6 +46,7 @@ class SignatureTest(SurgeryTest):
 class BothLoadersTest(SignatureTest):
     def test_an_edit_at_the_input_keeps_variables_objects_and_gradients(self):
         output = self.graft(self.rule(SCALE), self.product())
+        self.assertIn("not to the model's other Python functions", self.said)
         self.assert_serves(output, {"x": X}, {"y": X / 255 @ W})
         loaded = tf.saved_model.load(str(output))
         signature = loaded.signatures["serving_default"]
@@ -156,6 +158,18 @@ class TruthTest(SignatureTest):
         rule = self.rule('g:signatures()[1].inputs[1].key = "image"')
         self.assert_refused("rename_keys", rule, model, to="no")
 
+    def test_keras_rebuilds_the_layers_only_while_they_are_true(self):
+        ones = tf_keras.initializers.Constant(5.0)
+        dense = tf_keras.layers.Dense(1, "relu", kernel_initializer=ones, name="y")
+        tf_keras.Sequential([tf_keras.Input((3,), name="x"), dense]).save(self.folder / "model")
+        renamed = self.graft("rename_keys", self.folder / "model", "-Dfrom=y", "-Dto=z", to="z")
+        self.assert_serves(renamed, {"x": X}, {"z": tf_keras.models.load_model(renamed)(X).numpy()})
+        output = self.graft("rename_op", self.folder / "model", "-Dfrom=Relu", "-Dto=Relu6")
+        self.assertIn("keras_metadata.pb is left out", self.said)
+        self.assert_serves(output, {"x": X}, {"y": np.float32([[6], [6]])})
+        with self.assertRaises(ValueError):
+            tf_keras.models.load_model(output)
+
     def test_warm_up_requests_go_when_they_would_fail(self):
         model, requests = self.product(), "assets.extra/tf_serving_warmup_requests"
         (model / "assets.extra").mkdir()
@@ -164,6 +178,41 @@ class TruthTest(SignatureTest):
         output = self.graft("rename_keys", model, "-D", "from=x", "-D", "to=u", to="renamed")
         self.assertIn(f"{requests} is left out", self.said)
         self.assert_serves(output, {"u": X}, {"y": X @ W})
+
+
+class ConverterTest(SignatureTest):
+    def run_in_tflite(self, folder, x):
+        """Gives the results, and the ops of the converted model."""
+        converted = tf.lite.TFLiteConverter.from_saved_model(str(folder)).convert()
+        interpreter = tf.lite.Interpreter(model_content=converted)
+        ops = [details["op_name"] for details in interpreter._get_ops_details()]
+        return interpreter.get_signature_runner()(x=x), ops
+
+    def test_a_wrapped_model(self):
+        rule = self.rule(f"{SCALE}; {OUTPUT} g:insert_after(y, op.Softmax {{ y }})")
+        model, wanted = self.product(), {"y": tf.nn.softmax(X @ W).numpy()}
+        for steps in [rule], [rule, "freeze_variables"]:
+            output = self.graft(*steps, model, to=f"out{len(steps)}")
+            self.assert_serves(output, {"x": X * 255}, wanted)
+            self.assert_results(self.run_in_tflite(output, X * 255)[0], wanted)
+
+    def test_a_frozen_lstm_keeps_its_gpu_version_and_fuses(self):
+        x = tf_keras.Input((2, 3), batch_size=1)
+        lstm, m = tf_keras.Model(x, tf_keras.layers.LSTM(2)(x)), tf.Module()
+        m.weights = lstm.weights
+        model = self.save_function(m, lambda x: {"y": lstm(x)}, spec(1, 2, 3))
+        output = self.graft("freeze_variables", "inference", model)
+        versions = {
+            f.attr["api_preferred_device"].s: [argument.type for argument in f.signature.input_arg]
+            for f in read_graph(output).library.function
+            if "api_implements" in f.attr
+        }
+        self.assertEqual(versions[b"GPU"], versions[b"CPU"])
+        wanted = {"y": lstm(X[None]).numpy()}
+        self.assert_serves(output, {"x": X[None]}, wanted)
+        results, ops = self.run_in_tflite(output, X[None])
+        self.assert_results(results, wanted)
+        self.assertIn("UNIDIRECTIONAL_SEQUENCE_LSTM", ops)
 
 
 class InterfaceTest(SignatureTest):

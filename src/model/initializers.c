@@ -56,9 +56,22 @@ static void keep(Search *search, Node *initializer) {
 
 static void keep_initializers_of(Search *search, const Node *state) {
   Node *named = node_is_variable(state) ? named_initializer(state) : NULL;
-  if (named) keep(search, named);
-  EACH_USE (use, state)
-    if (!named && may_fill(search, state, use)) keep(search, use->consumer);
+  if (named) {
+    keep(search, named);
+    return;
+  }
+  // Inlining leaves Identities between a handle and its uses.
+  NodeList handles = {0};
+  for (const Node *handle = state; handle; handle = handles.count ? vec_pop(&handles) : NULL)
+    EACH_USE (use, handle) {
+      Node *user = use->consumer;
+      if (use->port != PORT_CONTROL && node_has_trait(user, TRAIT_FORWARDS) &&
+          user->input_count == 1)
+        (void)vec_push(search->graph->context, &handles, user);
+      else if (may_fill(search, state, use))
+        keep(search, user);
+    }
+  vec_free(search->graph->context, &handles);
 }
 
 // An initial value may read further state.

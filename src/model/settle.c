@@ -70,10 +70,9 @@ static bool captures_the_same(const Settlement *settlement, Entrances found) {
   return true;
 }
 
-static bool needs_function(Settlement *settlement, const Signature *signature) {
+static bool needs_function(Settlement *settlement, const Signature *signature, Entrances found) {
   Graph *graph = settlement->graph;
   SignatureObject object = objects_signature(graph, settlement->meta, signature->name);
-  Entrances found = entrances_compare(graph, settlement->meta, signature);
   if (found.agreement == ENTRANCES_AGREE)
     return !captures_the_same(settlement, found) ||
            !structure_has_inputs(tree_get(object.concrete, CONCRETE_INPUTS), signature) ||
@@ -101,6 +100,17 @@ static void replace_function(Settlement *settlement, const Signature *signature)
              tree_encode(spec));
 }
 
+static void settle_signature(Settlement *settlement, const Signature *signature) {
+  Entrances found = entrances_compare(settlement->graph, settlement->meta, signature);
+  if (!needs_function(settlement, signature, found)) return;
+  replace_function(settlement, signature);
+  if (found.agreement == ENTRANCES_DIFFER && found.node && !failed(settlement->graph->context))
+    graph_note(settlement->graph, found.node,
+               "the edit here belongs to signature %s, and not to the model's other Python "
+               "functions",
+               QUOTED(signature->name));
+}
+
 static void remove_retired(Settlement *settlement) {
   Graph *graph = settlement->graph;
   CallGraph calls = {0};
@@ -125,9 +135,8 @@ static bool replace_functions(Settlement *settlement) {
   const Signature *signatures = graph_signatures(arena, graph, &count);
   find_objects(settlement, original);
   for (size_t i = 0; i < count && !failed(graph->context); i++)
-    if (!str_equal(signatures[i].name, INIT_SIGNATURE) &&
-        needs_function(settlement, &signatures[i]))
-      replace_function(settlement, &signatures[i]);
+    if (!str_equal(signatures[i].name, INIT_SIGNATURE))
+      settle_signature(settlement, &signatures[i]);
   if (objects_forget_unused(settlement->meta) && meta_store(graph, settlement->meta))
     remove_retired(settlement);
   return !failed(graph->context);

@@ -87,7 +87,6 @@ static bool cut(Graph *graph, Tree *meta, const Param *values) {
     if (!meta_keep_signature(graph, meta, name)) return false;
     redraw_signature(graph, signature_find(graph, meta, name), values, inputs);
   }
-  if (values[OUTPUTS].is_set) meta_drop_training(meta);
   for (size_t i = 0; i < values[OUTPUTS].item_count; i++)
     graph_keep(graph, values[OUTPUTS].items[i]);
   for (size_t i = 0; i < values[INPUTS].item_count && !failed(graph->context); i++)
@@ -112,6 +111,9 @@ static bool prune(Graph *graph, Tree *meta, const Param *values) {
   if (!knew_outputs && !values[OUTPUTS].item_count)
     fail(graph->context, STATUS_DECLINED,
          "the graph does not say what its outputs are: name them with --keep or -D outputs=");
+  // Without a signature, the outputs were named for this run, and a training step is not among
+  // them.
+  if (!tree_first(meta, META_GRAPH_SIGNATURE)) meta_drop_training(meta);
   if (failed(graph->context) || (makes_plain_graph(graph) && !unwrap(graph, meta))) return false;
   return saver_narrow(graph, meta) && meta_store_and_sweep(graph, meta, true);
 }
