@@ -84,6 +84,15 @@ describe("graph:compare", function()
     assert.is_false((compare(X .. "y = Identity { x }", rows)))
   end)
 
+  it("compares both sides of a TensorFlow 1 branch that has unused nodes", function()
+    local path = "spec/fixtures/graphs/old_control_flow.pb"
+    for _, name in ipairs { "cond/Neg", "cond/add" } do
+      local changed = graft.load(path)
+      changed:node(name).op = name == "cond/add" and "Sub" or "Abs"
+      assert.is_false((graft.load(path):compare(changed)), name)
+    end
+  end)
+
   it("names the first node that differs", function()
     local source = X .. "a = Tanh { x } b = %s { a } y = Neg { b }"
     local first = select(2, compare(source:format "Sin", source:format "Cos")).first_difference
@@ -157,6 +166,17 @@ describe("the command", function()
     assert.same({ false, "y" }, { answer.same, answer.first_difference.node })
     save("wide.pb", 'x = input("float", { -1, 3 }) y = Neg { x }')
     assert.matches("input 'x' is", here:expect(2, "graft compare model wide.pb").stderr)
+  end)
+
+  it("run --compare writes only a result that computes the same", function()
+    here:step("wrong.lua", 'graph:node("b").op = "Abs"')
+    local done = here:expect(1, "graft run wrong.lua in.pbtxt --compare -o out.pb")
+    assert.matches("node 'b' %(Abs%).*does not compute what the input does", done.stderr)
+    assert.is_nil(here:read "out.pb")
+    here:expect(0, "graft run wrong.lua in.pbtxt --compare --input x=1 && test ! -e out.pb")
+    here:expect(0, "cat in.pbtxt | graft run rules.lua - --compare -o out.pb && test -s out.pb")
+    here:expect(0, 'graft run inference "$ROOT"/' .. MODEL .. " --compare -o frozen.pb")
+    here:expect(2, "graft run rules.lua in.pbtxt --tolerance 1")
   end)
 
   it("repl runs a graph", function()

@@ -107,6 +107,30 @@ static graft_status join(Trial *trial, graft_buffer *result) {
   return status;
 }
 
+static graft_status evaluate(Trial *trial, graft_buffer *result) {
+  graft_document *document = load_whole(trial);
+  graft_outputs *outputs;
+  trial->heap.is_armed = true;
+  graft_status status = graft_eval(&outputs, document, NULL);
+  if (status == GRAFT_OK) status = graft_outputs_report(result, outputs, NULL, 0);
+  graft_outputs_free(outputs);
+  graft_document_free(document);
+  return status;
+}
+
+// The second graph differs, so that the difference is traced.
+static graft_status compare(Trial *trial, graft_buffer *result) {
+  graft_document *first = load_whole(trial), *second = load_whole(trial);
+  CHECK(graft_run(second, "rename_op", PARAMS("from=Relu", "to=Tanh")) == GRAFT_OK);
+  bool is_same;
+  trial->heap.is_armed = true;
+  graft_status status = graft_compare(result, &is_same, first, second, NULL, GRAFT_JSON);
+  CHECK(!is_same);
+  graft_document_free(first);
+  graft_document_free(second);
+  return status;
+}
+
 // Returns whether the failure happened.
 static bool fail_one(Trial *trial, Work work, graft_buffer expected, long allowed) {
   graft_buffer result = {0};
@@ -168,6 +192,10 @@ int main(int count, char **words) {
   check_list_is_complete();
   if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
   if (!only || strcmp(only, "join") == 0) starve(&(StandardStep){"join", "model", {"y=x"}}, join);
+  if (!only || strcmp(only, "eval") == 0) {
+    starve(&(StandardStep){"eval", "old_control_flow.pb", {NULL}}, evaluate);
+    starve(&(StandardStep){"compare", "model", {NULL}}, compare);
+  }
   for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
     if (!only || strcmp(only, standard_steps[i].step) == 0) starve(&standard_steps[i], rewrite);
   for (size_t i = 0; i < REPORT_COUNT; i++)

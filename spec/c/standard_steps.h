@@ -57,7 +57,7 @@ static const StandardStep standard_steps[] = {
     {"round_weights", "frozen.pb", {NULL}},
     {"set_attribute", "frozen.pb", {"name=use_cudnn_on_gpu", "value=false"}},
     {"set_device", "frozen.pb", {"device=/cpu:1"}},
-    {"set_input_shape", "frozen.pb", {"input=x", "shape=1,4,4,2"}},
+    {"set_input_shape", "recurrent.pb", {"input=x", "shape=-1,2"}},
     {"set_signature", "frozen.pb", {"outputs=features=Relu"}},
     {"shard_by_data", "files.pb", {"num_workers=3", "index=1", "seed=1"}},
     {"shard_by_file", "files.pb", {"num_workers=3", "index=1"}},

@@ -99,6 +99,18 @@ class EvalTest(SurgeryTest):
         self.assertIn("no kernel for DecodeJpeg", graft("compare", model, frozen).stderr)
         graft("compare", model, other, status=1)
 
+    def test_compare_covers_every_signature(self):
+        def save(other):
+            functions = [tf.function(f, input_signature=[spec(2)]) for f in (tf.sin, other)]
+            self.setUp()
+            return self.save(tf.Module(), serving_default=functions[0], other=functions[1])
+
+        models = save(tf.cos), save(tf.tanh)
+        outputs = report("compare", *models, status=1)["outputs"]
+        verdicts = {output["name"]: output["same"] for output in outputs}
+        self.assertEqual(verdicts, {"output_0": True, "other/output_0": False})
+        graft("compare", *models, "--signature=serving_default")
+
     def test_compare_saves_the_input_that_shows_a_difference(self):
         module = tf.Module()
         module.table = tf.Variable(np.arange(60, dtype="f4").reshape(20, 3))

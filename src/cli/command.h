@@ -23,7 +23,7 @@ typedef struct {
   const char *purpose, *line;
 } Example;
 
-enum { MOST_OPTIONS = 16, MOST_EXAMPLES = 6 };
+enum { MOST_OPTIONS = 20, MOST_EXAMPLES = 6 };
 
 typedef struct {
   const char *name;

@@ -1,13 +1,18 @@
 // The commands that run graphs.
+#include "cli/evaluate.h"
+
 #include "cli/heap.h"
-#include "cli/session.h"
 #include "cli/terminal.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-static const Option option_input = {
+const Option option_compare = {
+    .name = "compare",
+    .help = "Write nothing unless the result computes what IN does, as 'graft compare' judges."};
+const Option option_input = {
     .name = "input",
     .letter = 'i',
     .value = "NAME=VALUE",
@@ -33,7 +38,7 @@ static const Option option_inputs_folder = {
     .letter = 'o',
     .value = "DIR",
     .help = "Write the inputs that show a difference into DIR as .npy files."};
-static const Option option_tolerance = {
+const Option option_tolerance = {
     .name = "tolerance",
     .value = "T",
     .help = "Allow this relative error, and not just what rounding explains."};
@@ -122,6 +127,65 @@ static ExitStatus print_comparison(Session *session, const graft_eval_options *o
 
 static ExitStatus compare(Session *session) {
   return run_with_options(session, print_comparison);
+}
+
+// A pipe cannot be read again, and brings no variables.
+static graft_status load_again(graft_document **copy, const Session *session, const char *path) {
+  struct stat file;
+  if (strcmp(path, "-") != 0 &&
+      (stat(path, &file) != 0 || S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
+    return graft_load(copy, session->engine, path);
+  graft_buffer bytes;
+  graft_document *document = session->documents[0];
+  graft_status status = graft_save_buffer(&bytes, document, graft_document_format(document));
+  if (status == GRAFT_OK)
+    status = graft_load_buffer(copy, session->engine, bytes.data, bytes.size, NULL);
+  graft_buffer_free(session->engine, &bytes);
+  return status;
+}
+
+ExitStatus comparison_prepare(Session *session) {
+  const Arguments *arguments = session->arguments;
+  if (!argument_value(arguments, &option_compare)) {
+    if (!argument_value(arguments, &option_input) && !argument_value(arguments, &option_tolerance))
+      return EXIT_DONE;
+    arguments_refuse(arguments, "--input and --tolerance go with --compare");
+    return EXIT_MISUSE;
+  }
+  graft_eval_options options;
+  bool are_valid = read_options(arguments, &options);
+  free_options(&options);
+  if (!are_valid) return EXIT_MISUSE;
+
+  graft_document **copy = &session->documents[session->document_count++];
+  graft_status status =
+      load_again(copy, session, arguments->operands[arguments->operand_count - 1]);
+  const char *name;
+  for (size_t at = 0; status == GRAFT_OK && (name = argument_next(arguments, &option_keep, &at));)
+    status = graft_keep(*copy, name);
+  return session_check(session, status);
+}
+
+graft_status comparison_check(const Session *session) {
+  const Arguments *arguments = session->arguments;
+  if (!argument_value(arguments, &option_compare)) return GRAFT_OK;
+  graft_eval_options options;
+  graft_buffer report;
+  bool is_same;
+  read_options(arguments, &options);
+  graft_status status =
+      graft_compare(&report, &is_same, session->documents[1], session->documents[0], &options, 0);
+  free_options(&options);
+  if (is_same && argument_value(arguments, &option_quiet)) report.size = 0;
+  session_print(session, &report, stderr);
+  if (is_same) return GRAFT_OK;
+  char *cause = heap_format("%s", status == GRAFT_OK ? "" : graft_error(session->engine));
+  status = graft_fail(session->engine, GRAFT_FAILED, "the result %s%s",
+                      *cause ? "cannot be compared with the input: "
+                             : "does not compute what the input does",
+                      cause);
+  free(cause);
+  return status;
 }
 
 const Command command_eval = {

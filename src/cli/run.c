@@ -1,4 +1,5 @@
 // The commands that write graphs: run and convert.
+#include "cli/evaluate.h"
 #include "cli/heap.h"
 #include "cli/misplaced.h"
 #include "cli/session.h"
@@ -132,6 +133,7 @@ static ExitStatus summarize(const Session *session, graft_plan *plan, bool succe
 static ExitStatus run_and_save(const Session *session, graft_plan *plan) {
   const char *output = argument_value(session->arguments, &option_output);
   graft_status status = run_plan(session, plan);
+  if (status == GRAFT_OK) status = comparison_check(session);
   if (status == GRAFT_OK && output) status = session_save(session, session->documents[0], output);
   ExitStatus outcome = session_check(session, status);
   ExitStatus summary_outcome = summarize(session, plan, status == GRAFT_OK);
@@ -143,6 +145,7 @@ static ExitStatus run(Session *session) {
   graft_plan *plan;
   ExitStatus status = session_check(session, make_plan(&plan, session));
   if (status == EXIT_DONE) status = session_prepare_input(session);
+  if (status == EXIT_DONE) status = comparison_prepare(session);
   if (status == EXIT_DONE) status = run_and_save(session, plan);
   graft_plan_free(plan);
   return status;
@@ -169,9 +172,9 @@ const Command command_run = {
     .fewest_operands = 2,
     .most_operands = SIZE_MAX,
     .options = {&option_output, &option_force, &option_define, &option_keep, &option_no_verify,
-                &option_explain, &option_dump_dir, &option_json, &option_quiet,
-                &option_fail_on_warning, &option_time_limit, &option_memory_limit, &option_ops,
-                &option_trust},
+                &option_compare, &option_tolerance, &option_input, &option_explain,
+                &option_dump_dir, &option_json, &option_quiet, &option_fail_on_warning,
+                &option_time_limit, &option_memory_limit, &option_ops, &option_trust},
     .examples = {{"Apply your own rules to a SavedModel",
                   "run my_rules.lua saved_model_dir -o rewritten_dir"},
                  {"Give worker 1 of 3 its share of a tf.data pipeline",

@@ -1,6 +1,7 @@
 #include "model/evaluation/pair.h"
 
 #include "eval/convert.h"
+#include "model/signature.h"
 
 #include <math.h>
 
@@ -254,8 +255,8 @@ static bool list_outputs(Comparer *comparer) {
   return !failed(comparer->context);
 }
 
-bool models_compare(Arena *arena, ModelComparison *comparison, Graph *first, Graph *second,
-                    const EvalOptions *options, double tolerance) {
+static bool compare_signature(Arena *arena, ModelComparison *comparison, Graph *first,
+                              Graph *second, const EvalOptions *options, double tolerance) {
   Context *context = arena->context;
   *comparison = (ModelComparison){.is_same = true};
   Comparer comparer = {
@@ -269,4 +270,54 @@ bool models_compare(Arena *arena, ModelComparison *comparison, Graph *first, Gra
   sampler_free(&comparer.sampler);
   arena_free(&comparer.scratch);
   return is_done;
+}
+
+static bool add_comparison(Arena *arena, ModelComparison *whole, ModelComparison part, Str name) {
+  size_t count = whole->output_count;
+  ComparedOutput *outputs = ARENA_NEW(arena, ComparedOutput, count + part.output_count);
+  if (!outputs) return false;
+  memcpy(outputs, whole->outputs, count * sizeof *outputs);
+  for (size_t i = 0; i < part.output_count; i++, count++) {
+    outputs[count] = part.outputs[i];
+    outputs[count].name =
+        arena_format(arena, "%.*s/%s", (int)name.size, name.data, part.outputs[i].name.data);
+  }
+  if (!part.is_same) *whole = part;
+  whole->outputs = outputs;
+  whole->output_count = count;
+  return !failed(arena->context);
+}
+
+static void leave_signature_out(Graph *graph, Str name) {
+  Context *context = graph->context;
+  if (context->status != STATUS_DECLINED && context->status != STATUS_FAILED &&
+      context->status != STATUS_USAGE)
+    return;
+  char reason[MESSAGE_CAPACITY];
+  memcpy(reason, context->message, sizeof reason);
+  clear_error(context);
+  graph_warn(graph, NULL, "signature %s is not compared: %s", QUOTED(name), reason);
+}
+
+bool models_compare(Arena *arena, ModelComparison *comparison, Graph *first, Graph *second,
+                    const EvalOptions *options, double tolerance) {
+  if (!compare_signature(arena, comparison, first, second, options, tolerance)) return false;
+  if (options->signature.size || options->input_count || options->fetch_count) return true;
+  size_t count = 0, second_count = 0;
+  const Signature *signatures = graph_signatures(arena, first, &count);
+  const Signature *seconds = graph_signatures(arena, second, &second_count);
+  if (!signature_named(signatures, count, DEFAULT_SIGNATURE)) return !failed(arena->context);
+  for (size_t i = 0; i < count && comparison->is_same && !failed(arena->context); i++) {
+    EvalOptions other = *options;
+    Str name = other.signature = signatures[i].name;
+    if (str_equal(name, DEFAULT_SIGNATURE) || str_equal(name, INIT_SIGNATURE) ||
+        !signature_named(seconds, second_count, name))
+      continue;
+    ModelComparison part;
+    if (compare_signature(arena, &part, first, second, &other, tolerance))
+      add_comparison(arena, comparison, part, name);
+    else
+      leave_signature_out(first, name);
+  }
+  return !failed(arena->context);
 }

@@ -33,6 +33,7 @@ typedef struct {
 } ModelComparison;
 
 // A negative tolerance stands for what rounding explains. The result lives in `arena`. It fails
-// when the two cannot be compared.
+// when the two cannot be compared. Unless the options name anything, the other signatures that both
+// have follow the serving one, with outputs such as "signature/key".
 bool models_compare(Arena *arena, ModelComparison *comparison, Graph *first, Graph *second,
                     const EvalOptions *options, double tolerance);

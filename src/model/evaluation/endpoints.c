@@ -67,12 +67,13 @@ static bool is_used_as_data(const Node *node) {
   return false;
 }
 
-bool node_looks_like_output(Node *node) {
+// This leaves out what only sets state up or keeps it, and lists, which cannot be fetched.
+static bool looks_like_output(Node *node) {
+  DType dtype = value_dtype(node_output(node, 0));
   return node->input_count > 0 && node_output_count(node) != 0 && !is_used_as_data(node) &&
          !node_has_control_uses(node) && !node_is_placeholder(node) &&
-         !(node_keep_reasons(node) & (KEEP_SAVER | KEEP_ASSET)) &&
-         !dtype_is_ref(value_dtype(node_output(node, 0))) &&
-         !node_is_variable(node_input(node, 0).node);
+         !(node_keep_reasons(node) & (KEEP_SAVER | KEEP_ASSET)) && !dtype_is_ref(dtype) &&
+         dtype != DT_VARIANT && dtype != DT_RESOURCE && !node_is_variable(node_input(node, 0).node);
 }
 
 static void add_outputs_of(Runner *runner, Node *node) {
@@ -83,6 +84,31 @@ static void add_outputs_of(Runner *runner, Node *node) {
              : node->name;
     (void)vec_push(runner->context, &runner->outputs, endpoint_of(name, node_output(node, port)));
   }
+}
+
+// Marks, by node id, what lies within a TensorFlow 1 branch or loop, and so may have no value.
+static void mark_enclosed_nodes(Graph *graph, bool *is_enclosed) {
+  NodeList pending = {0};
+  EACH_NODE (node, graph->main)
+    if (node_has_trait(node, TRAIT_SWITCH | TRAIT_ENTER))
+      is_enclosed[node->id] = vec_push(graph->context, &pending, node);
+  while (pending.count && keep_going(graph->context)) {
+    const Node *node = vec_pop(&pending);
+    EACH_USE (use, node)
+      if (!is_enclosed[use->consumer->id] &&
+          !node_has_trait(use->consumer, TRAIT_MERGE | TRAIT_EXIT))
+        is_enclosed[use->consumer->id] = vec_push(graph->context, &pending, use->consumer);
+  }
+  vec_free(graph->context, &pending);
+}
+
+static void add_unused_values(Runner *runner) {
+  bool *is_enclosed = mem_zeroed(runner->context, runner->graph->node_count, sizeof *is_enclosed);
+  if (!is_enclosed) return;
+  mark_enclosed_nodes(runner->graph, is_enclosed);
+  EACH_NODE (node, runner->graph->main)
+    if (!is_enclosed[node->id] && looks_like_output(node)) add_outputs_of(runner, node);
+  mem_free(runner->context, is_enclosed);
 }
 
 bool runner_add_usual_outputs(Runner *runner) {
@@ -97,9 +123,7 @@ bool runner_add_usual_outputs(Runner *runner) {
     else if ((node_keep_reasons(node) & KEEP_ASKED) && !(node->flags & NODE_FED))
       add_outputs_of(runner, node);
   }
-  bool are_named = runner->outputs.count > 0;
-  EACH_NODE (node, main)
-    if (!are_named && node_looks_like_output(node)) add_outputs_of(runner, node);
+  if (runner->outputs.count == 0) add_unused_values(runner);
   return !failed(context);
 }
 

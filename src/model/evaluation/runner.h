@@ -81,7 +81,3 @@ void runner_restart(Runner *runner);
 
 // Samples the inputs that are not given, for one runner. Its `run` restarts that first.
 bool runner_make_sampler(Runner *runner, Sampler *sampler);
-
-// Whether a node of a graph that does not name its outputs seems to be one. This leaves out what
-// only sets state up or keeps it.
-bool node_looks_like_output(Node *node);

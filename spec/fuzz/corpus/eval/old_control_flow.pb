@@ -1,0 +1,1 @@
+../../../fixtures/graphs/old_control_flow.pb

@@ -1,0 +1,1 @@
+../../../fixtures/graphs/recurrent.pb
