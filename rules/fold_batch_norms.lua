@@ -22,6 +22,7 @@ local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.con
 ---@field axis integer Where that has its channels, from 1.
 
 local LONGEST_LAYER = 12
+local DEEPEST_MASK = 5
 local MOST_REPEATS = 1 << 20
 
 -- The sizes between which weights keep their type's precision. No scale of at least `harmless`
@@ -346,6 +347,29 @@ local function absorb(m, layer, scale, shift)
   return needs_bias and op.BiasAdd { m.x, biases[#biases], data_format = format } or m.x
 end
 
+---@param node graft.Node
+---@param depth integer
+local function is_random(node, depth)
+  for _, input in ipairs(depth > 0 and node:has_trait "elementwise" and node:inputs() or {}) do
+    if is_random(input.node, depth - 1) then
+      return true
+    end
+  end
+  return node.op:find "RandomUniform" ~= nil
+end
+
+-- remove_dropout knows a dropout by its scale, so that stays beside the mask.
+---@param node graft.Node
+local function belongs_to_dropout(node)
+  local consumer = node.sole_consumer
+  for _, input in ipairs(consumer and consumer:inputs() or {}) do
+    if input.node ~= node and is_random(input.node, DEEPEST_MASK) then
+      return true
+    end
+  end
+  return false
+end
+
 -- A rule for x <op> c, where `meaning` turns c into a scale and a shift.
 ---@param name string
 ---@param ops string[]
@@ -358,6 +382,8 @@ local function arithmetic(name, ops, meaning)
       local c = layer and per_channel(m.c, layer)
       if not (layer and c) then
         return nil, reason or "the constant is not one number for each channel"
+      elseif belongs_to_dropout(m.root) then
+        return nil, "it is part of a dropout"
       end
       return absorb(m, layer, meaning(c))
     end,

@@ -84,6 +84,8 @@ local function with_bias(layer)
   }
 end
 
+local fused_layer = any_of { "_FusedConv2D", "_FusedMatMul" }
+
 return {
   doc = "Joins Conv2D or MatMul, its bias, and a Relu, Relu6, Elu or LeakyRelu after them into "
     .. "_FusedConv2D or _FusedMatMul. These ops are TensorFlow's own, for its CPU runtime.",
@@ -126,8 +128,7 @@ return {
 
   rule "activation" {
     match = any_of { "Relu", "Relu6", "Elu", "LeakyRelu" } {
-      any_of({ "_FusedConv2D", "_FusedMatMul" })({ "x", "w", "bias", fused_ops = { "BiasAdd" } })
-        :as "layer",
+      fused_layer({ "x", "w", "bias", T = "float", fused_ops = { "BiasAdd" } }):as "layer",
     },
     where = kernel_can_run,
     replace = function(m)
@@ -139,5 +140,15 @@ return {
     end,
     exclusive = true,
     keeps_shapes = true,
+  },
+
+  graft.pass "warn_of_training" {
+    keeps_shapes = true,
+    run = function(graph)
+      local fused = graph:nodes "_FusedConv2D"() or graph:nodes "_FusedMatMul"()
+      if fused and graph:has_trait "variable" then
+        graft.warn(fused, "a fused op has no gradient, so the model can serve but not train")
+      end
+    end,
   },
 }

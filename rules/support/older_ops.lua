@@ -77,7 +77,16 @@ older_ops.by_name = {
   StatelessIf = { op = "If" },
   StatelessCase = { op = "Case" },
   StatelessWhile = { op = "While" },
-  Snapshot = { op = "Identity" },
+
+  -- An Identity makes no copy, which matters only where a buffer may be overwritten.
+  Snapshot = {
+    op = "Identity",
+    where = function(node)
+      local graph = node.body.graph
+      local reference = graph:nodes "VariableV2"() or graph:nodes "Variable"()
+      return not (reference or graph:has_trait "in_place")
+    end,
+  },
 
   -- It only saves a copy while a checkpoint is written.
   DisableCopyOnRead = {
