@@ -4,6 +4,9 @@ local hints = require "support.hints"
 local steps = require "support.steps"
 local passes, must, try = graft.passes, steps.must, steps.try
 
+local drop_training =
+  { passes.fold_branches, passes.fold_constants { max_growth = 0 }, passes.remove_idle_writes }
+
 ---serving_default, or else the only signature, unless --keep says what the outputs are.
 ---@param graph graft.Graph
 ---@return string?
@@ -29,14 +32,12 @@ end
 ---@param freeze graft.Step
 ---@param inline graft.Step
 local function freeze_past_branches(graph, freeze, inline)
-  must(graph, passes.fold_branches)
-  if not graph:has_trait("branch", "switch") then
-    must(graph, freeze)
-  elseif not graph:run(freeze) then
+  must(graph, drop_training)
+  if not graph:run(freeze) then
     -- The condition may be a variable, or lie beyond a call.
     graph:run(freeze { keep_state = true })
     graph:run(inline)
-    must(graph, passes.fold_branches)
+    must(graph, drop_training)
     must(graph, freeze)
   end
 end
@@ -49,7 +50,11 @@ local function make_plain_graph(graph, params)
     signature = signature,
     discard_writes = params.discard_writes,
   }
-  freeze_past_branches(graph, freeze, passes.inline_functions { force = params.force })
+  if graph:has_trait("branch", "switch") then
+    freeze_past_branches(graph, freeze, passes.inline_functions { force = params.force })
+  else
+    must(graph, freeze)
+  end
   if signature then
     must(graph, passes.extract_signature { signature = signature })
   end
@@ -74,7 +79,7 @@ local function tidy(graph, params)
   must(graph, passes.remove_training_nodes { keep_gradients = is_trainable(graph) })
   must(graph, passes.remove_control_dependencies)
   if graph:has_trait("branch", "switch") then
-    must(graph, passes.fold_branches)
+    must(graph, drop_training)
     must(graph, passes.remove_control_dependencies)
   end
   must(graph, passes.fold_constants(growth))

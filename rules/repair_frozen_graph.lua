@@ -5,6 +5,8 @@ local graft = require "graft"
 local steps = require "support.steps"
 local op = graft.op
 
+local MOST_STEPS = 4
+
 -- What each op that passes a variable on or reads it becomes for a plain value.
 local FOR_VALUES = {
   RefSwitch = "Switch",
@@ -32,7 +34,12 @@ end
 ---@return table<graft.Node, boolean>
 local function observed_nodes(graph)
   local pending, is_observed = graph:kept_nodes(), {}
-  for node in graph.main:nodes() do
+  for _, body in ipairs(graph:functions()) do
+    for _, result in ipairs(body:results()) do
+      pending[#pending + 1] = result
+    end
+  end
+  for node in graph:nodes() do
     local acts = not calls.is_harmless(node) and not node:has_trait "writes_variable"
     pending[#pending + 1] = (node.may_be_output or acts) and node or nil
   end
@@ -47,19 +54,37 @@ end
 
 ---@class (private) Use
 ---@field node graft.Node
----@field variable graft.Node The constant that was one.
----@field is_in_branch boolean
+---@field variable graft.Node The constant or the argument that was one.
+---@field is_in_branch boolean?
+
+---@param value graft.Value
+local function is_frozen(value)
+  local dtype = value.node:has_trait("constant", "port") and value.dtype
+  return dtype and dtype ~= "resource" and not dtype:find "_ref$"
+end
+
+---@param graph graft.Graph
+---@return table<graft.Body, boolean>
+local function sides_of_branches(graph)
+  local is_side = {}
+  for _, branch in ipairs(steps.nodes_with(graph, "branch")) do
+    for _, body in ipairs(branch:callees()) do
+      is_side[body] = true
+    end
+  end
+  return is_side
+end
 
 ---Each node that takes a constant for a variable, after the one that passes it on.
 ---@param graph graft.Graph
 ---@return Use[]
 local function broken_uses(graph)
-  local uses, is_listed = {}, {}
+  local uses, is_listed, sides = {}, {}, sides_of_branches(graph)
   local candidates = steps.nodes_with(graph, "switch", "enter", "reads_variable", "writes_variable")
   for _, node in ipairs(candidates) do
     local source = node:input(1)
-    if source and source.constant and source.dtype ~= "resource" and needs_variable(node) then
-      uses[#uses + 1] = { node = node, variable = source.node, is_in_branch = false }
+    if source and is_frozen(source) and needs_variable(node) then
+      uses[#uses + 1] = { node = node, variable = source.node, is_in_branch = sides[node.body] }
       is_listed[node] = true
     end
   end
@@ -75,6 +100,19 @@ local function broken_uses(graph)
   return uses
 end
 
+---Whether it is average -= difference * rate, where a branch chooses the rate.
+---@param write graft.Node
+local function updates_average(write)
+  local node = write.op:find "^AssignSub" and write:input(2).node
+  for _ = 1, node and node.op == "Mul" and MOST_STEPS or 0 do
+    node = node and (node:input(2) or node:input(1) or {}).node
+    if node and node:has_trait("merge", "branch") then
+      return true
+    end
+  end
+  return false
+end
+
 ---A write in a branch is taken for training. Any other that an output sees is the model's state.
 ---@param use Use
 ---@param is_observed table<graft.Node, boolean>
@@ -85,7 +123,7 @@ local function check_write(use, is_observed, globs)
       return
     end
   end
-  if is_observed[use.variable] and not use.is_in_branch then
+  if is_observed[use.variable] and not (use.is_in_branch or updates_average(use.node)) then
     local reason = "the outputs read '%s', a variable that TensorFlow froze though '%s' writes "
       .. "to it in each run. Use the model from before freezing, or name it in -D discard_writes="
     graft.decline(reason:format(use.variable.name, use.node.name))
@@ -126,6 +164,17 @@ local function take_value(node, dtype)
   end
 end
 
+---A function's result may still name the output of the read that is now an Identity.
+---@param body graft.Body
+local function repair_results(body)
+  for _, result in ipairs(body:results()) do
+    local value = result:input(1)
+    if value and not value.index and value.node.op == "Identity" then
+      result:set_input(1, value.node)
+    end
+  end
+end
+
 return graft.pass "repair_frozen_graph" {
   doc = "Repairs a graph that TensorFlow's own freezer left with ops that need a variable, so that "
     .. "it fails to load with \"incompatible with expected float_ref\". The writes go.",
@@ -137,6 +186,9 @@ return graft.pass "repair_frozen_graph" {
     },
   },
   run = function(graph, params)
+    for _, body in ipairs(graph:functions()) do
+      repair_results(body)
+    end
     local uses = broken_uses(graph)
     local is_observed = #uses > 0 and observed_nodes(graph) or {}
     local writes = {}

@@ -48,6 +48,7 @@ static const StandardStep standard_steps[] = {
     {"remove_attribute", "frozen.pb", {"name=use_cudnn_on_gpu"}},
     {"remove_control_dependencies", "model", {NULL}},
     {"remove_dropout", "frozen.pb", {NULL}},
+    {"remove_idle_writes", "training.pb", {NULL}},
     {"remove_identity", "old_control_flow.pb", {NULL}},
     {"remove_training_nodes", "frozen.pb", {NULL}},
     {"rename", "frozen.pb", {"from=x", "to=image"}},

@@ -1,6 +1,8 @@
 """A model loses its training branch, its assertions, and the faults of TensorFlow's freezer."""
 
 import contextlib
+import functools
+import shutil
 import unittest
 
 from checkout import graft, report
@@ -206,6 +208,41 @@ class TrainingFlags(SurgeryTest):
                 model = self.save_network(flag, use_resource)
                 self.assert_plain_network(self.graft("inference", model, to="out.pb"))
 
+    def test_averages_that_move_nowhere_are_frozen(self):
+        def make(update, use_resource):
+            x, flag = placeholder([None, 4, 4, 2]), placeholder([], tf.bool, "flag")
+            statistics = [v1.Variable(value, use_resource=use_resource) for value in STATISTICS]
+            h = tf.nn.conv2d(x, FILTER, 1, "SAME")
+            y, mean, _ = tf.cond(
+                flag,
+                lambda: v1.nn.fused_batch_norm(h, *statistics[:2]),
+                lambda: v1.nn.fused_batch_norm(h, *statistics, is_training=False),
+            )
+            with tf.control_dependencies([update(statistics[2], mean, flag)]):
+                return {"x": x, "flag": flag}, {"y": tf.nn.relu(y, "y")}
+
+        def with_momentum(average, mean, flag):
+            return average.assign_sub(
+                (average - mean) * (1 - tf.cond(flag, lambda: 0.9, lambda: 1.0))
+            )
+
+        def at_once(average, mean, _):
+            return average.assign(mean)
+
+        def after_another_write(average, mean, _):
+            with tf.control_dependencies([mean]), tf.control_dependencies([average.assign(X)]):
+                return average.assign(mean)
+
+        words = ["bind_input", "inference", self.folder / "model", "-Dinput=flag", "-Dvalue=false"]
+        for update, style in (with_momentum, "old"), (at_once, "new"), (after_another_write, "new"):
+            with self.subTest(update.__name__), STYLES[style]():
+                shutil.rmtree(self.folder / "model", ignore_errors=True)
+                self.save_session(functools.partial(make, update, style == "new"))
+                if update is after_another_write:
+                    self.assert_refused("cannot be frozen", *words)
+                else:
+                    self.assert_plain_network(self.graft(*words, to="out.pb"))
+
     def test_a_loop_keeps_its_gradient_when_a_branch_in_it_goes(self):
         def make():
             x, flag, w = placeholder([]), placeholder([], tf.bool, "flag"), v1.Variable(3.0)
@@ -219,6 +256,7 @@ class TrainingFlags(SurgeryTest):
             model = self.save_session(make)
             folder = self.graft("bind_input", "fold_branches", model, "-Dinput=flag", "-Dvalue=0")
             self.assertEqual(count_branches(read_graph(folder)), 1)
+            self.assert_serves(folder, {"x": 1.0}, {"y": np.float32(27)})
             with v1.Session(graph=tf.Graph()) as session:
                 v1.saved_model.load(session, ["serve"], str(folder))
                 x, y = map(session.graph.get_tensor_by_name, ["x:0", "y:0"])
@@ -292,8 +330,8 @@ class Assertions(SurgeryTest):
 
 
 class BrokenByTheFreezer(SurgeryTest):
-    def frozen(self, make):
-        with old_control_flow(), tf.Graph().as_default(), v1.Session() as session:
+    def frozen(self, make, control_flow=old_control_flow):
+        with control_flow(), tf.Graph().as_default(), v1.Session() as session:
             make()
             session.run(v1.global_variables_initializer())
             graph = v1.graph_util.convert_variables_to_constants(session, session.graph_def, ["y"])
@@ -309,6 +347,14 @@ class BrokenByTheFreezer(SurgeryTest):
         ]
         assert_same(results[0], network_result()["y"], 1e-5)
         self.assertEqual(results[1].shape, results[0].shape)
+
+    def test_the_functions_of_a_branch_are_repaired(self):
+        def make():
+            mean, x = v1.Variable(2.0), placeholder([])
+            tf.identity(x * tf.cond(x > 0, mean.read_value, lambda: mean.assign_sub(x) * 0), "y")
+
+        repaired = self.graft("inference", self.frozen(make, STYLES["new"]), to="out.pb")
+        self.assertEqual([evaluate(read_graph(repaired), {"x": x})[0] for x in (3, -3)], [6, 0])
 
     def test_state_is_not_lost_unasked(self):
         def make():
