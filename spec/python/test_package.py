@@ -193,13 +193,13 @@ class Reports(unittest.TestCase):
     def test_a_wrong_rule_is_refuted(self):
         wrong = graft.Lua(
             'local graft = require "graft"; local op = graft.op; '
-            'return graft.rule "wrong" { match = op.Relu { "x" }, replace = op.Abs { "x" } }'
+            'return graft.rule "wrong" { match = op.Softmax { "x" }, replace = op.Abs { "x" } }'
         )
         with tempfile.TemporaryDirectory() as folder:
             report = graft.verify(EXAMPLES / "square.lua", wrong, folder=folder)
             self.assertEqual([rule.verdict for rule in report.rules], ["holds", "holds", "fails"])
             self.assertFalse(report.ok)
-            self.assertTrue(graft.match("Relu", report.rules[2].counterexample.graph))
+            self.assertTrue(graft.match("Softmax", report.rules[2].counterexample.graph))
         with self.assertRaisesRegex(graft.Error, "wrong"):
             graft.rewrite(MLP.read_bytes(), wrong)
         changed = graft.rewrite(MLP.read_bytes(), wrong, options=graft.Options(verify=False))
