@@ -39,12 +39,16 @@ bool push_named_step(lua_State *L, Str name) {
     const Pass *pass = find_pass(name);
     const EmbeddedFile *file = find_standard(name);
     lua_pop(L, pass || file ? 1 : 2);
+    if (!pass && !file) return false;
+    // Its rules are not those of the file that asks for it.
+    Script *script = script_of(L);
+    bool collected = script->collects_rules;
+    script->collects_rules = false;
     if (pass)
       push_pass(L, pass);
-    else if (file)
-      push_standard_step(L, file->path, file->text);
     else
-      return false;
+      push_standard_step(L, file->path, file->text);
+    script->collects_rules = collected;
     push_str(L, name);
     lua_pushvalue(L, -2);
     lua_rawset(L, -4);

@@ -20,6 +20,8 @@ typedef struct {
   DType dtype;
   int64_t only_size; // Of every axis, unless it is 0.
   bool has_empty_axes;
+  bool is_deep;
+  int extra_depth; // How far the node in hand lies beyond the pattern.
 } Builder;
 
 // What an input would suit its op. The pattern may insist on something else.

@@ -5,7 +5,7 @@
 #include "graph/transaction.h"
 #include "shapes/shapes.h"
 
-enum { MOST_OUTPUTS = 4, MOST_OPS_TRIED = 200 };
+enum { MOST_OUTPUTS = 4, MOST_OPS_TRIED = 200, MOST_EXTRA_DEPTH = 3 };
 
 typedef struct {
   const Pattern *pattern;
@@ -121,9 +121,8 @@ static size_t list_slots(Builder *builder, const Draft *draft, Slot *slots) {
 
 static DType dtype_for(Builder *builder, const Draft *draft, const OpArg *arg, DType wanted) {
   if (arg->type) return arg->type;
-  if (!arg->type_attr.size) return builder->dtype;
-  DType chosen = attr_dtype(draft_attr(draft, arg->type_attr.data));
-  if (chosen) return chosen;
+  DType chosen = attr_dtype(draft_attr(draft, arg->type_attr.size ? arg->type_attr.data : "T"));
+  if (chosen || !arg->type_attr.size) return chosen ? chosen : builder->dtype;
   const OpDef *def = draft->op->def;
   bool is_result = def->output_count && str_equal(def->outputs[0].type_attr, arg->type_attr);
   DType preferred = is_result && wanted ? wanted : builder->dtype;
@@ -139,6 +138,8 @@ static bool build_input(Builder *builder, Draft *draft, Slot slot, const Wish *w
   Wish wish = is_main ? wish_for_data(builder, draft, slot.arg, wanted->dims)
                       : wish_for_other(builder, draft, slot.arg);
   wish.dtype = dtype_for(builder, draft, slot.arg, wanted->dtype);
+  // Beyond the pattern, a layer has weights.
+  wish.is_constant |= builder->extra_depth && !is_main;
   *input = build_value(builder, slot.pattern, wish);
   if (!input->node) return false;
   if (slot.arg->type_attr.size && !attr_exists(draft_attr(draft, slot.arg->type_attr.data)))
@@ -197,14 +198,25 @@ static Value build_leaf(Builder *builder, const Pattern *pattern, Wish wish, boo
                      : add_placeholder(builder, name_for(builder, pattern, STR("x")), &wish);
 }
 
+static Value build_producer(Builder *builder, const Wish *wish) {
+  static const char *const usual_ops[] = {"MatMul", "Conv2D", "BiasAdd", "Relu", "Cast", "Reshape", "Transpose", "AddV2", "Mul", "Sigmoid", "Square", "DepthwiseConv2dNative"};
+  const Op *op = graph_op(builder->graph, str_from(CHOOSE_FROM(builder->choices, usual_ops)));
+  builder->extra_depth++;
+  Value value = op ? build_node(builder, &any_value, op, wish) : (Value){0};
+  builder->extra_depth--;
+  return value;
+}
+
 static Value build_unbound(Builder *builder, const Pattern *pattern, Wish wish) {
   if (pattern->kind == PATTERN_CHOICE)
     return build_value(builder, &pattern->parts[choose(builder->choices, pattern->part_count)],
                        wish);
-  if (pattern->kind != PATTERN_OP)
-    return build_leaf(builder, pattern, wish,
-                      pattern->kind == PATTERN_CONSTANT || wish.is_constant ||
-                          chance(builder->choices, 25));
+  if (pattern->kind != PATTERN_OP) {
+    bool is_constant = pattern->kind == PATTERN_CONSTANT || wish.is_constant || chance(builder->choices, 25);
+    if (!is_constant && builder->is_deep && builder->extra_depth < MOST_EXTRA_DEPTH && chance(builder->choices, builder->extra_depth ? 30 : 80))
+      return build_producer(builder, &wish);
+    return build_leaf(builder, pattern, wish, is_constant);
+  }
   const Op *op = choose_op(builder, pattern);
   if (!op) return (Value){0};
   if (op->facts.traits & (TRAIT_CONSTANT | TRAIT_PLACEHOLDER))
@@ -261,7 +273,7 @@ static bool build_graph(Builder *builder) {
   return true;
 }
 
-bool example_build(Example *example, Graph *graph, const Query *query, Choices *choices) {
+bool example_build(Example *example, Graph *graph, const Query *query, Choices *choices, bool is_deep) {
   *example = (Example){.graph = graph};
   Arena arena = {.context = graph->context};
   Builder builder = {.graph = graph,
@@ -269,7 +281,7 @@ bool example_build(Example *example, Graph *graph, const Query *query, Choices *
                      .choices = choices,
                      .query = query,
                      .bindings = ARENA_NEW(&arena, Binding, query->capture_count + 1),
-                     .example = example};
+                     .example = example, .is_deep = is_deep};
   choices->next = 0;
   Transaction transaction = graph_begin(graph);
   bool is_built = builder.bindings && build_graph(&builder);

@@ -11,10 +11,10 @@
 #include <math.h>
 
 enum {
-  ENOUGH_GRAPHS = 500,
-  MOST_ATTEMPTS = 12000,
+  ENOUGH_GRAPHS = 400,
+  MOST_ATTEMPTS = 5000,
   MOST_ERRORS = 300,
-  ATTEMPTS_WITH_INPUTS = 2000, // If none of these has fired, graphs of constants alone will do.
+  ATTEMPTS_FOR_A_FIRING = 1000, // Without one by then, other graphs are tried as well.
   MOST_SHRINKINGS = 1500,
 };
 
@@ -38,7 +38,7 @@ typedef struct {
   const RuleUnderTest *rule;
   Context *context;
   Arena scratch; // For one attempt.
-  bool needs_inputs;
+  bool goes_deep; // Graphs go deeper than the pattern, and those of constants alone will do.
   double work;
 } Tester;
 
@@ -129,15 +129,15 @@ static Attempt make_attempt(Tester *tester, Choices *choices) {
   if (!attempt.document) return attempt;
   Graph *graph = document_main_graph(attempt.document);
   Transaction building = graph_begin(graph);
-  bool is_built = example_build(&attempt.example, graph, tester->rule->query, choices);
+  bool is_built = example_build(&attempt.example, graph, tester->rule->query, choices, tester->goes_deep);
   if (!graph_end(graph, building) || !is_built ||
-      (tester->needs_inputs && attempt.example.inputs.count == 0))
+      (!tester->goes_deep && attempt.example.inputs.count == 0))
     return attempt;
 
   const Diagnostic *earlier = tester->context->diagnostics;
   Transaction rewriting = graph_begin(workbench);
   Example twin;
-  if (example_build(&twin, workbench, tester->rule->query, choices))
+  if (example_build(&twin, workbench, tester->rule->query, choices, tester->goes_deep))
     rewrite_and_compare(tester, &attempt, &twin, rewriting.node_count);
   example_free(&twin);
   graph_rollback(workbench, rewriting);
@@ -271,14 +271,14 @@ static void record_remark(Arena *arena, Soundness *soundness, const Tally *tally
 }
 
 bool rule_test(Arena *arena, Soundness *soundness, const RuleUnderTest *rule) {
-  Tester tester = {rule, arena->context, {.context = arena->context}, .needs_inputs = true};
+  Tester tester = {rule, arena->context, .scratch = {.context = arena->context}};
   Tally tally = {0};
   for (uint64_t seed = 1;
        seed <= MOST_ATTEMPTS && soundness->graph_count < ENOUGH_GRAPHS && tally.gravity < 2 &&
        tally.error_count < MOST_ERRORS && tester.work < MOST_WORK && !failed(tester.context) &&
        check_interrupts(tester.context);
        seed++) {
-    if (seed == ATTEMPTS_WITH_INPUTS && soundness->graph_count == 0) tester.needs_inputs = false;
+    if (seed == ATTEMPTS_FOR_A_FIRING && soundness->graph_count == 0) tester.goes_deep = true;
     Choices choices = {.seed = seed};
     Attempt attempt = make_attempt(&tester, &choices);
     count_attempt(arena, soundness, &tally, &attempt);

@@ -65,7 +65,7 @@ static int define_rule(lua_State *L) {
   lua_setiuservalue(L, DEFINITION, RULE_NAME);
   push_rule_step(L, check_str(L, lua_upvalueindex(1)), OPTIONS, DEFINITION, run_rule_set);
   push_table(L, TABLE_DEFINED_RULES);
-  if (!definition->is_standard && script_of(L)->collects_rules) {
+  if (script_of(L)->collects_rules) {
     lua_pushvalue(L, -2);
     lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
   }

@@ -273,6 +273,9 @@ void run_rule_set(lua_State *L, const RuleSetCall *call) {
     rules_run(call->graph, rules, call->count, call->explains ? call->arena : NULL, outcomes);
   if (call->graph->context->status == STATUS_FAILED) mark_error_located(script_of(L));
   for (size_t i = 0; i < call->count; i++) {
+    lua_rawgeti(L, call->rules, (lua_Integer)i + 1);
+    ((RuleDefinition *)lua_touserdata(L, -1))->firing_count += outcomes[i].fired;
+    lua_pop(L, 1);
     call->results[i].fired = outcomes[i].fired;
     call->results[i].verified = outcomes[i].verified;
     call->results[i].is_verified = rules[i].is_verified;

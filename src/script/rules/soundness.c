@@ -2,6 +2,7 @@
 
 #include "script/rules/rule_set.h"
 #include "script/rules/term.h"
+#include "script/source.h"
 #include "script/step.h"
 
 typedef struct {
@@ -9,21 +10,23 @@ typedef struct {
   Arena *arena;
   SoundnessList *results;
   int tested; // The stack index of the set of definitions that have had their turn.
+  int whole_file; // Unless it is 0, the index of the step to run in place of a standard rule.
 
   // The rule that is being tested.
   Graph *workbench;
+  const RuleDefinition *definition;
   int set, arguments;
 } Session;
 
 static bool run_on_workbench(void *data) {
   const Session *session = data;
   Script *script = script_of(session->L);
-  size_t edit_count = graph_edit_count(session->workbench);
+  size_t firing_count = session->definition->firing_count;
   bool skipped = script->options.skips_verification;
   script->options.skips_verification = true;
-  step_run(session->L, session->set, session->arguments, session->workbench);
+  bool is_done = step_run(session->L, session->set, session->arguments, session->workbench);
   script->options.skips_verification = skipped;
-  return graph_edit_count(session->workbench) != edit_count;
+  return is_done && session->definition->firing_count != firing_count;
 }
 
 static Str copy_of_slot(const Session *session, int definition, int slot) {
@@ -78,7 +81,8 @@ static void test_rule(Session *session, int rule, int arguments) {
     result->remark = arena_copy(session->arena, str_from(reason));
   } else {
     session->workbench = push_empty_graph(L);
-    push_as_runnable(L, rule);
+    session->definition = lua_touserdata(L, definition);
+    push_as_runnable(L, session->whole_file && session->definition->is_standard ? session->whole_file : rule);
     session->set = lua_gettop(L);
     session->arguments = arguments;
     Arena *arena = push_arena(L);
@@ -117,6 +121,8 @@ static void test_all(Session *session, int step, int others) {
   session->tested = lua_gettop(L);
   lua_pushnil(L);
   test_step(session, step, session->tested + 1);
+  // A standard function may finish what its rules begin.
+  session->whole_file = step;
   for (lua_Integer i = 1; others && lua_rawgeti(L, others, i); i++) {
     test_step(session, lua_gettop(L), session->tested + 1);
     lua_pop(L, 1);
@@ -141,7 +147,11 @@ static int test_file(lua_State *L) {
   reset_table(L, TABLE_FILES);
   reset_table(L, TABLE_DEFINED_RULES);
   script_of(L)->collects_rules = true;
-  push_loaded_step(L, request->source);
+  const EmbeddedFile *standard = request->source.text.data ? NULL : find_embedded("rules", str_from(request->source.name));
+  if (standard)
+    push_standard_step(L, standard->path, standard->text);
+  else
+    push_loaded_step(L, request->source);
   script_of(L)->collects_rules = false;
   push_table(L, TABLE_DEFINED_RULES);
   reset_table(L, TABLE_DEFINED_RULES);
