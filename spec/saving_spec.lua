@@ -123,6 +123,16 @@ describe("a variable", function()
     assert.equal(load("model"):variables()[1].value * 2, load("out.pb"):node("Variable").constant)
   end)
 
+  it("takes its part of a checkpoint by name, and is not written without it", function()
+    space:expect(0, 'cp -r "$ROOT"/spec/fixtures/graphs/*.pbtxt "$ROOT"/spec/fixtures/checkpoint .')
+    local line = "graft run use_checkpoint unsaved.pbtxt -D checkpoint=checkpoint -o "
+    space:expect(0, line .. "out.meta")
+    local part = load("out.meta"):variables()[3]
+    assert.equal("grid/part_1", part.name)
+    assert.same({ { 2, 3 }, { 6, 7 }, { 10, 11 } }, part.value:to_table())
+    assert.matches("no room", space:expect(2, line .. "out.pb").stderr)
+  end)
+
   it("is not read from a checkpoint that a sandboxed rule file chooses", function()
     space:step("read.lua", 'graph:run(graft.passes.use_checkpoint { checkpoint = "original" })')
     assert.matches("cannot choose the files", space:expect(1, "graft run read.lua model").stderr)

@@ -2,6 +2,7 @@
 
 import unittest
 
+import keras
 import numpy as np
 import tf_keras
 from checkout import graft
@@ -97,6 +98,25 @@ class NamedCheckpointTest(CheckpointTest):
         self.freeze(self.write("graph.pb", graph.as_graph_def()), status=1)
         self.assertIn(".meta file as the input", self.said)
 
+    def test_a_table_comes_from_the_checkpoint_too(self):
+        m = tf.Module()
+        m.w, m.table = (
+            tf.Variable(1.0),
+            tf.lookup.experimental.MutableHashTable("int64", "float32", 0),
+        )
+        model = self.save_function(
+            m, lambda x: {"y": m.table.lookup(x) * m.w}, spec(dtype=tf.int64)
+        )
+        m.table.insert([1], [5.0])
+        m.w.assign(2)
+        whole = tf.train.Checkpoint(net=m).write(self.folder / "whole")
+        output = self.graft("use_checkpoint", model, "-D", f"checkpoint={whole}")
+        self.assert_serves(output, {"x": np.int64(1)}, {"y": np.float32(10)})
+        part = tf.train.Checkpoint(w=m.w).write(self.folder / "part")
+        self.assert_refused(
+            "table-keys", "use_checkpoint", model, "-D", f"checkpoint={part}", to="no"
+        )
+
     def test_a_saved_model_takes_a_later_checkpoint_of_its_training(self):
         model = tf_keras.Sequential([tf_keras.Input((4,), name="x"), tf_keras.layers.Dense(2)])
         model.save(self.folder / "model")
@@ -164,7 +184,7 @@ class WrittenCheckpointTest(CheckpointTest):
         self.graft(*words, to="lost.pb", status=2)
         self.assertIn("no room for the variables' new values", self.said)
 
-    def test_a_value_that_the_model_would_overwrite_is_refused(self):
+    def test_a_value_that_the_model_assigns_as_it_starts_is_edited_too(self):
         with tf.Graph().as_default(), v1.Session() as session:
             x, w = v1.placeholder(tf.float32, (None, 4)), v1.Variable(W)
             session.run(w.initializer)
@@ -172,7 +192,21 @@ class WrittenCheckpointTest(CheckpointTest):
             v1.saved_model.simple_save(
                 session, str(self.folder / "m"), {"x": x}, {"y": x @ w}, start
             )
-        self.assert_refused("as it starts", self.rule(TRIPLE), self.folder / "m", to="out")
+        output = self.graft(self.rule(TRIPLE), self.folder / "m")
+        self.assert_serves(output, {"x": X}, {"y": X @ W * 6})
+
+    def test_the_two_copies_of_a_keras_3_weight_go_together(self):
+        archive = keras.export.ExportArchive()
+        models = [keras.Sequential([keras.Input((4,)), keras.layers.Dense(n)]) for n in (2, 9)]
+        for name, model in zip(("serving_default", "other"), models):
+            archive.track(model)
+            archive.add_endpoint(name, model.call, [tf.TensorSpec((None, 4), name="x")])
+        archive.write_out(str(self.folder / "m"), verbose=False)
+        pruned = self.graft("prune", self.folder / "m", "-D", "signature=serving_default")
+        rule = self.rule("""for _, v in ipairs(g:variables()) do
+            if v.name:find "kernel" then v.value = v.value * 3 break end end""")
+        output = self.graft("inference", rule, pruned, to="edited")
+        self.assert_serves(output, {"x": X}, {"output_0": models[0](X).numpy() * 3})
 
     def test_a_meta_graph_becomes_a_saved_model(self):
         self.train()

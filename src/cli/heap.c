@@ -18,8 +18,6 @@ __attribute__((section(".preinit_array"),
                used)) static void (*const first)(void) = ask_for_huge_pages;
 #endif
 
-void heap_prepare(void) {}
-
 static void *or_exit(void *block) {
   if (block) return block;
   print_error("out of memory");

@@ -55,7 +55,6 @@ ExitStatus session_open(Session *session, const Arguments *arguments) {
   if (argument_value(arguments, &option_trust)) flags |= GRAFT_TRUST;
   if (argument_value(arguments, &option_fail_on_warning)) flags |= GRAFT_FAIL_ON_WARNING;
   if (argument_value(arguments, &option_no_verify)) flags |= GRAFT_NO_VERIFY;
-  heap_prepare();
   if (graft_engine_new(&session->engine, flags) != GRAFT_OK) {
     print_error("out of memory");
     return EXIT_NEGATIVE;

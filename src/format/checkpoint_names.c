@@ -22,13 +22,11 @@ static Str averaged_name(Str name) {
 
 static void add_attribute(Arena *arena, CheckpointNames *names, Str attribute, int64_t object) {
   Str name = wire_get_bytes(attribute, SERIALIZED_TENSOR_FULL_NAME);
-  Str key = wire_get_bytes(attribute, SERIALIZED_TENSOR_CHECKPOINT_KEY), inner_key = key;
-  str_split(&inner_key, '/');
+  Str key = wire_get_bytes(attribute, SERIALIZED_TENSOR_CHECKPOINT_KEY);
   MapEntry *entry = map_entry(arena->context, &names->objects, key);
   if (entry) entry->number = object;
   if (name.size) claim(arena, &names->names, key, name);
   claim(arena, &names->keys, name, key);
-  claim(arena, &names->keys, inner_key, key);
   claim(arena, &names->averages, averaged_name(name), key);
 }
 
@@ -43,10 +41,12 @@ Str checkpoint_objects(Checkpoint *checkpoint) {
 }
 
 bool checkpoint_names_read(Arena *arena, CheckpointNames *names, Checkpoint *checkpoint) {
-  *names = (CheckpointNames){0};
+  *names = (CheckpointNames){.checkpoint = checkpoint};
   if (!checkpoint) return !failed(arena->context);
   for (size_t i = 0; i < checkpoint_count(checkpoint); i++) {
-    Str key = checkpoint_key(checkpoint, i);
+    Str key = checkpoint_key(checkpoint, i), inner_key = key;
+    str_split(&inner_key, '/');
+    if (str_contains(inner_key, STR("/.ATTRIBUTES/"))) claim(arena, &names->keys, inner_key, key);
     if (str_ends_with(key, AVERAGE_SUFFIX)) claim(arena, &names->averages, averaged_name(key), key);
   }
   Str objects = checkpoint_objects(checkpoint);
@@ -67,4 +67,9 @@ void checkpoint_names_free(Context *context, CheckpointNames *names) {
 Str checkpoint_names_get(const Map *map, Str text) {
   const Str *answer = map_get(map, text);
   return answer ? *answer : (Str){0};
+}
+
+Str checkpoint_find_key(const CheckpointNames *names, Str text) {
+  if (text.size && checkpoint_has(names->checkpoint, text)) return text;
+  return checkpoint_names_get(&names->keys, text);
 }

@@ -11,6 +11,7 @@
 Str checkpoint_objects(Checkpoint *checkpoint);
 
 typedef struct {
+  Checkpoint *checkpoint;
   Map objects; // From a key to the number of its object.
   // Each of these leads to a Str, which has no data where several tensors have a claim.
   Map names;    // From a key.
@@ -23,3 +24,5 @@ bool checkpoint_names_read(Arena *arena, CheckpointNames *names, Checkpoint *che
 void checkpoint_names_free(Context *context, CheckpointNames *names);
 // No data unless the map has just one answer.
 Str checkpoint_names_get(const Map *map, Str text);
+// The key of the tensor that has this key or this name. No data when there is none.
+Str checkpoint_find_key(const CheckpointNames *names, Str text);

@@ -144,6 +144,10 @@ bool graph_checkpoint_is_edited(const Graph *graph) {
   return graph->variables != NULL;
 }
 
+bool graph_has_other_checkpoint(const Graph *graph) {
+  return state_of(graph).chosen != NULL;
+}
+
 bool graph_has_assignments(const Graph *graph) {
   return state_of(graph).has_assignments;
 }

@@ -46,6 +46,7 @@ bool graph_narrow_checkpoint(Graph *graph, const Str *keys, size_t count);
 
 // Whether a copy of the document's checkpoint would not do for this graph.
 bool graph_checkpoint_is_edited(const Graph *graph);
+bool graph_has_other_checkpoint(const Graph *graph);
 // Whether it has a value that no file holds.
 bool graph_has_assignments(const Graph *graph);
 // Adds the keys that a checkpoint for this graph holds.

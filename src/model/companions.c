@@ -144,19 +144,19 @@ static bool had_saver(const Document *document) {
 static void plan_checkpoint(Planning *planning) {
   Document *document = planning->document;
   const Destination *destination = planning->destination;
-  bool has_saver = false, has_values = false, has_assignments = false, is_edited = false;
+  bool has_saver = false, has_values = false, has_new_values = false, is_edited = false;
   EACH_WRITTEN_GRAPH(graph, planning) {
     if (!graph_has_saver(graph)) continue;
     has_saver = true;
     has_values |= graph_has_checkpoint(graph);
-    has_assignments |= graph_has_assignments(graph);
+    has_new_values |= graph_has_assignments(graph) || graph_has_other_checkpoint(graph);
     is_edited |= graph_checkpoint_is_edited(graph);
   }
   bool adopts = adopts_companions(document, destination);
   if (!destination->folder) {
     if (is_edited && destination->file && meta_graph_prefix(planning->arena, destination->file))
       write_checkpoint(planning);
-    else if (has_assignments)
+    else if (has_new_values)
       fail(planning->context, STATUS_USAGE,
            "%s has no room for the variables' new values: write a SavedModel's folder or a .meta "
            "file, or run freeze_variables",

@@ -3,9 +3,11 @@
 #include "graph/keep.h"
 #include "model/narrow.h"
 #include "model/objects.h"
+#include "model/restore_by_name.h"
 #include "model/saver.h"
 #include "model/signature.h"
 #include "model/sweep.h"
+#include "model/twin_keys.h"
 #include "model/variable_lists.h"
 
 typedef struct {
@@ -33,12 +35,6 @@ static bool find_needed(Matching *matching) {
   return !failed(graph->context);
 }
 
-// The key of the tensor that has this key or this name. No data when there is none.
-static Str find_key(const Matching *matching, Str text) {
-  if (text.size && checkpoint_has(matching->checkpoint, text)) return text;
-  return checkpoint_names_get(&matching->names.keys, text);
-}
-
 static void accept_missing(const Matching *matching, const Node *variable) {
   if (!matching->is_needed[variable->id]) return;
   node_fail(variable, STATUS_FAILED, "the checkpoint %s has no value for it; is it this model's?%s",
@@ -55,7 +51,7 @@ static void match_variable(Matching *matching, const Node *variable) {
   const Str names[] = {restored.key, own_name.data ? own_name : variable->name};
   Str key = {0}, average = {0};
   for (size_t i = 0; i < COUNT_OF(names); i++) {
-    if (!key.data) key = find_key(matching, names[i]);
+    if (!key.data) key = checkpoint_find_key(&matching->names, names[i]);
     if (!average.data) average = checkpoint_names_get(&matching->names.averages, names[i]);
   }
   Str saved_name = checkpoint_names_get(&matching->names.names, key);
@@ -77,78 +73,10 @@ static void match_variable(Matching *matching, const Node *variable) {
 
 // ---- A graph without a saver
 
-static bool declared_shape(Arena *arena, Shape *shape, const Node *variable) {
-  Attr attr =
-      variable && node_is_variable(variable) ? node_attr(variable, STR("shape")) : (Attr){0};
-  return attr_is(attr, ATTR_SHAPE) && attr_to_shape(arena, shape, attr);
-}
-
-// As in "10 4 0,5:0,4". The part starts at `start` along the axis where it is the smaller.
-static Str spell_slice(Arena *arena, Shape whole, Shape part, int64_t *start) {
-  Buffer text = {.context = arena->context};
-  for (int axis = 0; axis < whole.rank; axis++)
-    buffer_format(&text, "%lld ", (long long)whole.dims[axis]);
-  for (int axis = 0; axis < whole.rank; axis++) {
-    bool is_split = part.dims[axis] > 0 && part.dims[axis] < whole.dims[axis];
-    buffer_format(&text, "%s%lld,%lld", axis ? ":" : "", is_split ? (long long)*start : 0,
-                  (long long)part.dims[axis]);
-    if (is_split && *start <= INT64_MAX - part.dims[axis]) *start += part.dims[axis];
-  }
-  Str slice = arena_copy(arena, buffer_str(&text));
-  buffer_free(&text);
-  return slice;
-}
-
-// The variables KEY/part_0, KEY/part_1 and so on lie end to end in the tensor KEY.
-static void name_parts(Matching *matching, Str key) {
-  Arena *arena = matching->arena;
-  CheckpointTensor tensor;
-  Shape whole, shape;
-  if (!checkpoint_has(matching->checkpoint, key) ||
-      !checkpoint_describe(matching->checkpoint, key, &tensor) ||
-      !shape_decode(arena, &whole, tensor.shape))
-    return;
-  int64_t start = 0;
-  for (size_t i = 0; !failed(arena->context); i++) {
-    const Node *part = body_node(matching->graph->main,
-                                 arena_format(arena, "%.*s/part_%zu", (int)key.size, key.data, i));
-    if (!declared_shape(arena, &shape, part) || shape.rank != whole.rank) return;
-    matching->restored[part->id] =
-        (Restored){.key = key, .slice = spell_slice(arena, whole, shape, &start)};
-  }
-}
-
-// The nodes of a saver are often there, though nothing says which of them to run.
-static void find_restorers(const Graph *graph, NodeList *restorers) {
-  EACH_NODE (node, graph->main)
-    for (size_t i = 0; i < node->input_count; i++) {
-      const Node *source = node_input(node, i).node;
-      if (node_is(source, "Identity") && source->input_count) source = node_input(source, 0).node;
-      if (node_is(source, "RestoreV2")) (void)vec_push(graph->context, restorers, node);
-    }
-}
-
-static void name_variable(Matching *matching, const Node *variable) {
-  Restored *restored = &matching->restored[variable->id];
-  const Str names[] = {node_string(variable, "shared_name"), variable->name};
-  if (!find_key(matching, restored->key).data) *restored = (Restored){0};
-  for (size_t i = 0; i < COUNT_OF(names); i++)
-    if (find_key(matching, names[i]).data) *restored = (Restored){.key = names[i]};
-}
-
 static bool add_saver(Matching *matching) {
   Graph *graph = matching->graph;
   NodeList restorers = {0}, variables = {0};
-  find_restorers(graph, &restorers);
-  matching->restored = find_restored(matching->arena, graph, &restorers);
-  EACH_NODE (node, graph->main)
-    if (matching->restored && node_is_variable(node)) name_variable(matching, node);
-  EACH_NODE (node, graph->main) {
-    if (failed(graph->context) || !node_is_variable(node)) continue;
-    Str suffix = STR("/part_0");
-    if (!matching->restored[node->id].key.data && str_ends_with(node->name, suffix))
-      name_parts(matching, str_take(node->name, node->name.size - suffix.size));
-  }
+  matching->restored = restored_by_name(matching->arena, graph, &matching->names, &restorers);
   EACH_NODE (node, graph->main) {
     if (failed(graph->context) || !node_is_variable(node)) continue;
     if (!matching->restored[node->id].key.data)
@@ -174,13 +102,48 @@ static bool add_saver(Matching *matching) {
 
 // ---- A graph with a saver
 
-static bool needs_other_state(Matching *matching) {
+static void match_other_keys(Matching *matching, const Node *restore, const Map *variable_keys,
+                             bool are_needed) {
+  Tensor keys;
+  if (!node_is(restore, "RestoreV2") ||
+      !value_constant(matching->arena, &keys, node_input(restore, 1)) || keys.dtype != DT_STRING)
+    return;
+  for (int64_t i = 0; i < keys.stored && keep_going(matching->graph->context); i++) {
+    Str key = tensor_string(&keys, i), found = checkpoint_find_key(&matching->names, key);
+    if (map_find(variable_keys, key)) continue;
+    if (found.data)
+      graph_store_tensor(matching->graph, key, (StoredTensor){matching->checkpoint, found, NULL});
+    else if (are_needed && checkpoint_key_is_variable(key))
+      fail(matching->graph->context, STATUS_FAILED,
+           "the checkpoint %s has no tensor %s; is it this model's?",
+           checkpoint_path(matching->checkpoint), QUOTED(key));
+  }
+}
+
+// A saver also restores what is no variable, such as a mutable table.
+static void match_other_state(Matching *matching) {
+  Graph *graph = matching->graph;
+  Map variable_keys = {0};
+  EACH_NODE (node, graph->main)
+    if (matching->restored[node->id].key.data)
+      map_entry(graph->context, &variable_keys, matching->restored[node->id].key);
   NodeList restorers = {0};
-  meta_restorers(matching->graph, matching->meta, &restorers);
-  bool needs_some = other_restored_state(matching->arena, matching->graph, &restorers,
-                                         matching->restored, matching->is_needed);
-  vec_free(matching->graph->context, &restorers);
-  return needs_some;
+  meta_restorers(graph, matching->meta, &restorers);
+  // A saver fails as a whole, so one that is written needs each of its keys from somewhere.
+  bool are_needed = (!matching->own && graph->document->target != CONTAINER_GRAPH_DEF) ||
+                    other_restored_state(matching->arena, graph, &restorers, matching->restored,
+                                         matching->is_needed);
+  uint8_t *is_run = ARENA_NEW(matching->arena, uint8_t, graph->node_count + 1);
+  mark_ancestors(graph->context, &restorers, is_run, true);
+  EACH_NODE (node, graph->main) {
+    if (failed(graph->context) || !is_run[node->id]) continue;
+    match_other_keys(matching, node, &variable_keys, are_needed);
+    if (node_call_target(node))
+      EACH_NODE (inner, node_call_target(node))
+        match_other_keys(matching, inner, &variable_keys, are_needed);
+  }
+  vec_free(graph->context, &restorers);
+  map_free(graph->context, &variable_keys);
 }
 
 // Python restores by the object graph in the checkpoint, so the result has the model's own, with
@@ -189,19 +152,12 @@ static void keep_own_keys(Matching *matching) {
   Graph *graph = matching->graph;
   size_t count = checkpoint_count(matching->own), kept_count = 0;
   Str *keys = ARENA_NEW(&graph->arena, Str, count + 1);
-  bool needs_tables = needs_other_state(matching);
   for (size_t i = 0; i < count && !failed(graph->context); i++) {
     Str key = keys[i] = checkpoint_key(matching->own, i);
     bool is_value = checkpoint_key_is_variable(key);
     if (is_value && graph_stored_tensor(graph, key).checkpoint) continue;
-    StoredTensor found = {matching->checkpoint, find_key(matching, key), NULL};
-    if (!is_value || !found.key.data) found = (StoredTensor){matching->own, key, NULL};
-    kept_count += is_value && found.checkpoint == matching->own;
-    if (is_value && found.checkpoint == matching->own && needs_tables &&
-        !str_ends_with(key, STR("/VARIABLE_VALUE")))
-      fail(graph->context, STATUS_FAILED, "the checkpoint %s has no tensor %s; is it this model's?",
-           checkpoint_path(matching->checkpoint), QUOTED(key));
-    graph_store_tensor(graph, key, found);
+    kept_count += is_value;
+    graph_store_tensor(graph, key, (StoredTensor){matching->own, key, NULL});
   }
   if (kept_count && graph->document->target != CONTAINER_GRAPH_DEF)
     graph_note(graph, NULL,
@@ -210,13 +166,27 @@ static void keep_own_keys(Matching *matching) {
   if (!failed(graph->context)) graph_narrow_checkpoint(graph, keys, count);
 }
 
+static void match_twins(Matching *matching) {
+  Graph *graph = matching->graph;
+  Map twins = {0};
+  if (matching->own) find_twin_keys(matching->arena, &twins, graph, matching->restored);
+  for (size_t i = 0; i < twins.entries.count; i++) {
+    StoredTensor stored = graph_stored_tensor(graph, twins.entries.items[i].key);
+    if (stored.checkpoint)
+      graph_store_tensor(graph, *(Str *)twins.entries.items[i].pointer, stored);
+  }
+  map_free(graph->context, &twins);
+}
+
 static bool follow_saver(Matching *matching, bool is_new) {
   Graph *graph = matching->graph;
   matching->restored = saver_restored(matching->arena, graph);
   EACH_NODE (node, graph->main)
     if (keep_going(graph->context) && matching->restored[node->id].key.data)
       match_variable(matching, node);
+  match_twins(matching);
   if (failed(graph->context) || !is_new) return !failed(graph->context);
+  match_other_state(matching);
   if (matching->own) {
     keep_own_keys(matching);
   } else if (matching->renamed_count && graph_has_objects(graph)) {

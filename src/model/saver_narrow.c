@@ -8,6 +8,7 @@
 #include "model/saver.h"
 #include "model/signature.h"
 #include "model/sweep.h"
+#include "model/twin_keys.h"
 
 static uint8_t *ancestors_of(Arena *arena, Graph *graph, const NodeList *roots) {
   uint8_t *marks = ARENA_NEW(arena, uint8_t, graph->node_count + 1);
@@ -82,36 +83,26 @@ static void unlist_unneeded(Graph *graph, Tree *list, bool holds_messages, const
   }
 }
 
-// Drops the old saver's nodes, and gives `meta` one for the variables that are left.
-static bool rebuild_saver(Graph *graph, Tree *meta, const Restored *restored) {
-  Tree *objects = tree_first(meta, META_GRAPH_OBJECT_GRAPH);
-  Tree *holder = objects ? tree_parse(meta->arena, STR("")) : meta; // The objects are to stay.
-  NodeList variables = {0};
-  EACH_NODE (node, graph->main)
-    if (restored[node->id].key.data) (void)vec_push(graph->context, &variables, node);
-  tree_clear(meta, META_GRAPH_SAVER);
-  if (saver_build(graph, holder, &(NodeList){0}, NULL) && meta_store(graph, meta))
-    sweep_main_graph_around(graph, &variables);
-  size_t count = 0;
-  for (size_t i = 0; i < variables.count; i++)
-    if (node_is_live(variables.items[i])) variables.items[count++] = variables.items[i];
-  variables.count = count;
-  if (saver_build(graph, holder, &variables, restored) && objects)
-    tree_set(meta, META_GRAPH_SAVER, tree_encode(tree_get(holder, META_GRAPH_SAVER)));
-  vec_free(graph->context, &variables);
-  return !failed(graph->context);
-}
-
 static bool narrow_lists(Graph *graph, Tree *meta, const Restored *restored,
                          const uint8_t *is_needed) {
-  meta_drop_objects(meta);
   EACH_FIELD (entry, meta, META_GRAPH_COLLECTION) {
     if (!lists_variables(entry)) continue;
     Tree *collection = tree_get(entry, MAP_VALUE);
     unlist_unneeded(graph, tree_get(collection, COLLECTION_BYTES_LIST), true, restored, is_needed);
     unlist_unneeded(graph, tree_get(collection, COLLECTION_NODE_LIST), false, restored, is_needed);
   }
-  return rebuild_saver(graph, meta, restored);
+  NodeList variables = {0};
+  EACH_NODE (node, graph->main)
+    if (restored[node->id].key.data) (void)vec_push(graph->context, &variables, node);
+  if (saver_build(graph, meta, &(NodeList){0}, NULL) && meta_store(graph, meta))
+    sweep_main_graph_around(graph, &variables);
+  size_t count = 0;
+  for (size_t i = 0; i < variables.count; i++)
+    if (node_is_live(variables.items[i])) variables.items[count++] = variables.items[i];
+  variables.count = count;
+  saver_build(graph, meta, &variables, restored);
+  vec_free(graph->context, &variables);
+  return !failed(graph->context);
 }
 
 // Python restores more than the saver does, so the checkpoint keeps all its other keys.
@@ -123,26 +114,51 @@ static bool keep_other_keys(Graph *graph, const Map *all, const Map *dropped) {
   return keys && graph_narrow_checkpoint(graph, keys, count);
 }
 
+// The saver is built apart from `meta`, whose objects are to stay.
+static bool save_only(Graph *graph, Tree *meta, const Restored *restored, const Map *keys) {
+  NodeList variables = {0};
+  EACH_NODE (node, graph->main)
+    if (restored[node->id].key.data && map_find(keys, restored[node->id].key))
+      (void)vec_push(graph->context, &variables, node);
+  Tree *apart = tree_parse(meta->arena, STR(""));
+  if (saver_build(graph, apart, &variables, restored))
+    tree_set(meta, META_GRAPH_SAVER, tree_encode(tree_get(apart, META_GRAPH_SAVER)));
+  vec_free(graph->context, &variables);
+  return !failed(graph->context);
+}
+
+static void list_needed_keys(Arena *arena, Map *needed, Graph *graph, const Restored *restored,
+                             const uint8_t *is_needed) {
+  Map twins = {0};
+  find_twin_keys(arena, &twins, graph, restored);
+  EACH_NODE (node, graph->main) {
+    if (!restored[node->id].key.data || !is_needed[node->id]) continue;
+    const Str *twin = map_get(&twins, restored[node->id].key);
+    map_entry(graph->context, needed, restored[node->id].key);
+    if (twin) map_entry(graph->context, needed, *twin);
+  }
+  map_free(graph->context, &twins);
+}
+
 static bool narrow_objects(Graph *graph, Tree *meta, const Restored *restored,
                            const uint8_t *is_needed) {
   Context *context = graph->context;
   Map needed = {0}, dropped = {0}, all = {0};
-  EACH_NODE (node, graph->main)
-    if (restored[node->id].key.data && is_needed[node->id])
-      map_entry(context, &needed, restored[node->id].key);
+  list_needed_keys(meta->arena, &needed, graph, restored, is_needed);
   EACH_NODE (node, graph->main)
     if (restored[node->id].key.data && !map_find(&needed, restored[node->id].key))
       map_entry(context, &dropped, restored[node->id].key);
   if (needed.entries.count == 0) {
     graph_note(graph, NULL, "no variable is left, so the model's Python objects go too");
     narrow_lists(graph, meta, restored, is_needed);
-  } else if (graph_checkpoint_keys(graph, &all) && objects_drop_variables(graph, meta, &dropped)) {
+  } else if (dropped.entries.count && graph_checkpoint_keys(graph, &all) &&
+             objects_drop_variables(graph, meta, &dropped)) {
     graph_note(graph, NULL,
                "the Python objects lose %zu variable%s that no signature needs, and the functions "
                "that use %s",
                dropped.entries.count, plural(dropped.entries.count),
                dropped.entries.count == 1 ? "it" : "them");
-    if (rebuild_saver(graph, meta, restored)) keep_other_keys(graph, &all, &dropped);
+    if (save_only(graph, meta, restored, &needed)) keep_other_keys(graph, &all, &dropped);
   }
   map_free(context, &needed);
   map_free(context, &dropped);

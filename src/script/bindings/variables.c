@@ -1,15 +1,17 @@
 // Reading and assigning the values of a model's variables.
 #include "eval/store.h"
+#include "graph/edit.h"
 #include "model/narrow.h"
 #include "model/saver.h"
 #include "model/signature.h"
+#include "model/twin_keys.h"
 #include "script/engine.h"
 #include "script/tensor.h"
 
 static const LuaClass variable_class = {"variable"};
 
 // A variable's user values.
-enum { NODE = 1, NAME, KEY, SLICE, OVERRIDE, VALUE_COUNT = OVERRIDE };
+enum { NODE = 1, NAME, KEY, TWIN_KEY, SLICE, OVERRIDE, VALUE_COUNT = OVERRIDE };
 
 static Str text_of(lua_State *L, int which) {
   Str text = lua_getiuservalue(L, 1, which) == LUA_TSTRING ? check_str(L, -1) : (Str){0};
@@ -54,13 +56,29 @@ static int get_value(lua_State *L) {
   return 1;
 }
 
+// A model's initializer may assign a constant after the saver has run, and then that is what
+// counts.
+static bool replace_override(Node *variable, Node *constant, const Tensor *value) {
+  Graph *graph = variable->body->graph;
+  EACH_USE (use, constant)
+    if (!node_is_pseudo(use->consumer) && use->port != PORT_CONTROL &&
+        !(node_sets_variable(use->consumer) && node_input(use->consumer, 0).node == variable))
+      return node_fail(variable, STATUS_FAILED,
+                       "it is assigned the constant %s as the model starts, which has other uses",
+                       QUOTED(constant->name));
+  return node_set_attr(graph, constant, STR("value"), attr_tensor(&graph->arena, value));
+}
+
+static bool assign(Node *node, Restored restored, Str twin_key, const Tensor *value) {
+  return variable_assign(node, restored.key, restored.slice, value) &&
+         (!twin_key.data || variable_assign(node, twin_key, restored.slice, value)) &&
+         (!restored.override.node || replace_override(node, restored.override.node, value));
+}
+
 static int set_value(lua_State *L) {
   Restored restored;
   Node *node = check_variable(L, &restored);
   Graph *graph = node->body->graph;
-  if (restored.override.node)
-    raise_error(L, "the model assigns the constant %s to the variable %s as it starts; edit that",
-                QUOTED(restored.override.node->name), QUOTED(node->name));
   Scratch *scratch = push_scratch(L);
   Tensor old;
   describe_restored(&scratch->arena, node, restored, &old);
@@ -76,13 +94,14 @@ static int set_value(lua_State *L) {
                 scratch->text.data);
   }
   Tensor value = check_tensor_for_graph(L, 3, graph);
-  EDIT(L, graph, variable_assign(node, restored.key, restored.slice, &value));
+  Str twin_key = text_of(L, TWIN_KEY);
+  EDIT(L, graph, assign(node, restored, twin_key, &value));
   return 0;
 }
 
 typedef struct {
   Node *node;
-  Str name;
+  Str name, twin_key;
   Restored restored;
 } Listed;
 
@@ -96,16 +115,21 @@ static Listed *list_variables(Arena *arena, Graph *graph, size_t *count) {
   vec_free(graph->context, &initializers);
   Listed *all = ARENA_NEW(arena, Listed, graph->node_count + 1);
   CheckpointNames names;
-  Map seen = {0};
+  Map seen = {0}, twins = {0};
+  find_twin_keys(arena, &twins, graph, restored);
+  for (size_t i = 0; i < twins.entries.count; i++)
+    is_first_to_restore(arena, &seen, (Restored){.key = *(Str *)twins.entries.items[i].pointer});
   checkpoint_names_read(arena, &names, graph_stored_tensor(graph, OBJECT_GRAPH_KEY).checkpoint);
   EACH_NODE (node, graph->main) {
     if (failed(graph->context) || !node_is_variable(node)) continue;
     Restored its = restored[node->id];
     if (has_saver && !(its.key.data && is_first_to_restore(arena, &seen, its))) continue;
     Str name = its.slice.size ? (Str){0} : checkpoint_names_get(&names.names, its.key);
-    all[(*count)++] = (Listed){node, name.data ? name : node->name, its};
+    const Str *twin = map_get(&twins, its.key);
+    all[(*count)++] = (Listed){node, name.data ? name : node->name, twin ? *twin : (Str){0}, its};
   }
   map_free(graph->context, &seen);
+  map_free(graph->context, &twins);
   checkpoint_names_free(graph->context, &names);
   return all;
 }
@@ -128,6 +152,7 @@ static int variables(lua_State *L) {
     lua_setiuservalue(L, -2, NODE);
     set_text(L, NAME, all[i].name);
     set_text(L, KEY, all[i].restored.key);
+    set_text(L, TWIN_KEY, all[i].twin_key);
     set_text(L, SLICE, all[i].restored.slice);
     push_value(L, all[i].restored.override);
     lua_setiuservalue(L, -2, OVERRIDE);
