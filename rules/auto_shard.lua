@@ -41,7 +41,7 @@ return graft.pass "auto_shard" {
     same_order = {
       type = "boolean",
       default = false,
-      doc = "States that every worker has its arrays and lists of files in the same order.",
+      doc = "States that all workers have their arrays, files and fixed shuffles in one order.",
     },
     batch_divisor = {
       type = "integer",

@@ -42,6 +42,9 @@ describe("auto_shard", function()
     { LINES .. ":concatenate(range())", "TensorSlice FlatMap Concatenate" },
     { "range():shuffle():batch(2):map(negate)", "Range Shard Shuffle Batch Map" },
     { "range():batch(2):map(total)", "Range Batch Shard Map" },
+    { "range():batch(2):shuffle():map(total)", "Range Batch Shard Shuffle Map" },
+    { "range():batch(2):take(9):shuffle():map(total)", "Range Batch Take Shard Shuffle Map" },
+    { "range():shuffle():take(30)", "Range Shard Shuffle Take" },
     { "range():map(negate):batch(2):ignore_errors()", "Range Map Batch IgnoreErrors Shard" },
     { "range():filter(coin)", "Range Shard Filter" },
     { "range():flat_map(shuffled)", "Range Shard FlatMap" },
@@ -59,6 +62,7 @@ describe("auto_shard", function()
 
   for _, case in ipairs {
     { "range():shuffle():take(9)", "ShuffleDataset.*another order.*TakeDataset.*seed=N" },
+    { "range():shuffle():batch(2):map(total)", "ShuffleDataset.*share a batch" },
     { "range():shuffle(7):take(9)", "ShuffleDataset.*another order" },
     { "range():flat_map(shuffled):take(9)", "ShuffleDataset.*another order" },
     { "range():filter(coin):take(9)", "FilterDataset.*RandomUniform.*policy=DATA" },
@@ -133,7 +137,7 @@ describe("auto_shard", function()
 
   it("takes the user's word for an order", function()
     assert.equal("Range Shuffle Take Shard", (shard("range():shuffle(7):take(9)", { policy = "DATA" })))
-    assert.equal("TensorSlice Take Shard", (shard("slices { 3, 1, 2 }:take(3)", { same_order = true })))
+    assert.equal("TensorSlice Take Shard", (shard("slices { 3, 1, 2, 4 }:take(3)", { same_order = true })))
   end)
 
   it("declines a second time, even for another number of workers", function()

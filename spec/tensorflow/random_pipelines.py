@@ -43,7 +43,9 @@ def pair(first, second):
 class Generator:
     """Each method named source_*, list_*, read_*, step_* or end_* is one thing to choose from."""
 
-    def __init__(self, seed, files, num_workers):
+    def __init__(self, seed, files, num_workers, order=None):
+        """`order` seeds the order of the constants, which are sorted without it."""
+        self.order = order
         self.random = random.Random(seed)
         self.files = files
         self.num_workers = num_workers
@@ -56,6 +58,7 @@ class Generator:
 
     def branch(self, most_steps):
         pipeline = self.apply("source_", None) if self.chance(0.3) else self.files_read()
+        pipeline = pipeline.then(pipeline.dataset, shuffles=self.order is not None)
         for _ in range(self.random.randint(0, most_steps)):
             pipeline = self.apply("step_", pipeline)
         return pipeline
@@ -74,7 +77,14 @@ class Generator:
         return self.random.randint(2, 5)
 
     def some_files(self, paths):
-        return self.random.sample(paths, self.random.randint(self.num_workers + 2, 9))
+        return self.arrange(self.random.sample(paths, self.random.randint(self.num_workers + 2, 9)))
+
+    def arrange(self, rows):
+        rows = sorted(rows)
+        return rows if self.order is None else random.Random(self.order).sample(rows, len(rows))
+
+    def numbers(self, first, end):
+        return tf.constant(self.arrange(range(first, end)), tf.int64)
 
     # Lists of files
 
@@ -82,7 +92,7 @@ class Generator:
         paths = self.some_files(self.files.text)
         shuffles = self.chance(0.4)
         names = Dataset.list_files(paths) if shuffles else Dataset.from_tensor_slices(paths)
-        pipeline = Pipeline(names, by_file=True, is_shuffled=shuffles)
+        pipeline = Pipeline(names, by_file=True, is_shuffled=shuffles or self.order is not None)
         for _ in range(self.random.randint(0, 2)):
             pipeline = self.apply("list_", pipeline, paths)
         return self.apply("read_", pipeline)
@@ -97,7 +107,7 @@ class Generator:
         return p.then(p.dataset.map(lambda name: tf.strings.strip(name + " ")))
 
     def list_filter(self, p, paths):
-        return p.then(p.dataset.filter(lambda name: name != paths[1]))
+        return p.then(p.dataset.filter(lambda name: name != sorted(paths)[1]))
 
     def list_take(self, p, paths):
         return replace(p.by_position(p.dataset.take(len(paths) - 1)), by_file=True)
@@ -164,7 +174,16 @@ class Generator:
         return Pipeline(Dataset.range(500, 500 + self.random.randint(20, 50)))
 
     def source_slices(self, _):
-        return Pipeline(Dataset.from_tensor_slices(tf.range(100, 140, dtype=tf.int64)))
+        return Pipeline(Dataset.from_tensor_slices(self.numbers(100, 140)))
+
+    def source_zipped_slices(self, _):
+        rows = self.numbers(200, 231)
+        labels = Dataset.from_tensor_slices(rows % 3).map(lambda label: label + 1)
+        return Pipeline(Dataset.zip(Dataset.from_tensor_slices(rows), labels).map(pair))
+
+    def source_looked_up(self, _):
+        rows = self.numbers(300, 329)
+        return Pipeline(Dataset.range(29).map(lambda i: rows[i]))
 
     def source_random(self, _):
         numbers = Dataset.random(rerandomize_each_iteration=self.chance()).take(30)
@@ -179,7 +198,7 @@ class Generator:
         return Pipeline(lines.map(number), by_file=True)
 
     def source_few_files(self, _):
-        return Pipeline(tf.data.TextLineDataset(self.files.text[1:3]).map(number))
+        return Pipeline(tf.data.TextLineDataset(self.arrange(self.files.text[1:3])).map(number))
 
     def source_same_file(self, _):
         lines = Dataset.range(5).flat_map(lambda _: tf.data.TextLineDataset(self.files.text[0]))
@@ -216,7 +235,7 @@ class Generator:
     def step_shuffle(self, p):
         seed = self.random.choice([None, 11])
         shuffled = p.dataset.shuffle(16, seed, reshuffle_each_iteration=self.chance(0.7))
-        return p.then(shuffled, shuffles=seed is None)
+        return p.then(shuffled, shuffles=True)
 
     def step_repeat(self, p):
         return p.then(p.dataset.repeat(2))
@@ -270,7 +289,7 @@ class Generator:
         other, seed = self.other(), self.random.choice([None, 5])
         weights = self.random.choice([None, [0.3, 0.7]])
         mixed = Dataset.sample_from_datasets([p.dataset, other.dataset], weights, seed)
-        return p.joined(other).then(mixed, shuffles=seed is None)
+        return p.joined(other).then(mixed, shuffles=True)
 
     def step_choose(self, p):
         other, choices = self.other(), Dataset.range(2).repeat()

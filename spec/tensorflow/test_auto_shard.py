@@ -4,7 +4,21 @@ import tempfile
 import unittest
 from collections import Counter
 
-from sharding import Files, number, records, restore, serialize, shard, shard_all, tf
+import numpy as np
+from sharding import (
+    Declined,
+    Files,
+    build_apart,
+    epochs_after_a_peek,
+    number,
+    records,
+    restore,
+    serialize,
+    shard,
+    shard_all,
+    shard_each,
+    tf,
+)
 
 Dataset = tf.data.Dataset
 HINT = tf.data.experimental.SHARD_HINT
@@ -36,10 +50,121 @@ class ShardingCase(unittest.TestCase):
         self.assertTrue(all(parts))
         return shards[0]
 
-    def assert_warns(self, dataset, op, **params):
-        warnings = shard(serialize(dataset), self.folder, 3, 0, **params).warnings
-        self.assertEqual(len(warnings), 1, warnings)
-        self.assertIn(op, warnings[0]["node"])
+    def assert_declines(self, dataset, op, **params):
+        with self.assertRaisesRegex(Declined, op):
+            shard(serialize(dataset), self.folder, 3, 0, **params)
+
+    def assert_exact_apart(self, build, wanted, **params):
+        """Each worker builds its own pipeline. Returns the first one's plan."""
+        graphs, spec = build_apart(lambda _: build(), 3)
+        shards = shard_each(graphs, self.folder, **params)
+        self.assertEqual(epochs_after_a_peek(shards, spec), [Counter(wanted)] * 2)
+        for part in shards:
+            self.assertEqual(part.warnings, [])
+            self.assertEqual(part.plan["fingerprint"], shards[0].plan["fingerprint"])
+        return shards[0].plan
+
+
+def permuted(count=60):
+    return np.random.permutation(count) + 1
+
+
+class WorkersApart(ShardingCase):
+    def check(self, build, count=60, **params):
+        return self.assert_exact_apart(build, range(1, count + 1), **params)
+
+    def test_arrays_of_every_kind(self):
+        def ragged():
+            return tf.ragged.constant([[k] + [0] * (k % 3) for k in permuted()], tf.int64)
+
+        self.check(lambda: Dataset.from_tensor_slices(ragged()))
+        self.check(lambda: Dataset.from_tensor_slices(ragged().to_sparse()).map(tf.sparse.to_dense))
+        self.check(lambda: Dataset.from_tensor_slices({"a": permuted().astype(str)}).map(lambda row: number(row["a"])))
+        self.check(lambda: tf.data.experimental.from_list(list(permuted(9))), 9)
+        self.check(lambda: Dataset.from_tensors(permuted()).unbatch().batch(4))
+        self.check(lambda: Dataset.from_tensor_slices(permuted()).shuffle(9).batch(6, True))
+
+    def test_arrays_that_are_looked_up_by_number(self):
+        def build(numbers, count):
+            rows = tf.constant(permuted(count))
+            return numbers.shuffle(9).batch(4).map(lambda at: tf.gather(rows, at))
+
+        for count in 60, 200:  # A large array is captured, and a small one copied.
+            self.check(lambda count=count: build(Dataset.range(count), count), count)
+        self.check(lambda: build(Dataset.from_tensor_slices(np.arange(60)), 60))
+
+    def test_windows_of_a_series(self):
+        def build():
+            windows = Dataset.range(1, 63).window(3, 1, drop_remainder=True)
+            rows = windows.flat_map(lambda window: window.batch(3)).shuffle(9)
+            return rows.map(lambda row: row[0]).batch(4).map(tf.abs)
+
+        self.check(build)
+
+    def test_keras_folders(self):
+        import keras
+
+        for k in range(1, 13):
+            tf.io.write_file(f"{self.folder}/texts/{k % 2}/{k}.txt", str(k))
+
+        def build():
+            texts = keras.utils.text_dataset_from_directory(
+                f"{self.folder}/texts", label_mode="categorical", batch_size=4, verbose=False
+            )
+            return texts.map(lambda text, _: number(text))
+
+        self.assertEqual(self.check(build, 12)["policy"], "FILE")
+
+    def test_csv_files(self):
+        for first in range(1, 61, 15):
+            rows = "".join(f"{k},x\n" for k in range(first, first + 15))
+            tf.io.write_file(f"{self.folder}/{first}.csv", "id,name\n" + rows)
+
+        def build():
+            rows = tf.data.experimental.make_csv_dataset(f"{self.folder}/*.csv", 4, num_epochs=1)
+            return rows.map(lambda row: row["id"])
+
+        self.assertEqual(self.check(build)["policy"], "FILE")
+
+    def test_parsing_and_ragged_batches_are_row_wise(self):
+        def words():
+            lines = tf.data.TextLineDataset(list(np.random.permutation(self.files.text)))
+            return lines.batch(4).map(lambda batch: number(tf.strings.split(batch).to_tensor("0")))
+
+        def ragged():
+            rows = self.lines(0, 12).map(lambda x: tf.pad([x], [[0, x % 3]])).ragged_batch(4)
+            return rows.map(lambda batch: (batch * 1).to_tensor())
+
+        for build in words, ragged:
+            plan = self.assert_exact_apart(build, records(self.lines(0, 12)))
+            self.assertEqual(plan["policy"], "FILE")
+
+    def test_a_pinned_order_survives_a_peek(self):
+        def build():
+            return Dataset.from_tensor_slices(permuted()).shuffle(60).enumerate().map(lambda _, k: k)
+
+        self.check(build, seed=3)
+
+    def test_a_validation_split_needs_the_users_word(self):
+        shuffled = Dataset.range(1, 31).shuffle(30, 5, reshuffle_each_iteration=False)
+        self.assert_declines(shuffled.skip(10), "decides a split", seed=1)
+        self.assert_exact(shuffled.skip(10), "DATA", same_order="true")
+        unseeded = Dataset.range(30).shuffle(30, reshuffle_each_iteration=False)
+        for params in {"same_order": "true"}, {"policy": "DATA", "seed": 1}:
+            self.assert_declines(unseeded.skip(10), "decides a split", **params)
+
+    def test_a_generator_needs_the_users_word(self):
+        spec = tf.TensorSpec([], tf.int64)
+        generated = Dataset.from_generator(lambda: range(1, 10), output_signature=spec)
+        for dataset in generated.batch(2), generated.repeat():
+            self.assert_declines(dataset, "GeneratorDataset.*policy=DATA")
+        for dataset in generated, generated.shuffle(9):
+            self.assert_exact(dataset, "DATA", policy="DATA")
+
+    def test_filters_that_differ_change_the_fingerprint(self):
+        graphs, _ = build_apart(lambda at: Dataset.range(31).filter(lambda x: x > 5 * at), 2)
+        first, second = (part.plan["fingerprint"] for part in shard_each(graphs, self.folder))
+        self.assertNotEqual(first["stages"], second["stages"])
 
 
 class ByFile(ShardingCase):
@@ -102,14 +227,15 @@ class ByFile(ShardingCase):
 
     def test_a_filter_on_labels_is_no_random_filter(self):
         pairs = self.lines().map(lambda x: (x + tf.random.uniform([], 0, 1, tf.int64, seed=3), x))
-        by_label = pairs.shuffle(4, 1, False).filter(lambda _, label: label % 2 == 0)
+        by_label = pairs.prefetch(1).filter(lambda _, label: label % 2 == 0)
         self.assertEqual(self.assert_exact(by_label, "FILE").warnings, [])
         self.assertEqual(self.assert_exact(by_label.skip(1), "DATA").warnings, [])
-        self.assert_warns(pairs.filter(lambda image, _: image % 2 == 0), "FilterDataset")
+        self.assert_declines(pairs.filter(lambda image, _: image % 2 == 0).skip(1), "FilterDataset")
 
     def test_a_seeded_random_filter_keeps_its_sample(self):
         sample = self.lines().filter(lambda _: tf.random.uniform([], seed=2) < 0.5)
-        self.assert_exact(sample, "DATA")
+        self.assert_declines(sample, "policy=DATA")
+        self.assert_exact(sample, "DATA", policy="DATA")
 
     def test_windows_that_are_given_back_whole(self):
         self.assert_exact(self.lines().group_by_window(lambda x: x % 2, lambda _, w: w, 3), "FILE")
@@ -124,27 +250,20 @@ class ByFile(ShardingCase):
         self.assert_exact(dataset, "FILE")
 
     def test_forcing_goes_through_take_and_warns(self):
-        self.assert_warns(self.lines().take(5), "TakeDataset", policy="FILE")
+        part = shard(serialize(self.lines().take(5)), self.folder, 3, 0, policy="FILE")
+        self.assertIn("TakeDataset", part.warnings[0]["node"])
 
 
 class ByData(ShardingCase):
-    def test_the_seed_picks_the_order_and_epochs_differ(self):
-        dataset = Dataset.range(1, 31).shuffle(30).repeat(2)
+    def test_the_seed_picks_a_pinned_order(self):
+        dataset = Dataset.range(1, 31).shuffle(30).enumerate()
         first, again, other = (self.parts(dataset, "DATA", seed=seed) for seed in (4, 4, 5))
         self.assertEqual(first, again)
         self.assertNotEqual(first, other)
-        self.assertNotEqual(first[0][:10], first[0][10:])
 
-    def test_workers_stay_in_step_when_each_epoch_has_a_new_iterator(self):
-        dataset = Dataset.range(1, 31).shuffle(30)
-        shards = shard_all(serialize(dataset), self.folder, 3)
-        parts = [restore(part.graph, dataset.element_spec) for part in shards]
-        for _ in range(3):
-            self.assertCountEqual([x for part in parts for x in records(part)], range(1, 31))
-
-    def test_both_sides_of_a_split_see_one_order(self):
-        shuffled = Dataset.range(1, 31).shuffle(30, reshuffle_each_iteration=False)
-        self.assert_exact(shuffled.take(10).concatenate(shuffled.skip(10)), "DATA")
+    def test_each_epoch_is_shuffled_anew(self):
+        first = self.parts(Dataset.range(1, 61).shuffle(60).repeat(2), "DATA")[0]
+        self.assertNotEqual(first[:20], first[20:])
 
     def test_a_worker_opens_only_the_files_whose_labels_it_gets(self):
         texts = Dataset.from_tensor_slices(self.files.text).map(tf.io.read_file)
@@ -156,9 +275,6 @@ class ByData(ShardingCase):
         pairs = restore(part.graph, dataset.element_spec).unbatch().as_numpy_iterator()
         self.assertCountEqual(pairs, [(1000 * label, label) for label in (2, 5, 8, 11)])
 
-    def test_a_shuffled_tensor_is_pinned(self):
-        self.assert_exact(Dataset.range(1, 31).batch(10).map(tf.random.shuffle).unbatch(), "DATA")
-
     def test_global_shuffle(self):
         from tensorflow.python.data.experimental.ops.global_shuffle_op import _global_shuffle
 
@@ -168,41 +284,33 @@ class ByData(ShardingCase):
         self.lines().save(f"{self.folder}/saved")
         self.assert_exact(Dataset.load(f"{self.folder}/saved"), "DATA")
 
-    def test_a_counter_is_named(self):
-        counter = tf.Variable(0, dtype=tf.int64)
-        self.assert_warns(self.lines().map(lambda x: x + counter.assign_add(1)), "MapDataset")
-
-    def test_rejection_sampling_is_named(self):
-        classes = self.lines().rejection_resample(lambda x: tf.cast(x % 2, tf.int32), [0.8, 0.2])
-        result = shard(serialize(classes), self.folder, 3, 0)
-        self.assertEqual(result.plan["policy"], "DATA")
-        self.assertIn("FilterDataset", result.warnings[0]["node"])
-
     def test_what_cannot_be_shown_is_named(self):
         def shuffled_names(_):
             return tf.data.TextLineDataset(tf.random.shuffle(self.files.text))
 
-        numbers = Dataset.range(30)
-        spec = tf.TensorSpec([], tf.int64)
+        numbers, counter = Dataset.range(30), tf.Variable(0, dtype=tf.int64)
         cases = {
-            "GeneratorDataset": Dataset.from_generator(lambda: range(9), output_signature=spec),
-            "FilterDataset": numbers.filter(lambda _: tf.random.uniform([]) < 0.5),
-            "CacheDataset": self.lines().cache(f"{self.folder}/cache"),
-            "SnapshotDataset": self.lines().snapshot(f"{self.folder}/snapshot"),
-            "TensorSliceDataset": numbers.flat_map(shuffled_names),
-            "InterleaveDataset": numbers.flat_map(
+            "RandomUniform": numbers.filter(lambda _: tf.random.uniform([]) < 0.5).take(9),
+            "SnapshotDataset": self.lines().snapshot(f"{self.folder}/snapshot").take(9),
+            "RandomShuffle": numbers.flat_map(shuffled_names).take(9),
+            "state": numbers.map(lambda x: x + counter.assign_add(1)),
+            "cycle_length": numbers.flat_map(
                 lambda n: Dataset.range(n).interleave(Dataset.range)
-            ),
-            "ShardDataset": numbers.shard(HINT, HINT),
+            ).take(9),
+            "policy=HINT": numbers.shard(HINT, HINT),
         }
-        for op, dataset in cases.items():
-            with self.subTest(op):
-                self.assert_warns(dataset, op)
+        for cause, dataset in cases.items():
+            with self.subTest(cause):
+                self.assert_declines(dataset, cause)
+
+    def test_each_worker_has_its_own_cache_and_snapshot(self):
+        self.assert_exact(self.lines().cache(f"{self.folder}/cache"), "FILE")
+        self.assert_exact(self.lines().snapshot(f"{self.folder}/snapshot"), "FILE")
 
     def test_a_rebatch_gives_each_worker_as_many_steps(self):
         dataset = Dataset.range(1, 14).batch(6).rebatch([2, 2, 2]).prefetch(1)
-        self.assert_exact(dataset, "DATA", num_replicas=3)
-        shards = shard_all(serialize(dataset), self.folder, 3, num_replicas=3)
+        self.assert_exact(dataset, "DATA", num_replicas=3, policy="DATA")
+        shards = shard_all(serialize(dataset), self.folder, 3, num_replicas=3, policy="DATA")
         spec = tf.TensorSpec([None], tf.int64)
         self.assertEqual([len(list(restore(part.graph, spec))) for part in shards], [3, 3, 3])
 
@@ -216,7 +324,7 @@ class ByData(ShardingCase):
 
     def test_hints(self):
         dataset = Dataset.range(1, 31).shuffle(30).shard(HINT, HINT).batch(4)
-        shards = shard_all(serialize(dataset), self.folder, 3, policy="HINT")
+        shards = shard_all(serialize(dataset), self.folder, 3, policy="HINT", seed=1)
         got = Counter(
             x for part in shards for x in records(restore(part.graph, dataset.element_spec))
         )

@@ -27,6 +27,7 @@ bool batches_divide(Sharding *sharding) {
 
   // A function that was traced for batches of one size may not take another.
   int64_t divisor = sharding->params[SHARD_BATCH_DIVISOR].integer;
+  needs_whole |= batch->hazard == HAZARD_WHOLE_GROUPS;
   if (divisor == 1 || batch->group_size % divisor || needs_whole || batch->use_count > 1 ||
       (sharding->drops_remainder && has_function))
     return false;

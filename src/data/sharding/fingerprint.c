@@ -18,12 +18,22 @@ uint64_t stage_inputs_hash(Pipeline *pipeline, const Stage *stage, Str names) {
   return hash;
 }
 
-// A captured array may hold the records, as in range(n).map(lambda i: array[i]).
+// The arrays in which a source's numbers are looked up count as its rows, in any order.
+static bool holds_rows(const Pipeline *pipeline, const Stage *stage, Value captured) {
+  const Stage *source = stage_above(stage);
+  while (source && source->use_count == 1 && !source->callees.count && stage_above(source))
+    source = stage_above(source);
+  for (size_t i = 0; source && i < source->array_count; i++)
+    if (value_equal(source->arrays[i], pipeline_origin(pipeline, captured))) return true;
+  return false;
+}
+
 static uint64_t captured_hash(Pipeline *pipeline, const Stage *stage) {
   const Body *function = stage->function;
   uint64_t hash = 0;
   for (size_t i = stage_element_size(stage); i < function->arguments.count; i++)
-    if (pipeline->uses[function->id].returned & argument_set_of(i))
+    if ((pipeline->uses[function->id].returned & argument_set_of(i)) &&
+        !holds_rows(pipeline, stage, stage_argument(stage, function, i)))
       hash += constant_hash(pipeline, stage_argument(stage, function, i));
   return hash;
 }
@@ -38,6 +48,13 @@ static uint64_t stage_hash(Pipeline *pipeline, const Stage *stage) {
 
 void fingerprint_rows(Fingerprint *fingerprint, Table *table, bool names_files) {
   fingerprint->parts[names_files ? PART_FILES : PART_RECORDS] += table_fingerprint(table, false);
+}
+
+void fingerprint_op(Fingerprint *fingerprint, Pipeline *pipeline, const Stage *stage) {
+  // The seeds of a pinned shuffle are gone by now.
+  if (!node_is_live(stage->node) || node_is_pseudo(stage->node) || stage->callees.count) return;
+  fingerprint->parts[PART_STAGES] +=
+      hash_pair(str_hash(stage->node->op->name), constant_hash(pipeline, stage->origin));
 }
 
 void fingerprint_plan(Fingerprint *fingerprint, const Plan *plan) {

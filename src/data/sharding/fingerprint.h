@@ -23,5 +23,7 @@ extern const char *const fingerprint_part_names[PART_COUNT];
 // Adds the stages, and the rows at the origin of each split.
 void fingerprint_plan(Fingerprint *fingerprint, const Plan *plan);
 void fingerprint_rows(Fingerprint *fingerprint, Table *table, bool names_files);
+// Adds a node of a function that decides which elements lie above a split by position.
+void fingerprint_op(Fingerprint *fingerprint, Pipeline *pipeline, const Stage *stage);
 // A hash of the stage's constant inputs with these names, which have a space between them.
 uint64_t stage_inputs_hash(Pipeline *pipeline, const Stage *stage, Str names);

@@ -18,9 +18,13 @@ static void measure_groups(Pipeline *pipeline, Stage *stage) {
     if (!stage_has(stage, DATASET_GROUPS | DATASET_EXPANDS | DATASET_MERGES))
       stage->group_size = input->group_size;
   }
+  if (stage->input_count == 1) stage->fixed_depth = stage_above(stage)->fixed_depth;
   switch (stage->op.kind) {
   case STAGE_GROUP_BY_WINDOW: break;
-  case STAGE_REBATCH: stage->depth += stage->depth == 0; break;
+  case STAGE_REBATCH:
+    stage->depth += stage->depth == 0;
+    if (stage->fixed_depth == stage->depth) stage->fixed_depth--;
+    break;
   case STAGE_UNBATCH:
     stage->depth -= stage->depth > 0;
     stage->group_size = 0;
@@ -104,7 +108,8 @@ Hazard grouping_study(Pipeline *pipeline, Stage *stage) {
   measure_groups(pipeline, stage);
   bool is_reduction = stage->op.kind == STAGE_GROUP_BY_WINDOW;
   int32_t depth = stage->input_count ? stage_above(stage)->depth + is_reduction : 0;
-  if (depth == 0) return HAZARD_NONE;
+  int32_t free_depth = depth - stage->fixed_depth;
+  if (free_depth == 0) return HAZARD_NONE;
   if (stage->op.kind == STAGE_FILTER) return HAZARD_GROUPING;
   const Body *function = is_reduction ? node_function(stage->node, "reduce_func") : stage->function;
   if (!function) return is_reduction ? HAZARD_GROUPING : HAZARD_NONE;
@@ -112,7 +117,7 @@ Hazard grouping_study(Pipeline *pipeline, Stage *stage) {
   const FunctionUse *use = study_function(pipeline, stage, function);
   bool unpacks = is_reduction || stage_has(stage, DATASET_EXPANDS);
   // Only the outermost layer has been looked at.
-  if (!use->keeps_records || (depth > 1 && (!unpacks || use->has_inner_function)))
+  if (!use->keeps_records || (free_depth > 1 && (!unpacks || use->has_inner_function)))
     return HAZARD_GROUPING;
   if (!unpacks) return HAZARD_NONE;
   stage->depth = depth - 1 + function_result(pipeline, function)->depth;

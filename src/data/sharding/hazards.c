@@ -14,6 +14,7 @@ const char *hazard_text(Hazard hazard) {
       [HAZARD_WINDOW] = "makes windows that may overlap or leave elements out",
       [HAZARD_SAMPLING] = "may stop before each of its inputs is exhausted",
       [HAZARD_GROUPING] = "may depend on which records share a batch or a window",
+      [HAZARD_WHOLE_GROUPS] = "makes groups of records that a later stage needs as they are",
       [HAZARD_REMAINDER] = "drops the records that come last",
       [HAZARD_ERRORS] = "ignores errors that cost other records than their own",
       [HAZARD_STATE] = "carries state from one element to the next",
@@ -28,7 +29,7 @@ const char *hazard_text(Hazard hazard) {
 // Goes upstream past the stages that keep every element in its place, and past one batch.
 static const Stage *skip_in_place(Pipeline *pipeline, const Stage *stage) {
   while (stage_lets_split_pass(stage) && stage->input_count == 1 &&
-         (stage_has(stage, DATASET_ONE_TO_ONE) ||
+         (stage_has(stage, DATASET_ONE_TO_ONE) || stage->op.kind == STAGE_CACHE ||
           (stage->op.kind == STAGE_BATCH && stage->depth == 1 && stage->group_size > 0 &&
            !stage_drops_remainder(pipeline, stage))))
     stage = stage_above(stage);
@@ -82,6 +83,7 @@ static void leave_out_numbers(const Pipeline *pipeline, const Stage *map) {
     return;
   zip->first_input = zip->input_count = 1;
   zip->hazard = HAZARD_NONE;
+  stage_above(map)->fixed_depth = zip->fixed_depth = stage_above(zip)->fixed_depth;
 }
 
 // In a function, a zip may put the parts of one window together again.
@@ -122,6 +124,13 @@ static bool has_whole_batches(const Stage *stage) {
   return !stage_lets_split_pass(input);
 }
 
+static bool takes_all(Pipeline *pipeline, const Stage *stage) {
+  int64_t count = stage_int(pipeline, stage, "count", 0);
+  Length input = stage_above(stage)->length;
+  // Workers may have more batches in all than the whole has.
+  return count < 0 || (input.most <= count && input.most < INT64_MAX && !stage->depth);
+}
+
 static Hazard hazard_unless(bool is_safe, Hazard hazard) {
   return is_safe ? HAZARD_NONE : hazard;
 }
@@ -129,8 +138,7 @@ static Hazard hazard_unless(bool is_safe, Hazard hazard) {
 static Hazard hazard_of_op(Pipeline *pipeline, const Stage *stage) {
   if (stage_is_in_main(stage) && stage_carries_state(pipeline, stage)) return HAZARD_STATE;
   switch (stage->op.kind) {
-  case STAGE_TAKE:
-    return hazard_unless(stage_int(pipeline, stage, "count", 0) < 0, HAZARD_POSITION);
+  case STAGE_TAKE: return hazard_unless(takes_all(pipeline, stage), HAZARD_POSITION);
   case STAGE_SKIP:
     return hazard_unless(stage_int(pipeline, stage, "count", 1) == 0, HAZARD_POSITION);
   case STAGE_SHARD:
@@ -165,6 +173,12 @@ static bool has_random_order(Pipeline *pipeline, const Stage *stage) {
          stage_int(pipeline, stage, "cycle_length", 0) == AUTOTUNE;
 }
 
+static bool is_external(const Pipeline *pipeline, const Stage *stage) {
+  const Stage *part = function_result(pipeline, stage->function), *above = stage_above(stage);
+  return stage_has(stage, DATASET_EXTERNAL) || (part && part->is_external) ||
+         (above && above->is_external);
+}
+
 static void trace_errors(Stage *stage) {
   EACH_INPUT (index, stage) {
     stage->may_fail |= stage_input(stage, index)->may_fail;
@@ -174,17 +188,32 @@ static void trace_errors(Stage *stage) {
   stage->spreads_errors |= stage_has(stage, DATASET_GROUPS) || (stage->hazard && stage->may_fail);
 }
 
+// Groups that are made in a fixed order, and then shuffled, can be dealt out above the shuffle.
+static void blame_maker_of_groups(Stage *stage) {
+  Stage *maker = stage_above(stage);
+  if (!maker->has_random_order || !stage_is_in_main(stage) ||
+      stage->op.kind == STAGE_GROUP_BY_WINDOW)
+    return;
+  while (stage_lets_split_pass(maker) && stage_keeps_proportions(maker)) maker = stage_above(maker);
+  if (maker->has_random_order) return;
+  if (!maker->hazard || maker->hazard == HAZARD_REMAINDER) maker->hazard = HAZARD_WHOLE_GROUPS;
+  stage->hazard = HAZARD_NONE;
+}
+
 void hazards_study(Pipeline *pipeline, Stage *stage) {
   if (stage->op.kind == STAGE_ZIP) leave_out_seeds(stage);
   if (stage->op.kind == STAGE_MAP) leave_out_numbers(pipeline, stage);
   Hazard of_groups = grouping_study(pipeline, stage);
   stage->zips_constants = stage->op.kind == STAGE_ZIP && zips_constants(pipeline, stage);
   stage->has_random_order = has_random_order(pipeline, stage);
+  stage->is_external = is_external(pipeline, stage);
   stage->hazard = hazard_of_op(pipeline, stage);
   if (of_groups && (!stage->hazard || stage->hazard == HAZARD_REMAINDER)) stage->hazard = of_groups;
   // In a random order no record in particular comes last, and in an endless one none does.
   if (stage->hazard == HAZARD_REMAINDER &&
       (stage->has_random_order || length_is_endless(stage->length)))
     stage->hazard = HAZARD_NONE;
+  if (stage->hazard || stage->fixed_depth > stage->depth) stage->fixed_depth = stage->depth;
+  if (stage->hazard == HAZARD_GROUPING) blame_maker_of_groups(stage);
   trace_errors(stage);
 }

@@ -69,10 +69,33 @@ static void keep_in_list(const Table *table, const int64_t *rows, int64_t count)
     node_remove_unused(pipeline->graph, stage_input(stage, i)->node);
 }
 
+// A range becomes a list of its numbers.
+static void keep_numbers(const Table *table, const int64_t *rows, int64_t count) {
+  Graph *graph = table->pipeline->graph;
+  Node *source = table->numberer;
+  const Stage *stage = stage_of(table->pipeline, source);
+  DType dtype = stage->op.kind == STAGE_RANGE
+                    ? attr_dtype(attr_item(node_attr(source, STR("output_types")), 0))
+                    : value_dtype(node_input(source, 0));
+  Tensor kept;
+  void *data = tensor_new(&table->pipeline->arena, &kept, dtype, (Shape){1, &count});
+  if (!data) return;
+  for (int64_t i = 0; i < count; i++) element_set_int(data, dtype, i, table->numbers[rows[i]]);
+  Value share = constant_add(graph, (NodeSpec){.beside = source, .name = STR("share")}, &kept);
+  node_set_op(graph, source, STR("TensorSliceDataset"));
+  node_set_inputs(graph, source, &share, 1);
+  for (uint32_t i = 0; i < stage->producer_count; i++)
+    node_remove_unused(graph, stage_input(stage, i)->node);
+}
+
 bool table_keep_rows(const Table *table, const int64_t *rows, int64_t count) {
   if (failed(table->pipeline->context)) return false;
-  if (table->columns[0].cells) keep_in_list(table, rows, count);
-  for (size_t i = 0; i < table->column_count && !table->columns[i].cells; i++)
-    keep_in_column(table, &table->columns[i], rows, count);
+  if (table->numbers)
+    keep_numbers(table, rows, count);
+  else if (table->columns[0].cells)
+    keep_in_list(table, rows, count);
+  else
+    for (size_t i = 0; i < table->column_count; i++)
+      keep_in_column(table, &table->columns[i], rows, count);
   return !failed(table->pipeline->context);
 }

@@ -10,8 +10,12 @@ static Route *next_down(const Route *route) {
 }
 
 // A shard loses count of the elements when its input raises an error and then goes on.
+static bool loses_count(const Route *route) {
+  return route->ignores_errors && route->stage->may_fail;
+}
+
 bool route_can_be_counted(const Route *route) {
-  return !route->stage->has_random_order && !(route->ignores_errors && route->stage->may_fail);
+  return !route->stage->has_random_order && !loses_count(route);
 }
 
 static void move_split(Split *split, Route *route) {
@@ -51,8 +55,9 @@ bool split_move_to_more_elements(const Plan *plan, Split *split) {
     bool is_below_split = route != split->route;
     Route *inner = is_below_split ? find_inner_route(plan, route) : NULL;
     has_more |= stage_multiplies(route->stage) && (is_below_split || split->kind != SPLIT_POSITION);
-    if (!inner &&
-        !(has_more && route_can_be_counted(route) && route->stage->length.most > split->count.most))
+    // One worker would run a generator alone. Below it, the user can state that its order is shared.
+    bool can_count = route->stage->is_external ? !loses_count(route) : route_can_be_counted(route);
+    if (!inner && !(has_more && can_count && route->stage->length.most > split->count.most))
       continue;
     move_split(split, route);
     split->inner = inner;

@@ -47,8 +47,8 @@ static void settle_table(const Settler *settler, const Stage *stage, Table *tabl
   Sharding *sharding = settler->sharding;
   bool names_files = (flags & OPENED) || stage->is_from_files;
   fingerprint_rows(settler->fingerprint, table, names_files);
-  if ((flags & ORDER_MATTERS) || stage->op.kind == STAGE_TENSOR ||
-      sharding_trusts_order(sharding)) {
+  bool is_seen_whole = stage->op.kind == STAGE_TENSOR && !(flags & UNBATCHED);
+  if ((flags & ORDER_MATTERS) || is_seen_whole || sharding_trusts_order(sharding)) {
     settler->fingerprint->parts[PART_ORDER] += table_fingerprint(table, true);
     if (!trusts_constants(sharding) && !table_is_sorted(table)) decline_unsorted(settler, stage);
   } else if (table->row_count > 1) {
@@ -137,12 +137,15 @@ static void check_stage(const Settler *settler, const Stage *stage) {
 
 static void settle_random(Settler *settler, const Stage *stage, unsigned flags) {
   Sharding *sharding = settler->sharding;
-  bool is_trusted = sharding_trusts_order(sharding) && stage_is_seeded(settler->pipeline, stage);
+  // Equal seeds do not keep a worker from getting an epoch ahead in an order that varies.
+  bool is_trusted = stage_is_seeded(settler->pipeline, stage) &&
+                    (stage_varies_by_epoch(stage) ? sharding_trusts_order(sharding)
+                                                  : trusts_constants(sharding));
   bool varies = stage_varies_by_epoch(stage) && !(flags & CACHED);
   bool decides_split = stage_shuffles(stage) && !varies && (flags & SELECTED);
   if (decides_split && !is_trusted) {
     decline(settler, stage, "it decides a split, which another seed would move",
-            "give it the same seed on every worker, and use policy=DATA");
+            "give it the same seed on every worker, and set same_order=true");
   } else if (!decides_split && sharding->params[SHARD_SEED].is_set) {
     pinner_pin(&settler->pinner, stage);
     vec_push(settler->pipeline->context, &sharding->pinned, stage->node);
@@ -163,6 +166,8 @@ static void settle(Settler *settler, const Stage *stage) {
   Path path = settler->paths[stage->position];
   if (!stage_is_dataset(stage)) {
     if (path.flags & LISTED) check_listed(settler, stage);
+    if ((path.flags & DECIDES) && !stage_is_in_main(stage))
+      fingerprint_op(settler->fingerprint, pipeline, stage);
     return;
   }
   if (stage_has(stage, DATASET_SOURCE) || stage->zips_constants)

@@ -1,5 +1,7 @@
 #include "data/sharding/paths.h"
 
+#include "data/row_wise.h"
+
 static void extend(Path *paths, const Stage *stage, Path path) {
   if (!stage) return;
   Path *own = &paths[stage->position];
@@ -23,6 +25,11 @@ static void start_at_splits(Path *paths, const Plan *plan) {
   if (stage_is_hint(pipeline, stage)) extend(paths, stage_above(stage), (Path){0});
 }
 
+static bool keeps_rows_apart(const Stage *stage) {
+  return stage_keeps_proportions(stage) &&
+         (!stage->function || function_is_row_wise(stage->function, stage_element_size(stage)));
+}
+
 static Path path_through(Pipeline *pipeline, const Stage *stage, Path path) {
   StageKind kind = stage->op.kind;
   if (stage->hazard) path = (Path){path.flags | ORDER_MATTERS, stage};
@@ -32,6 +39,8 @@ static Path path_through(Pipeline *pipeline, const Stage *stage, Path path) {
   // So may a filter on the numbers that enumerate gives.
   if (kind == STAGE_FILTER) path.flags |= FILTERED;
   if (stage->hazard && (path.flags & FILTERED)) path.flags |= SELECTED;
+  if (stage->callees.count && kind != STAGE_MAP && kind != STAGE_MAP_AND_BATCH)
+    path.flags |= DECIDES;
   if (stage_shuffles(stage)) {
     int64_t buffer = stage_int(pipeline, stage, "buffer_size", INT64_MAX);
     bool is_thorough = buffer < 0 || buffer >= stage_above(stage)->length.most;
@@ -41,6 +50,8 @@ static Path path_through(Pipeline *pipeline, const Stage *stage, Path path) {
   if (stage_has(stage, DATASET_STORES)) path.flags |= CACHED;
   if (kind == STAGE_UNBATCH || kind == STAGE_ZIP || stage_has(stage, DATASET_EXPANDS))
     path.flags |= UNPACKED;
+  if ((path.flags & UNBATCHED) && !keeps_rows_apart(stage)) path.flags &= ~(unsigned)UNBATCHED;
+  if (kind == STAGE_UNBATCH) path.flags |= UNBATCHED;
   if (stage->opens_files) path.flags |= OPENED;
   if (stage->zips_constants) path.flags |= NOT_A_TABLE;
   if (stage_is_dataset(stage)) path.flags &= ~(unsigned)LISTED;

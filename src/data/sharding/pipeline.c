@@ -70,3 +70,12 @@ Value stage_argument(const Stage *stage, const Body *callee, size_t index) {
   size_t element_size = stage->function ? stage_element_size(stage) : SIZE_MAX;
   return node_input(node, index < element_size ? 0 : 1 + index - element_size);
 }
+
+Value stage_resolve(const Pipeline *pipeline, const Stage *stage, Value value) {
+  value = pipeline_origin(pipeline, value);
+  const NodeList *arguments = &stage->function->arguments;
+  for (size_t i = stage_element_size(stage); i < arguments->count; i++)
+    if (arguments->items[i] == value.node)
+      return pipeline_origin(pipeline, stage_argument(stage, stage->function, i));
+  return value;
+}

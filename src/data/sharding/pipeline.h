@@ -23,6 +23,7 @@ typedef enum {
   HAZARD_WINDOW,
   HAZARD_SAMPLING,
   HAZARD_GROUPING,
+  HAZARD_WHOLE_GROUPS,
   HAZARD_REMAINDER,
   HAZARD_ERRORS,
   HAZARD_STATE,
@@ -62,12 +63,18 @@ typedef struct Stage {
   bool opens_files;           // Its function reads files that the element names.
   bool is_from_files;         // It or a stage upstream reads files.
 
+  // From indexing.h: the constants whose rows its elements are the numbers of.
+  Value *arrays;
+  size_t array_count;
+
   // From hazards.h.
   Hazard hazard;
   int32_t depth;         // How many layers of batches or windows its elements are.
+  int32_t fixed_depth;   // How many of those were made above the split, and so stay as they are.
   int64_t group_size;    // Of the outermost layer; 0 when unknown.
   bool zips_constants;   // It pairs the rows of constants, which then count as one.
   bool has_random_order; // Workers with the same constants may still get another sequence.
+  bool is_external;      // Its elements come from outside the graph, as from a generator.
   bool may_fail;         // It or a stage upstream may raise an error for an element.
   bool spreads_errors;   // Such an error affects other records than its own.
 } Stage;
@@ -202,3 +209,5 @@ size_t stage_element_size(const Stage *stage);
 ArgumentSet stage_element_arguments(const Stage *stage);
 // The input that a function which it runs gets as argument `index`.
 Value stage_argument(const Stage *stage, const Body *callee, size_t index);
+// Follows a value of its function out to the input that it captures for that, if there is one.
+Value stage_resolve(const Pipeline *pipeline, const Stage *stage, Value value);

@@ -31,19 +31,9 @@ static bool lists_every_choice(Pipeline *pipeline, const Stage *list, int64_t ch
   return listed == choice_count;
 }
 
-// Follows a value of the map's function out to the input that the map captures for it.
-static Value resolve(const Pipeline *pipeline, const Stage *map, Value value) {
-  value = pipeline_origin(pipeline, value);
-  const NodeList *arguments = &map->function->arguments;
-  for (size_t i = stage_element_size(map); i < arguments->count; i++)
-    if (arguments->items[i] == value.node)
-      return pipeline_origin(pipeline, stage_argument(map, map->function, i));
-  return value;
-}
-
 static Value input_of(const Pipeline *pipeline, const Stage *map, Value value, const char *op) {
   if (!value.node || !node_is(value.node, op)) return (Value){0};
-  return resolve(pipeline, map, node_input(value.node, 0));
+  return stage_resolve(pipeline, map, node_input(value.node, 0));
 }
 
 // TensorFlow draws each choice as Squeeze(StatelessMultinomial(logits, 1, seed)).

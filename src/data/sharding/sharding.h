@@ -26,7 +26,7 @@ enum {
   {.name = "seed", .type = PARAM_INTEGER, .is_optional = true,                                     \
    .doc = "Pins the shuffles that the workers must agree on. Give each worker the same."},         \
   {.name = "same_order", .type = PARAM_BOOLEAN, .default_text = "false",                           \
-   .doc = "States that every worker has its arrays and lists of files in the same order."},        \
+   .doc = "States that all workers have their arrays, files and fixed shuffles in one order."},        \
   {.name = "batch_divisor", .type = PARAM_INTEGER, AT_LEAST(1), .default_text = "1",               \
    .doc = "Divides the size of the final batches, where that changes no record."}
 // clang-format on

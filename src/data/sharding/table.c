@@ -93,7 +93,45 @@ static bool read_sources(Pipeline *pipeline, const Stage *last, ColumnList *colu
   return is_read;
 }
 
+// NULL unless each is that of a row, among `limit`.
+static const int64_t *read_numbers(Pipeline *pipeline, const Stage *source, int64_t limit) {
+  int64_t count = source->length.most, start = stage_int(pipeline, source, "start", -1);
+  Tensor listed = {0};
+  bool is_read = source->op.kind == STAGE_RANGE
+                     ? stage_int(pipeline, source, "step", 0) == 1 && start >= 0 && start < limit
+                     : pipeline_constant(pipeline, node_input(source->node, 0), &listed) &&
+                           listed.shape.rank == 1 && dtype_is_index(listed.dtype);
+  if (!is_read || count < 1 || count > (listed.data ? listed.stored : limit)) return NULL;
+  int64_t *numbers = ARENA_NEW(&pipeline->arena, int64_t, (size_t)count);
+  for (int64_t i = 0; numbers && i < count; i++) {
+    numbers[i] = listed.data ? tensor_int(&listed, i) : start + i;
+    if (numbers[i] < 0 || numbers[i] >= limit) return NULL;
+  }
+  return numbers;
+}
+
+static Table *open_arrays(Pipeline *pipeline, const Stage *source) {
+  Column *columns = ARENA_NEW(&pipeline->arena, Column, source->array_count);
+  size_t count = 0;
+  int64_t limit = INT64_MAX;
+  for (size_t i = 0; columns && i < source->array_count; i++) {
+    Tensor *array = &columns[count].tensor;
+    if (!pipeline_constant(pipeline, source->arrays[i], array) || array->shape.rank < 1 ||
+        !column_stores_each_row(&columns[count]))
+      continue;
+    if (array->shape.dims[0] < limit) limit = array->shape.dims[0];
+    count++;
+  }
+  const int64_t *numbers = count ? read_numbers(pipeline, source, limit) : NULL;
+  Table *table = numbers ? ARENA_NEW(&pipeline->arena, Table, 1) : NULL;
+  if (table)
+    *table = (Table){pipeline, columns, count, source->length.most, source->node, .numbers = numbers};
+  return table;
+}
+
 Table *table_open(Pipeline *pipeline, const Stage *stage) {
+  Table *looked_up = stage->array_count ? open_arrays(pipeline, stage) : NULL;
+  if (looked_up) return looked_up;
   ColumnList list = {0};
   bool is_read = read_sources(pipeline, stage, &list) && list.count, has_rows = false;
   Table *table = is_read ? ARENA_NEW(&pipeline->arena, Table, 1) : NULL;
@@ -118,8 +156,8 @@ static Tensor cell(const Table *table, const Column *column, int64_t row) {
   if (column->cells) return column->cells[row];
   Tensor part = column->tensor;
   if (!column_stores_each_row(column)) return part;
-  part.count = part.stored = part.count / table->row_count;
-  part.data = tensor_element(&column->tensor, row * part.count);
+  part.count = part.stored = part.count / part.shape.dims[0];
+  part.data = tensor_element(&column->tensor, (table->numbers ? table->numbers[row] : row) * part.count);
   return part;
 }
 
@@ -184,7 +222,7 @@ bool table_is_sorted(const Table *table) {
 }
 
 const Tensor *table_names(const Table *table) {
-  for (size_t i = 0; i < table->column_count; i++) {
+  for (size_t i = 0; i < table->column_count && !table->numbers; i++) {
     const Column *column = &table->columns[i];
     if (column->tensor.dtype == DT_STRING && !column->is_variant &&
         column->tensor.stored == table->row_count)

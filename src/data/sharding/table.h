@@ -19,6 +19,9 @@ typedef struct {
   Column *columns;
   size_t column_count;
   int64_t row_count;
+  // For a source that gives the numbers of rows: itself and those. Its arrays are the columns.
+  Node *numberer;
+  const int64_t *numbers;
   // Each of these is made when it is first needed.
   uint64_t *hashes;
   const int64_t *orders[ROW_ORDER_COUNT];

@@ -3,6 +3,7 @@
 #include "data/pipeline_end.h"
 #include "data/sharding/dataflow.h"
 #include "data/sharding/hazards.h"
+#include "data/sharding/indexing.h"
 #include "data/sharding/length.h"
 
 // Describing a node, once its inputs and functions are described
@@ -163,7 +164,10 @@ bool pipeline_open(Pipeline *pipeline, Graph *graph) {
   // Whether state matters to a stage depends on what later stages write, so this takes a second
   // walk.
   EACH_STAGE(stage, pipeline)
-  if (stage_is_dataset(stage)) hazards_study(pipeline, stage);
+  if (stage_is_dataset(stage)) {
+    hazards_study(pipeline, stage);
+    indexing_study(pipeline, stage);
+  }
   return !failed(graph->context);
 }
 
