@@ -9,11 +9,13 @@ local parallel_map = any_of {
 }
 local map = any_of { serial_map:as "map", parallel_map:as "map" }
 
----@param calls? graft.Value
+local AUTOTUNE = -1
+
+---@param calls graft.Value
 ---@return graft.Input
 local function as_int64(calls)
-  if not calls or calls.dtype == "int64" then
-    return calls or 1
+  if calls.dtype == "int64" then
+    return calls
   end
   return calls.constant and calls.constant:cast "int64" or op.Cast { calls, DstT = "int64" }
 end
@@ -37,8 +39,11 @@ local function map_and_batch(hazards)
       return not hazards.ignored_errors[m.root], "an ignored error would cost the whole batch"
     end,
     replace = function(m)
+      -- TensorFlow would make a plain map parallel, but leaves a fused one as it is.
+      local is_plain = not hazards.effects[m.map] and not m.map.body.is_function
+      local calls = m.calls and as_int64(m.calls) or is_plain and AUTOTUNE or 1
       return op.MapAndBatchDataset {
-        m.dataset, m.captured, m.size, as_int64(m.calls), m.drops_remainder or false,
+        m.dataset, m.captured, m.size, calls, m.drops_remainder or false,
         f = m.map.attr.f,
         preserve_cardinality = m.map.attr.preserve_cardinality,
         output_types = m.root.attr.output_types,

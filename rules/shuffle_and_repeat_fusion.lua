@@ -6,7 +6,8 @@ local FOREVER = -1
 local reshuffles = graft.capture "reshuffles"
 
 ---@param hazards graft.DatasetHazards
-local function fusions(hazards)
+---@param finite boolean
+local function fusions(hazards, finite)
   ---@param m graft.Match
   local function keeps_the_order(m)
     local constant = m.count.constant
@@ -19,7 +20,7 @@ local function fusions(hazards)
       return false, ("%s would run in another order"):format(cause)
     end
     local starts_again = hazards.restarted_shuffles[m.root] == m.root:input(1).node
-    return count == FOREVER or not starts_again,
+    return count == FOREVER or (finite and not starts_again),
       "the fused op skips a seed when it ends, so its next start would give another order"
   end
 
@@ -76,7 +77,14 @@ end
 return graft.pass "shuffle_and_repeat_fusion" {
   doc = "Fuses a tf.data shuffle with the repeat after it, so that the buffer fills for the next "
     .. "epoch while this one ends.",
-  run = function(graph)
-    graph:run(fusions(graph:dataset_hazards()))
+  params = {
+    finite = {
+      type = "boolean",
+      default = true,
+      doc = "Also fuse a repeat that ends. A second loop over it then gets another seeded order.",
+    },
+  },
+  run = function(graph, params)
+    graph:run(fusions(graph:dataset_hazards(), params.finite))
   end,
 }

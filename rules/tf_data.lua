@@ -8,8 +8,8 @@ return {
   graft.check_pipeline,
 
   passes.noop_elimination, -- First, since a stage that does nothing keeps its neighbours apart.
-  passes.shuffle_and_repeat_fusion,
-  passes.map_vectorization { max_size = 4096 }, -- Larger tensors gain nothing from it.
+  passes.shuffle_and_repeat_fusion { finite = false }, -- A second loop keeps its seeded order.
+  passes.map_vectorization { max_size = 4096 }, -- Larger tensors gain little from it.
   passes.map_fusion { mix_effects = false }, -- A random map would keep its neighbours serial.
   passes.filter_fusion,
   passes.map_parallelization,

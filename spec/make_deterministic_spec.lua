@@ -107,9 +107,10 @@ describe("make_deterministic", function()
     assert.equal("\8\1", only(graph, "OptionsDataset").attr.serialized_options)
   end)
 
-  it("warns of what it cannot make deterministic", function()
+  it("warns of a missing seed, and declines what cannot be serial", function()
     assert.matches("no seed", select(3, run "range():shuffle()").warning)
-    local said = select(3, run "range():map(stateful):add('SnapshotDataset', { scalar 'path' })")
-    assert.matches("no serial form", said.warning)
+    assert.error_matches(function()
+      run "range():map(stateful):add('SnapshotDataset', { scalar 'path' })"
+    end, "no serial form")
   end)
 end)

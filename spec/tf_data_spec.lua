@@ -100,13 +100,14 @@ local CASES = {
       "range():map(negate):skip(0):map(square):batch(2):take(3)",
       "Range Batch ParallelMap Take Prefetch",
     },
-    { "range():shuffle():repeats(2):batch(2)", "Range ShuffleAndRepeat Batch Prefetch" },
+    { "range():shuffle():repeats(-1):batch(2)", "Range ShuffleAndRepeat Batch Prefetch" },
+    { "range():shuffle(7):repeats(2)", "Range Shuffle Repeat Prefetch" },
     {
       "range():map(negate):batch(2):add('GlobalShuffleDataset', { 1, 2, DummySeedGenerator {} })",
       "Range ParallelMap Batch GlobalShuffle Prefetch",
     },
     {
-      "range():map(negate):map(noisy):shuffle():repeats(2)",
+      "range():map(negate):map(noisy):shuffle():repeats(-1)",
       "Range ParallelMap Map ShuffleAndRepeat Prefetch",
     },
   },

@@ -122,6 +122,21 @@ def pipeline(folder):
         yield under(run.seconds, 0.1, "s", f"for {step[0]} on 10,000 stages")
 
 
+def epochs(folder):
+    steps = [
+        *("tf_data", "shuffle_and_repeat_fusion", "map_vectorization -Dmax_size=4096"),
+        *("map_fusion -Dmix_effects=false", "filter_fusion", "map_parallelization"),
+        *("map_and_filter_fusion", "map_and_batch_fusion", "inject_prefetch"),
+    ]
+    command = measure.TENSORFLOW, "-B", measure.HERE / "epochs.py", folder, measure.BUILD / "graft"
+    for line in measure.program(*command, *steps, runs=1).output.splitlines():
+        kind, speedups = json.loads(line)
+        for step, ratio in speedups.items():
+            # Two runs of one pipeline differ by up to a tenth.
+            goal = 12 if (kind, step) == ("records", "tf_data") else 0.9
+            yield ratio >= goal, f"{ratio}x TensorFlow's defaults on {kind}: {step} (goal {goal}x)"
+
+
 def workers(folder):
     in_tensorflow("write_workers", folder)
     run = graft("check", "--workers", *sorted(folder.glob("*.pb")), runs=3)
@@ -161,6 +176,6 @@ WORKLOADS = {
     workload.__name__: workload
     for workload in (
         *(algebra, identity, million, weights, census, text, callback, many_rules),
-        *(pipeline, workers, inference, warm, start, scaling.scaling),
+        *(pipeline, epochs, workers, inference, warm, start, scaling.scaling),
     )
 }

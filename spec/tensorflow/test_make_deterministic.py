@@ -33,7 +33,7 @@ class Case(unittest.TestCase):
     def check(self, make, stages, export=lambda make: serialize(make())):
         dataset = make(3)
         result = rewrite(dataset, "make_deterministic", graph=export(lambda: make(3)))
-        self.assertEqual(result.stages(), stages)
+        self.assertEqual(result.stages().removesuffix(" Options"), stages)
         self.assertEqual(result.said("warning"), "")
         expected = elements(restore(export(lambda: make(None)), dataset.element_spec))
         self.assertTrue(expected)
@@ -44,6 +44,23 @@ class Case(unittest.TestCase):
     def check_split(self, function, source=numbers):
         result = self.check(lambda calls: source().map(function, calls), "Range Map ParallelMap")
         return ops_run_by(result, "ParallelMapDatasetV2")
+
+
+class DefaultOptions(unittest.TestCase):
+    def test_tensorflow_puts_no_thread_back(self):
+        def note_thread(k):
+            calls.append(k)
+            return k
+
+        asking = tf.data.Options()
+        asking.experimental_optimization.inject_prefetch = True
+        noted = numbers().map(lambda k: tf.numpy_function(note_thread, [k], tf.int64), 4)
+        dataset, calls = noted.map(tf.negative).batch(4).with_options(asking), []
+        result = rewrite(dataset, "make_deterministic")
+        batches = iter(restore(result.graph, dataset.element_spec))
+        for taken in range(1, 9):
+            next(batches)
+            self.assertEqual(calls, list(range(4 * taken)))
 
 
 class Splitting(Case):
@@ -193,7 +210,7 @@ class Serial(Case):
 
         fused = numbers(9).apply(tf.data.experimental.map_and_batch(double, 4))
         result = rewrite(fused, "make_deterministic")
-        self.assertEqual(result.stages(), "Range Map Batch")
+        self.assertEqual(result.stages(), "Range Map Batch Options")
         self.assertEqual(result.elements(), elements(fused))
 
     def test_sloppy_stages_and_options_keep_order(self):
@@ -207,7 +224,7 @@ class Serial(Case):
                 .with_options(options)
             )
 
-        self.check(make, "Range ParallelMap ParallelMap Options")
+        self.check(make, "Range ParallelMap ParallelMap")
 
     def test_the_legacy_parallel_interleave(self):
         def make(calls):

@@ -271,6 +271,14 @@ class Threads(Case):
         self.check(scaled, "Range MapAndBatch", graph=serialize(scaled))
         self.check(scaled, "Range Map Batch")
 
+    def test_a_global_shuffle_keeps_its_random_access(self):
+        from tensorflow.python.data.experimental.ops.global_shuffle_op import _global_shuffle
+
+        batches = numbers().map(tf.negative).repeat(2).batch(2, drop_remainder=True)
+        dataset = _global_shuffle(batches, seed=1, reshuffle_each_iteration=False)
+        for step in "tf_data", "batch_parallelization":
+            self.assertEqual(rewrite(dataset, step).elements(), elements(dataset))
+
     def test_make_sloppy_spares_what_asks_for_order(self):
         dataset = numbers().map(tf.negative, 4).map(tf.negative, 4, deterministic=True)
         result = rewrite(dataset, "make_sloppy")
@@ -358,14 +366,14 @@ class RandomPipelines(unittest.TestCase):
     def test_tf_data_and_make_deterministic_keep_the_elements(self):
         with tempfile.TemporaryDirectory() as folder:
             files = Files(folder)
+            self.addCleanup(tf.random.set_seed, None)
             for seed in SEEDS:
+                tf.random.set_seed(1)
                 pipeline = Generator(seed, files, 2).pipeline()
-                if len(elements(pipeline.dataset.take(2))) < 2:
-                    continue  # Too short for two workers.
                 with self.subTest(seed=seed, steps=pipeline.steps):
-                    # This pins the seeds, but the order only of what comes before the shard.
+                    # A share has seed generators of its own, so each copy of it starts afresh.
                     pinned = rewrite(
-                        pipeline.dataset, "shard_by_data", "-Dnum_workers=2", "-Dindex=0"
+                        pipeline.dataset, "shard_by_data", "-Dnum_workers=3", "-Dindex=0"
                     )
                     result = rewrite(
                         pipeline.dataset, "tf_data", "make_deterministic", graph=pinned.graph

@@ -69,8 +69,9 @@ static void warn_of_unseeded(Job *job) {
 static void make_serial(Job *job, Node *stage, const char *why, const Node *cause) {
   Graph *graph = job->graph;
   if (!stage_has_serial_form(stage)) {
-    graph_warn(graph, stage, "it has no serial form, so runs may still differ: %s %s", LABEL(cause),
-               why);
+    node_fail(stage, STATUS_DECLINED,
+              "it has no serial form, and %s %s; replace it with a map or a cache", LABEL(cause),
+              why);
     return;
   }
   graph_note(graph, stage, "%s, because %s %s",

@@ -55,7 +55,8 @@ bool split_move_to_more_elements(const Plan *plan, Split *split) {
     bool is_below_split = route != split->route;
     Route *inner = is_below_split ? find_inner_route(plan, route) : NULL;
     has_more |= stage_multiplies(route->stage) && (is_below_split || split->kind != SPLIT_POSITION);
-    // One worker would run a generator alone. Below it, the user can state that its order is shared.
+    // One worker would run a generator alone. Below it, the user can state that its order is
+    // shared.
     bool can_count = route->stage->is_external ? !loses_count(route) : route_can_be_counted(route);
     if (!inner && !(has_more && can_count && route->stage->length.most > split->count.most))
       continue;

@@ -138,9 +138,9 @@ static void check_stage(const Settler *settler, const Stage *stage) {
 static void settle_random(Settler *settler, const Stage *stage, unsigned flags) {
   Sharding *sharding = settler->sharding;
   // Equal seeds do not keep a worker from getting an epoch ahead in an order that varies.
-  bool is_trusted = stage_is_seeded(settler->pipeline, stage) &&
-                    (stage_varies_by_epoch(stage) ? sharding_trusts_order(sharding)
-                                                  : trusts_constants(sharding));
+  bool is_trusted =
+      stage_is_seeded(settler->pipeline, stage) &&
+      (stage_varies_by_epoch(stage) ? sharding_trusts_order(sharding) : trusts_constants(sharding));
   bool varies = stage_varies_by_epoch(stage) && !(flags & CACHED);
   bool decides_split = stage_shuffles(stage) && !varies && (flags & SELECTED);
   if (decides_split && !is_trusted) {

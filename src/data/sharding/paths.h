@@ -10,12 +10,12 @@ enum {
   CACHED = 1 << 3,
   SHUFFLED = 1 << 4,
   UNPACKED = 1 << 5,    // The rows within an element may become elements.
-  UNBATCHED = 1 << 6, // Those rows do, and nothing sees them together before that.
+  UNBATCHED = 1 << 6,   // Those rows do, and nothing sees them together before that.
   OPENED = 1 << 7,      // Its elements name files.
   LISTED = 1 << 8,      // It is a tensor from which a source's rows are computed.
   NOT_A_TABLE = 1 << 9, // Its constants are no records, or are part of a zip's.
-  FILTERED = 1 << 10, // A filter lies below.
-  DECIDES = 1 << 11, // Its values may decide which elements there are.
+  FILTERED = 1 << 10,   // A filter lies below.
+  DECIDES = 1 << 11,    // Its values may decide which elements there are.
 };
 
 typedef struct {

@@ -125,7 +125,8 @@ static Table *open_arrays(Pipeline *pipeline, const Stage *source) {
   const int64_t *numbers = count ? read_numbers(pipeline, source, limit) : NULL;
   Table *table = numbers ? ARENA_NEW(&pipeline->arena, Table, 1) : NULL;
   if (table)
-    *table = (Table){pipeline, columns, count, source->length.most, source->node, .numbers = numbers};
+    *table =
+        (Table){pipeline, columns, count, source->length.most, source->node, .numbers = numbers};
   return table;
 }
 
@@ -157,7 +158,8 @@ static Tensor cell(const Table *table, const Column *column, int64_t row) {
   Tensor part = column->tensor;
   if (!column_stores_each_row(column)) return part;
   part.count = part.stored = part.count / part.shape.dims[0];
-  part.data = tensor_element(&column->tensor, (table->numbers ? table->numbers[row] : row) * part.count);
+  part.data =
+      tensor_element(&column->tensor, (table->numbers ? table->numbers[row] : row) * part.count);
   return part;
 }
 

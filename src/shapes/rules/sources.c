@@ -142,3 +142,16 @@ void infer_parse_examples(ShapeContext *c) {
        attr_next(&items, &item);)
     output_dims(c, port++, dims_concat(batch, attr_dims(c, item)));
 }
+
+void infer_decode_csv(ShapeContext *c) {
+  output_others(c, input_dims(c, 0));
+}
+
+void infer_decode_raw(ShapeContext *c) {
+  output_dims(c, 0, dims_concat(input_dims(c, 0), dims_of_rank(1)));
+}
+
+// Only the table knows whether the last axis of other keys lies within each key.
+void infer_table_lookup(ShapeContext *c) {
+  if (input_dims(c, 1).rank == 0 && input_dims(c, 2).rank == 0) output_dims(c, 0, SCALAR_DIMS);
+}
