@@ -130,6 +130,7 @@ describe("set_input_shape, with another batch size,", function()
     declines("the old size is held by node 'flat'", ROW .. [[
       flat = Reshape { x, { 4 } } y = Softmax { flat }]])
     declines("output 'y'", ROW .. "y = Mean { x, 0 }")
+    declines("output 'zeros'", ROW .. "y = Neg { x } zeros = Fill { { 1, 2 }, 0.0 }")
     declines("'y' (Squeeze)", ROW .. "y = Squeeze { x }")
   end)
 

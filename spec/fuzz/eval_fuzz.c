@@ -19,10 +19,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (document) {
     Graph *graph = document_main_graph(document);
     Arena arena = {.context = &context};
-    ModelComparison comparison;
     context.byte_limit = context.bytes_in_use + ((size_t)16 << 20);
     context.deadline = clock_seconds() + SECONDS_FOR_A_GRAPH;
-    if (models_compare(&arena, &comparison, graph, graph, &(EvalOptions){0}, -1))
+    ModelComparison comparison;
+    size_t count;
+    // A comparison takes many runs, so only some graphs get one.
+    if (model_evaluate(&arena, graph, &(EvalOptions){0}, &count) && size % 8 == 0 &&
+        models_compare(&arena, &comparison, graph, graph, &(EvalOptions){0}, -1))
       REQUIRE(&context, comparison.is_same);
     arena_free(&arena);
   }

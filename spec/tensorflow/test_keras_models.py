@@ -5,6 +5,7 @@ import unittest
 import keras
 import keras_models
 import numpy as np
+from checkout import graft
 from numeric import count_ops
 from surgery import (
     CALL_OPS,
@@ -25,7 +26,23 @@ class KerasTest(SurgeryTest):
         self.assert_lacks(plain, *VARIABLE_OPS, *CALL_OPS, "Rsqrt", "NoOp")
         got = call_plain_graph(plain, {model.input.name: x}, ["output_0"])
         self.assert_results(got, {"output_0": wanted}, tolerance)
-        return count_ops(read_graph(plain))
+        graph = read_graph(plain)
+        self.assert_compare_sees_one_weight(plain, graph, {model.input.name: x})
+        return count_ops(graph)
+
+    def assert_compare_sees_one_weight(self, plain, graph, feeds):
+        words = ["compare", self.folder / "model"]
+        # Sampling would run each large model on dozens of images.
+        for name in (name for name in feeds if feeds[name].ndim == 4):
+            np.save(self.folder / "image.npy", feeds[name][:1])
+            words.append(f"--input={name}={self.folder / 'image.npy'}")
+        graft(*words, plain)
+        constants = [node.attr["value"].tensor for node in graph.node if node.op == "Const"]
+        tensor = max(constants, key=lambda tensor: len(tensor.tensor_content))
+        weights = np.frombuffer(tensor.tensor_content, "f4").copy()
+        weights[len(weights) // 2] += 1
+        tensor.tensor_content = weights.tobytes()
+        graft(*words, self.write("changed.pb", graph), status=1)
 
     def test_mobilenet_v2(self):
         ops = self.check(keras_models.export("mobilenet_v2", self.folder / "model"), tolerance=1e-3)

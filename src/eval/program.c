@@ -135,7 +135,7 @@ static bool check_callee(Machine *machine, const Node *call, const Body *functio
 static void plan_callees(Planner *planner, Instruction *call) {
   Machine *machine = planner->machine;
   const Node *node = call->node;
-  Attr list = node_own_attr(node, STR("branches"));
+  Attr list = call->operator_ == kernel_case.variant ? node_attr(node, STR("branches")) : (Attr){0};
   AttrItems branches = attr_items(list);
   call->awaits_callees = false;
   call->times_planned++;

@@ -238,7 +238,8 @@ bool pair_cut_front_ends(ModelPair *pair) {
     if (!is_an_output(&sides[FIRST], cut.values[FIRST])) cuts.items[count++] = cut;
   }
   // They are listed from the outputs backwards, so an earlier one may hide a later one.
-  for (const Cut *cut = cuts.items; cut < cuts.items + count && !failed(pair->context); cut++) {
+  for (size_t i = 0; i < count && !failed(pair->context); i++) {
+    const Cut *cut = &cuts.items[i];
     if (!is_needed_by(&pair->runners[FIRST], cut->opaque)) continue;
     Endpoint first = endpoint_at(&pair->runners[FIRST], cut->values[FIRST]);
     if (pair_inputs(pair, first, endpoint_at(&pair->runners[SECOND], cut->values[SECOND])))

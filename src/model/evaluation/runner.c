@@ -64,9 +64,11 @@ static bool list_initializers(Runner *runner) {
 
 static bool add_endpoints(Runner *runner, Endpoints *endpoints, const SignatureTensor *tensors,
                           size_t count) {
-  for (const SignatureTensor *at = tensors; at < tensors + count; at++)
+  for (size_t i = 0; i < count; i++) {
+    SignatureTensor at = tensors[i];
     (void)vec_push(runner->context, endpoints,
-                   (Endpoint){at->key, at->value, at->dtype, .shape = at->shape});
+                   (Endpoint){at.key, at.value, at.dtype, .shape = at.shape});
+  }
   return !failed(runner->context);
 }
 

@@ -72,6 +72,14 @@ static void adapt_image_size(Site *site) {
     probe_give_up(site->probe, site->node, "the size of its result is a constant");
 }
 
+// A dilated convolution pads an image to a multiple of its rate.
+static void adapt_block_padding(Site *site) {
+  int axis = site->trail->place.axis;
+  if (axis > 0 && 2 * axis <= site->sizes.rank &&
+      node_has_trait(node_input(site->node, site->operand).node, TRAIT_CONSTANT))
+    probe_give_up(site->probe, site->node, "its padding is a constant");
+}
+
 // Keras normalizes a layer by giving each row a channel of its own.
 static bool wants_rows_as_channels(const Node *reshape) {
   const Node *consumer = node_sole_consumer(reshape);
@@ -150,6 +158,7 @@ static const SizeTaker *find_size_taker(const Node *node) {
       {"ResizeBilinear", "size", adapt_image_size},
       {"ResizeNearestNeighbor", "size", adapt_image_size},
       {"Slice", "size", adapt_slice},
+      {"SpaceToBatchND", "paddings", adapt_block_padding},
       {"StridedSlice", "end", adapt_strided_slice},
   };
   for (size_t i = 0; i < COUNT_OF(takers); i++)

@@ -101,7 +101,10 @@ static bool fail_at_output(const Trial *trial, size_t index, const char *reason)
               QUOTED(trial->runner.outputs.items[index].name), reason);
 }
 
-static bool are_alike(Batches batches) {
+// Whether they are one value that stands for the whole batch, and not rows that happen to be equal.
+static bool are_shared(Batches batches) {
+  Shape shape = batches.items[0].shape;
+  if (shape.rank > 0 && shape.dims[0] == batches.row_count) return false;
   for (size_t i = 1; i < batches.count; i++)
     if (!tensor_equal(&batches.items[0], &batches.items[i])) return false;
   return true;
@@ -120,7 +123,7 @@ static bool add_example(Trial *trial, Tensor (*table)[MOST_BATCHES], size_t batc
     Batches batches = {table[i], batch_count, trial->change->old_size, .place = {0}};
     if (place) batches.place = *place;
     tensors[i] = table[i][0];
-    if (place ? batches_can_be_joined(batches) : are_alike(batches)) {
+    if (place ? batches_can_be_joined(batches) : are_shared(batches)) {
       if (place) batches_join(&trial->arena, &tensors[i], batches, row_count);
     } else if (i >= input_count) {
       return fail_at_output(trial, i - input_count, "has no part of its own for each row");
