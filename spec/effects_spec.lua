@@ -118,7 +118,7 @@ describe("weights", function()
   it("that repeat one value 2^36 times are not looked at", function()
     local text = 'return Mul { MatMul { input(), tensor(0.5, "float", { 1 << 18, 1 << 18 }) }, 2 }'
     for _, step in ipairs { passes.inference, passes.quantize_weights, passes.round_weights } do
-      assert.equal(1, testing.run(step, text):nodes "MatMul"():input(2).constant.stored)
+      assert.leaves_alone(step, text)
     end
   end)
 

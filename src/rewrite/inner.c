@@ -2,6 +2,8 @@
 #include "graph/build.h"
 #include "rewrite/firing.h"
 
+enum { MOST_EXAMINED_WAITS = 64 };
+
 typedef struct {
   Firing *firing;
   const MatchedNode *nodes;
@@ -15,10 +17,14 @@ static bool is_inner(const Matcher *match, size_t index) {
   return true;
 }
 
-// The first use of one of the node's values from outside the match.
+// The first use of one of the node's values from outside the match. A crowd of control edges counts
+// as one, since each firing would otherwise look through them all.
 static const Edge *outside_use(const Matcher *match, const Node *node) {
+  size_t waits = 0;
   EACH_USE (use, node)
-    if (use->port != PORT_CONTROL && match_find_node(match, use->consumer) == NO_PARENT) return use;
+    if (use->port == PORT_CONTROL ? ++waits > MOST_EXAMINED_WAITS
+                                  : match_find_node(match, use->consumer) == NO_PARENT)
+      return use;
   return NULL;
 }
 

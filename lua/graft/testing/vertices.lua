@@ -11,13 +11,24 @@ local concat = table.concat
 -- Hints that an edit may drop without changing what the graph means.
 local IGNORED = { _output_shapes = true }
 
+---One element stands for a tensor that repeats it, and may be far too large to list.
+---@param tensor graft.Tensor
+---@return any[]
+local function elements(tensor)
+  local first = tensor.size > 1 and { tensor:reshape({ -1 }):item(1) }
+  if first and tensor == graft.tensor(first[1], tensor.dtype, tensor.shape) then
+    return first
+  end
+  return tensor:values()
+end
+
 ---Equal for equal attribute values.
 ---@param value any
 ---@param name_function fun(name: string): string
 ---@return string
 local function spell(value, name_function)
   if getmetatable(value) == "tensor" then
-    return spell({ value.dtype, value.shape, value:values() }, name_function)
+    return spell({ value.dtype, value.shape, elements(value) }, name_function)
   elseif type(value) ~= "table" then
     return ("%q"):format(value)
   elseif value.name then
