@@ -122,7 +122,7 @@ static void run_with_frame(Script *script, PlanRun *state) {
 
 // Each step has answered for its own edits.
 static void end_verified(Graph *graph, Transaction transaction) {
-  if (!failed(graph->context)) transaction.edit_count = graph_edit_count(graph);
+  if (graph_tie_to_frames(graph)) transaction.edit_count = graph_edit_count(graph);
   graph_end(graph, transaction);
 }
 
