@@ -66,8 +66,7 @@ static graft_status convert(Trial *trial, graft_buffer *result) {
   return status;
 }
 
-static graft_status rewrite(Trial *trial, graft_buffer *result) {
-  graft_document *document = load_whole(trial);
+static graft_status run_step(Trial *trial, graft_document *document, graft_buffer *result) {
   trial->heap.is_armed = true;
   graft_status status = graft_run(document, trial->step->step, trial->step->params);
   if (status == GRAFT_OK) {
@@ -81,6 +80,16 @@ static graft_status rewrite(Trial *trial, graft_buffer *result) {
   }
   graft_document_free(document);
   return status;
+}
+
+static graft_status rewrite(Trial *trial, graft_buffer *result) {
+  return run_step(trial, load_whole(trial), result);
+}
+
+static graft_status rewrite_as_plain_graph(Trial *trial, graft_buffer *result) {
+  graft_document *document = load_whole(trial);
+  if (graft_set_destination(document, "frozen.pb")) abort();
+  return run_step(trial, document, result);
 }
 
 static graft_status report(Trial *trial, graft_buffer *result) {
@@ -192,6 +201,9 @@ int main(int count, char **words) {
   check_list_is_complete();
   if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
   if (!only || strcmp(only, "join") == 0) starve(&(StandardStep){"join", "model", {"y=x"}}, join);
+  if (!only || strcmp(only, "freeze_variables") == 0)
+    starve(&(StandardStep){"freeze_variables", "streaming", {"signature=serving_default"}},
+           rewrite_as_plain_graph);
   if (!only || strcmp(only, "eval") == 0) {
     starve(&(StandardStep){"eval", "old_control_flow.pb", {NULL}}, evaluate);
     starve(&(StandardStep){"compare", "model", {NULL}}, compare);

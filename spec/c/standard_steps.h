@@ -23,6 +23,7 @@ static const StandardStep standard_steps[] = {
     {"fold_constants", "frozen.pb", {NULL}},
     {"fold_switches", "training.pb", {NULL}},
     {"freeze_variables", "model", {NULL}},
+    {"freeze_variables", "streaming", {NULL}},
     {"fuse_all_reduce", "collectives.pb", {NULL}},
     {"fuse_ops", "frozen.pb", {NULL}},
     {"inference", "model", {NULL}},

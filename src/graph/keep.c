@@ -97,6 +97,7 @@ unsigned node_keep_reasons(const Node *node) {
 }
 
 bool graph_kept_nodes(const Graph *graph, unsigned reasons, NodeList *nodes) {
+  if (failed(graph->context)) return false; // An anchor may be half made.
   for (size_t i = 0; i < graph->anchors.count; i++) {
     const Node *anchor = graph->anchors.items[i];
     if (!node_is_live(anchor) || !(anchor->edits->keep_reasons & reasons & ~(unsigned)KEEP_FED))
