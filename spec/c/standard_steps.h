@@ -76,7 +76,7 @@ static const StandardStep standard_steps[] = {
     {"tpu_outline", "replicated.pb", {NULL}},
     {"tpu_upgrade_padding", "replicated.pb", {NULL}},
     {"upgrade_collectives", "collectives.pb", {NULL}},
-    {"use_checkpoint", "model", {"checkpoint=spec/fixtures/graphs/model/variables"}},
+    {"use_checkpoint", "unsaved.pbtxt", {"checkpoint=spec/fixtures/checkpoint"}},
 };
 
 static const StandardStep reports[] = {
