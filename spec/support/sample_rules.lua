@@ -112,6 +112,9 @@ return {
   -- What lies upstream
   case("Abs { 'x' }", "'x'", ROWS .. "y = Abs { Square { x } }", "upstream", "fails"),
   case("Relu6 { 'x' }", "Relu { 'x' }", ROWS .. "y = Relu6 { Mul { Tanh { x }, 5 } }", "upstream"),
+  case("Abs { 'x' }", "'x'",
+    "y = Abs { AddV2 { Square { input('float', { 9, 5 }) }, weights(9, 5):abs() } }",
+    "upstream"),
   case("Relu6 { 'x' }", "Relu { 'x' }", ROWS .. "y = Relu6 { Mul { Tanh { x }, 7 } }", "wrong"),
   case("Mul { 'x', OnesLike { '_' } }", "'x'",
     ROWS .. "y = Mul { x, OnesLike { Tanh { x } } }", "upstream"),

@@ -199,7 +199,9 @@ static Value build_leaf(Builder *builder, const Pattern *pattern, Wish wish, boo
 }
 
 static Value build_producer(Builder *builder, const Wish *wish) {
-  static const char *const usual_ops[] = {"MatMul", "Conv2D", "BiasAdd", "Relu", "Cast", "Reshape", "Transpose", "AddV2", "Mul", "Sigmoid", "Square", "DepthwiseConv2dNative"};
+  static const char *const usual_ops[] = {
+      "MatMul",    "Conv2D", "BiasAdd", "Relu",    "Cast",   "Reshape",
+      "Transpose", "AddV2",  "Mul",     "Sigmoid", "Square", "DepthwiseConv2dNative"};
   const Op *op = graph_op(builder->graph, str_from(CHOOSE_FROM(builder->choices, usual_ops)));
   builder->extra_depth++;
   Value value = op ? build_node(builder, &any_value, op, wish) : (Value){0};
@@ -212,8 +214,10 @@ static Value build_unbound(Builder *builder, const Pattern *pattern, Wish wish) 
     return build_value(builder, &pattern->parts[choose(builder->choices, pattern->part_count)],
                        wish);
   if (pattern->kind != PATTERN_OP) {
-    bool is_constant = pattern->kind == PATTERN_CONSTANT || wish.is_constant || chance(builder->choices, 25);
-    if (!is_constant && builder->is_deep && builder->extra_depth < MOST_EXTRA_DEPTH && chance(builder->choices, builder->extra_depth ? 30 : 80))
+    bool is_constant =
+        pattern->kind == PATTERN_CONSTANT || wish.is_constant || chance(builder->choices, 25);
+    if (!is_constant && builder->is_deep && builder->extra_depth < MOST_EXTRA_DEPTH &&
+        chance(builder->choices, builder->extra_depth ? 30 : 80))
       return build_producer(builder, &wish);
     return build_leaf(builder, pattern, wish, is_constant);
   }
@@ -273,7 +277,8 @@ static bool build_graph(Builder *builder) {
   return true;
 }
 
-bool example_build(Example *example, Graph *graph, const Query *query, Choices *choices, bool is_deep) {
+bool example_build(Example *example, Graph *graph, const Query *query, Choices *choices,
+                   bool is_deep) {
   *example = (Example){.graph = graph};
   Arena arena = {.context = graph->context};
   Builder builder = {.graph = graph,
@@ -281,7 +286,8 @@ bool example_build(Example *example, Graph *graph, const Query *query, Choices *
                      .choices = choices,
                      .query = query,
                      .bindings = ARENA_NEW(&arena, Binding, query->capture_count + 1),
-                     .example = example, .is_deep = is_deep};
+                     .example = example,
+                     .is_deep = is_deep};
   choices->next = 0;
   Transaction transaction = graph_begin(graph);
   bool is_built = builder.bindings && build_graph(&builder);

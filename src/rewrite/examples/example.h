@@ -21,7 +21,8 @@ typedef struct {
 // Builds it in an empty graph, inside a transaction. False, with no error, when these choices give
 // no graph. Either way, call example_free. In a deep one, a value that the pattern leaves open
 // may come from an op, for the rules whose functions look beyond their pattern.
-bool example_build(Example *example, Graph *graph, const Query *query, Choices *choices, bool is_deep);
+bool example_build(Example *example, Graph *graph, const Query *query, Choices *choices,
+                   bool is_deep);
 void example_free(Example *example);
 // A line for each node, as a rule would spell it, after `indent`.
 void example_print(Buffer *out, const Example *example, const char *indent);

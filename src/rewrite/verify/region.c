@@ -56,10 +56,10 @@ static bool is_used_by_replacement(const Gathering *gathering, const Node *node)
   return false;
 }
 
-static bool is_used_without_its_inputs(const Gathering *gathering, const Node *node) {
+static bool shares_inputs_with_replacement(const Gathering *gathering, const Node *node) {
   for (uint32_t i = 0; i < node->input_count; i++)
-    if (is_used_by_replacement(gathering, node->inputs[i].producer)) return false;
-  return is_used_by_replacement(gathering, node);
+    if (is_used_by_replacement(gathering, node->inputs[i].producer)) return true;
+  return false;
 }
 
 // A matched node that the replacement uses as it is gives both sides the same. So it can be an
@@ -67,13 +67,13 @@ static bool is_used_without_its_inputs(const Gathering *gathering, const Node *n
 static bool belongs(const Gathering *gathering, Value value) {
   const Node *node = value.node;
   if (node->id >= gathering->first_new || gives_constant(value)) return true;
-  if (node_is_pseudo(node) || node_is_placeholder(node) ||
-      match_find_node(gathering->match, node) == NO_PARENT)
+  if (node_is_pseudo(node) || match_find_node(gathering->match, node) == NO_PARENT ||
+      node_is_placeholder(node))
     return false;
-  if (node_has_effects(node) || !interpreter_can_run(node))
-    return !is_used_by_replacement(gathering, node);
+  if (!is_used_by_replacement(gathering, node)) return true;
+  if (node_has_effects(node) || !interpreter_can_run(node)) return false;
   return !node_has_trait(node, TRAIT_PRODUCT | TRAIT_CONVOLUTION) ||
-         !is_used_without_its_inputs(gathering, node);
+         shares_inputs_with_replacement(gathering, node);
 }
 
 static void meet(const Gathering *gathering, Value value) {

@@ -45,8 +45,6 @@ void region_key_shapes(Buffer *key, const Region *region);
 bool region_ignores_shapes(const Region *region);
 // What to sample for each input, in the arena. NULL on failure.
 SampledInput *region_inputs(Arena *arena, const Region *region);
-// Makes long axes short where that can hide no difference. Returns whether it changed any.
-bool region_shrink_inputs(Arena *arena, const Region *region, SampledInput *inputs);
 
 // Whether the interpreter has a way to run it, and running it twice gives the same.
 bool node_is_reproducible(const Node *node);

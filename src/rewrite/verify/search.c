@@ -12,7 +12,7 @@ enum {
 };
 
 // Past this, only the rounds that matter most are run.
-static const double WORK_FOR_A_SEARCH = 4e9;
+static const double WORK_FOR_A_SEARCH = 4e6;
 
 static bool has_work_left(const Search *search) {
   return search->trial->work + (search->other_work ? *search->other_work : 0) < WORK_FOR_A_SEARCH;
@@ -129,8 +129,8 @@ static void run_variation(Search *search, Arena *arena, const Shape *found, Vari
   if (!varies || !trial_is_open(search->trial) || !has_work_left(search)) return;
 
   trial_begin_round(search->trial, variation.kind);
-  for (int count = 0;
-       count < share_of(search, MOST_SAMPLES_IN_A_ROUND / 2) && trial_is_open(search->trial);
+  for (int count = 0; count < share_of(search, MOST_SAMPLES_IN_A_ROUND / 2) &&
+                      trial_is_open(search->trial) && has_work_left(search);
        count++) {
     arena_reset(arena);
     for (size_t i = 0; i < sampler->input_count; i++) {

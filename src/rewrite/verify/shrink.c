@@ -1,8 +1,6 @@
-// Convolutions, pools and elementwise ops do the same at every place of an image, apart from its
-// edges. So a small image shows all that a large one does, if it has an inside too and is padded
-// alike.
-#include "rewrite/verify/region.h"
+#include "rewrite/verify/shrink.h"
 
+#include "graph/node.h"
 #include "shapes/shapes.h"
 
 enum { LARGEST_WINDOW = 1 << 10 };
@@ -56,16 +54,16 @@ static Window window_over(Node *const *nodes, size_t count) {
   return window;
 }
 
-bool region_shrink_inputs(Arena *arena, const Region *region, SampledInput *inputs) {
-  for (size_t i = 0; i < region->nodes.count; i++)
-    if (!treats_places_alike(region->nodes.items[i])) return false;
-  size_t count = region->original_node_count;
-  Window before = window_over(region->nodes.items, count);
-  Window after = window_over(region->nodes.items + count, region->nodes.count - count);
+bool shrink_inputs(Arena *arena, SampledInput *inputs, size_t input_count, const NodeList *nodes,
+                   size_t original_count) {
+  for (size_t i = 0; i < nodes->count; i++)
+    if (!treats_places_alike(nodes->items[i])) return false;
+  Window before = window_over(nodes->items, original_count);
+  Window after = window_over(nodes->items + original_count, nodes->count - original_count);
   int64_t period = before.period == after.period ? before.period : before.period * after.period;
   int64_t least = (before.reach > after.reach ? before.reach : after.reach) + period + 1;
   bool has_shrunk = false;
-  for (size_t i = 0; i < region->inputs.count && least < LARGEST_WINDOW; i++) {
+  for (size_t i = 0; i < input_count && least < LARGEST_WINDOW; i++) {
     if (inputs[i].value.dtype || !shape_copy(arena, &inputs[i].shape, inputs[i].shape)) continue;
     int64_t *dims = (int64_t *)inputs[i].shape.dims;
     // The channels stay, as weights and biases must fit them.

@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
   const RuleUnderTest *rule;
   Context *context;
-  Arena scratch; // For one attempt.
+  Arena scratch;  // For one attempt.
   bool goes_deep; // Graphs go deeper than the pattern, and those of constants alone will do.
   double work;
 } Tester;
@@ -129,7 +129,8 @@ static Attempt make_attempt(Tester *tester, Choices *choices) {
   if (!attempt.document) return attempt;
   Graph *graph = document_main_graph(attempt.document);
   Transaction building = graph_begin(graph);
-  bool is_built = example_build(&attempt.example, graph, tester->rule->query, choices, tester->goes_deep);
+  bool is_built =
+      example_build(&attempt.example, graph, tester->rule->query, choices, tester->goes_deep);
   if (!graph_end(graph, building) || !is_built ||
       (!tester->goes_deep && attempt.example.inputs.count == 0))
     return attempt;

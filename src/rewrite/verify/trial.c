@@ -50,6 +50,23 @@ static void keep_example(Trial *trial, const Tensor *inputs, size_t output, int6
   trial->finding.example = (Counterexample){kept, output, .element = element};
 }
 
+static void keep_element(Tensor *tensor, int64_t element) {
+  const void *data =
+      tensor->stored ? tensor_element(tensor, tensor->count > 1 ? element : 0) : NULL;
+  *tensor = (Tensor){tensor->dtype, SHAPE_SCALAR, .count = 1, .stored = data != NULL, .data = data};
+}
+
+void counterexample_keep_one_element(Counterexample *example, size_t input_count) {
+  if (example->element < 0 || !example->found.dtype) return;
+  for (size_t i = 0; i < input_count; i++)
+    if (example->inputs[i].count != 1 && example->inputs[i].count != example->expected.count)
+      return;
+  for (size_t i = 0; i < input_count; i++) keep_element(&example->inputs[i], example->element);
+  keep_element(&example->expected, example->element);
+  keep_element(&example->found, example->element);
+  example->element = 0;
+}
+
 static void raise_verdict(Trial *trial, Verdict verdict) {
   if (verdict > trial->finding.verdict) trial->finding.verdict = verdict;
 }
@@ -103,7 +120,8 @@ static void weigh(Trial *trial, const Tensor *inputs, size_t output, const Gap *
   DifferenceKind kind = difference->kind;
   bool may_overflow = trial->kind == SAMPLE_LARGE || trial->kind == SAMPLE_PIXELS;
   trial->finding.saw_numbers |= trial->kind == SAMPLE_NORMAL && difference->finite_count > 0;
-  trial->element_count += difference->finite_count;
+  trial->element_count += trial->kind == SAMPLE_SPECIAL ? result_of(trial, ORIGINAL, output)->count
+                                                        : difference->finite_count;
   trial->size = fmax(trial->size, gap->size);
   if (kind == DIFFERENCE_NONE) return;
   if (trial->kind == SAMPLE_SPECIAL || kind < DIFFERENCE_SECOND_SPECIAL ||

@@ -73,6 +73,9 @@ static inline bool verdict_agrees(Verdict verdict) {
 // A copy of its shape and elements. It has no dtype on failure.
 Tensor tensor_kept_in(Arena *arena, Tensor tensor);
 
+// For a computation that works on each element. It does nothing where the inputs broadcast.
+void counterexample_keep_one_element(Counterexample *example, size_t input_count);
+
 // As in "its results are off by up to 0.02% of their size".
 void closeness_print(Buffer *out, double error, bool differs_at_specials);
 // As in "gives other values".

@@ -4,10 +4,10 @@
 #include "graph/call_graph.h"
 #include "graph/effects.h"
 #include "rewrite/verify/search.h"
+#include "rewrite/verify/shrink.h"
 #include "shapes/shapes.h"
 
 enum {
-  SMALL_CONE = 64, // Of so few nodes, all are run at once.
   WHOLE_CONE = INT32_MAX,
   MOST_VISITS = 4, // In one run, as of a loop.
   MOST_ENTRANCES = 4,
@@ -78,9 +78,8 @@ static void meet(Upstream *upstream, Value value, Reach *reach) {
   (void)vec_push(upstream->context, &upstream->sources, value);
 }
 
-// Goes up from the inputs of `ends`, by at most `depth` nodes. False when it has over `most`.
-static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, int depth,
-                      size_t most) {
+// Goes up from the inputs of `ends`, by at most `depth` nodes. False when it is too wide.
+static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, int depth) {
   while (upstream->nodes.count) upstream->is_met[vec_pop(&upstream->nodes)->id] = false;
   upstream->sources.count = 0;
   upstream->is_cut_short = false;
@@ -93,7 +92,7 @@ static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, i
       level_end = upstream->nodes.count;
       depth--;
     }
-    if (next >= most || upstream->sources.count > MOST_REGION_VALUES) return false;
+    if (upstream->sources.count > MOST_REGION_VALUES) return false;
     reach.is_at_limit = depth <= 0;
     upstream->work += WORK_OF_A_NODE;
     const Node *node = upstream->nodes.items[next];
@@ -176,22 +175,23 @@ static SampledInput sampled_input(Arena *arena, Value source) {
   return input;
 }
 
+// In the arena, one for each source. It drops the sources that cannot be sampled.
+static SampledInput *sampled_inputs(Upstream *upstream) {
+  ValueList *sources = &upstream->sources;
+  SampledInput *inputs = ARENA_NEW(upstream->arena, SampledInput, sources->count + 1);
+  size_t count = 0;
+  for (size_t i = 0; inputs && i < sources->count; i++) {
+    inputs[count] = sampled_input(upstream->arena, sources->items[i]);
+    if (can_sample(inputs[count].dtype)) sources->items[count++] = sources->items[i];
+  }
+  sources->count = count;
+  return inputs;
+}
+
 // Results that are all NaN, as from a sampled variance, show nothing.
-static Finding search_cone(Upstream *upstream) {
+static Finding search_with(Upstream *upstream, SampledInput *inputs) {
   const Region *region = upstream->region;
   Graph *graph = upstream->interpreter.graph;
-  Sampler sampler = {.context = upstream->context,
-                     .inputs =
-                         ARENA_NEW(upstream->arena, SampledInput, upstream->sources.count + 1),
-                     .run = run_cone,
-                     .data = upstream,
-                     .interpreter = &upstream->interpreter};
-  for (size_t i = 0; sampler.inputs && i < upstream->sources.count; i++) {
-    sampler.inputs[sampler.input_count] =
-        sampled_input(upstream->arena, upstream->sources.items[i]);
-    if (can_sample(sampler.inputs[sampler.input_count].dtype))
-      upstream->sources.items[sampler.input_count++] = upstream->sources.items[i];
-  }
   upstream->trial = (Trial){{graph, region->inputs.items, region->originals.items},
                             {graph, region->inputs.items, region->replacements.items},
                             region->inputs.count,
@@ -199,7 +199,10 @@ static Finding search_cone(Upstream *upstream) {
                             .arena = upstream->arena};
   double earlier_work = upstream->work;
   upstream->work = 0;
-  Search search = {&upstream->trial, .sampler = sampler, judge_visits, &upstream->work};
+  Search search = {&upstream->trial,
+                   .sampler = {upstream->context, inputs, upstream->sources.count, .run = run_cone,
+                               .data = upstream, .interpreter = &upstream->interpreter},
+                   judge_visits, &upstream->work};
   landmarks_add(&search.landmarks, region->nodes.items, region->nodes.count);
   if (!failed(upstream->context)) search_run(&search);
   upstream->work += earlier_work + upstream->trial.work;
@@ -208,6 +211,16 @@ static Finding search_cone(Upstream *upstream) {
   bool tells = finding.verdict == VERDICT_DIFFERENT ||
                (finding.verdict != VERDICT_UNKNOWN && finding.saw_numbers);
   return tells ? finding : (Finding){0};
+}
+
+// Smaller inputs may not fit the constants.
+static Finding search_cone(Upstream *upstream) {
+  SampledInput *shrunk = sampled_inputs(upstream);
+  Finding finding = {0};
+  if (shrunk && shrink_inputs(upstream->arena, shrunk, upstream->sources.count, &upstream->nodes,
+                              upstream->nodes.count))
+    finding = search_with(upstream, shrunk);
+  return finding.verdict ? finding : search_with(upstream, sampled_inputs(upstream));
 }
 
 // ---- Within the region's own body
@@ -223,14 +236,11 @@ static Finding compare_within_body(Upstream *upstream) {
     (void)vec_push(upstream->context, &upstream->fetches, region->inputs.items[i]);
 
   Finding finding = {0};
-  if (find_cone(upstream, region->nodes.items, region->nodes.count, WHOLE_CONE,
-                region->nodes.count + SMALL_CONE))
-    finding = search_cone(upstream);
-  for (size_t i = 0;
-       i < COUNT_OF(depths) && (i || !finding.verdict) && !verdict_agrees(finding.verdict); i++) {
-    if (!find_cone(upstream, region->nodes.items, region->nodes.count, depths[i], SIZE_MAX)) break;
+  for (size_t i = 0; i < COUNT_OF(depths) && !verdict_agrees(finding.verdict); i++) {
+    if (!find_cone(upstream, region->nodes.items, region->nodes.count, depths[i])) break;
     Finding farther = search_cone(upstream);
     if (farther.verdict) finding = farther;
+    if (!upstream->is_cut_short && !graph_has_trait(upstream->interpreter.graph, TRAIT_EXIT)) break;
   }
   return finding;
 }
@@ -259,7 +269,7 @@ static Finding compare_through(Upstream *upstream, Node *call) {
   upstream->fetches.count = 0;
   for (int32_t port = 0; port < node_output_count(call) && port < MOST_REGION_VALUES; port++)
     (void)vec_push(upstream->context, &upstream->fetches, node_output(call, port));
-  return find_cone(upstream, &call, 1, WHOLE_CONE, SIZE_MAX) ? search_cone(upstream) : (Finding){0};
+  return find_cone(upstream, &call, 1, WHOLE_CONE) ? search_cone(upstream) : (Finding){0};
 }
 
 // `nearer` is what holds if the arguments can be anything.

@@ -6,6 +6,7 @@
 #include "graph/verify.h"
 #include "rewrite/verify/own_edits.h"
 #include "rewrite/verify/search.h"
+#include "rewrite/verify/shrink.h"
 #include "rewrite/verify/upstream.h"
 #include "shapes/shapes.h"
 
@@ -105,10 +106,14 @@ static Finding compare_known_shapes(Verifier *verifier) {
                *shrunk = region_inputs(&verifier->scratch, region);
   if (!whole || !shrunk) return (Finding){0};
   Finding finding = unknown_because("its inputs are too large");
-  if (shapes_may_agree(region) && region_shrink_inputs(&verifier->scratch, region, shrunk) &&
+  if (shapes_may_agree(region) &&
+      shrink_inputs(&verifier->scratch, shrunk, region->inputs.count, &region->nodes,
+                    region->original_node_count) &&
       !are_too_large(shrunk, region->inputs.count))
     finding = compare_on(verifier, shrunk);
-  if (verdict_agrees(finding.verdict) || are_too_large(whole, region->inputs.count)) return finding;
+  bool is_settled = verdict_agrees(finding.verdict) ||
+                    (finding.verdict == VERDICT_DIFFERENT && region_ignores_shapes(region));
+  if (is_settled || are_too_large(whole, region->inputs.count)) return finding;
   return compare_on(verifier, whole);
 }
 
@@ -123,8 +128,10 @@ static bool fail_with(Verifier *verifier, const char *fault, Buffer *lines) {
   return false;
 }
 
-static bool fail_refuted(Verifier *verifier, const Finding *finding) {
+static bool fail_refuted(Verifier *verifier, Finding *finding) {
   Buffer lines = {.context = verifier->graph->context};
+  if (region_ignores_shapes(&verifier->region))
+    counterexample_keep_one_element(&finding->example, verifier->region.inputs.count);
   finding_print(&lines, finding, verifier->region.inputs.items, verifier->region.inputs.count,
                 "  ");
   return fail_with(verifier, finding_describe(finding), &lines);

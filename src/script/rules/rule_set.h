@@ -7,7 +7,7 @@
 typedef struct {
   RuleAction action;
   bool is_exclusive, keeps_shapes, absorbs_effects, changes_values;
-  bool is_standard; // CI verifies these, so a run need not.
+  bool is_standard;    // CI verifies these, so a run need not.
   size_t firing_count; // In all runs so far.
 } RuleDefinition;
 

@@ -9,7 +9,7 @@ typedef struct {
   lua_State *L;
   Arena *arena;
   SoundnessList *results;
-  int tested; // The stack index of the set of definitions that have had their turn.
+  int tested;     // The stack index of the set of definitions that have had their turn.
   int whole_file; // Unless it is 0, the index of the step to run in place of a standard rule.
 
   // The rule that is being tested.
@@ -82,7 +82,8 @@ static void test_rule(Session *session, int rule, int arguments) {
   } else {
     session->workbench = push_empty_graph(L);
     session->definition = lua_touserdata(L, definition);
-    push_as_runnable(L, session->whole_file && session->definition->is_standard ? session->whole_file : rule);
+    push_as_runnable(
+        L, session->whole_file && session->definition->is_standard ? session->whole_file : rule);
     session->set = lua_gettop(L);
     session->arguments = arguments;
     Arena *arena = push_arena(L);
@@ -147,7 +148,8 @@ static int test_file(lua_State *L) {
   reset_table(L, TABLE_FILES);
   reset_table(L, TABLE_DEFINED_RULES);
   script_of(L)->collects_rules = true;
-  const EmbeddedFile *standard = request->source.text.data ? NULL : find_embedded("rules", str_from(request->source.name));
+  const EmbeddedFile *standard =
+      request->source.text.data ? NULL : find_embedded("rules", str_from(request->source.name));
   if (standard)
     push_standard_step(L, standard->path, standard->text);
   else
