@@ -86,6 +86,7 @@ class MapVectorization(unittest.TestCase):
             return (
                 (tf.reshape(x, [-1]), tf.reshape(x, [tf.shape(x)[1], -1]), tf.squeeze(x[:1])),
                 (x[::-1], x[..., 1], x[None, 1:3, -1], x[2:2], tf.slice(x, [1, 0, 1], [2, -1, 1])),
+                (x[0] @ WEIGHTS[:3], tf.image.rgb_to_grayscale(x)),
                 (tf.transpose(x), tf.tile(x, [2, 1, 1]), tf.ensure_shape(x, [4, None, 3])),
                 (tf.pad(x, [[1, 0], [0, 2], [0, 0]], constant_values=2), tf.size(x)),
                 (tf.pad(x, [[1, 2], [0, 0], [0, 1]], "REFLECT"), tf.image.resize(x, [3, 3])),

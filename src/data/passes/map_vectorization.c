@@ -34,6 +34,7 @@ typedef struct {
   VEC(Batch) batches;
   Map made; // Maps that have the same function and input shapes share the result.
   BodyList replaced;
+  uint32_t first_new_id;
 } Job;
 
 // Finding the batches
@@ -198,6 +199,8 @@ static void swap(Job *job, Batch *old, Node *map, Vectorized parts) {
 
 static void move_up(Job *job, Batch *batch) {
   for (Node *map; keep_going(job->graph->context) && (map = map_before(batch->node));) {
+    // In a graph with a cycle, the batch would meet the maps that it has passed.
+    if (map->id >= job->first_new_id) return;
     Vectorized parts = vectorize_map(job, map);
     if (parts.per_batch) swap(job, batch, map, parts);
     if (!parts.per_batch || parts.per_element) return;
@@ -208,7 +211,7 @@ static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
   if (!graph_check_has_datasets(graph)) return false;
   if (!graph_has_stage(graph, STAGE_BATCH)) return true;
-  Job job = {graph, .arena = {.context = context}, .effects = {.graph = graph}};
+  Job job = {graph, .arena = {.context = context}, .effects = {.graph = graph}, .first_new_id = graph->node_count};
   find_batches(&job);
   // A table may as well be read once for a batch, unless the pipeline changes it.
   bool writes = some_function_has_effect(&job.effects, EFFECT_WRITES_STATE | EFFECT_UNKNOWN);

@@ -70,6 +70,14 @@ static Value reshape(Copier *copier, Value batch, Shape shape) {
   return add(copier, (NodeSpec){.op = STR("Reshape"), INPUTS(batch, target)});
 }
 
+// Puts the rows of all the elements end to end.
+static Value join_rows(const Copier *copier, Value batch, Shape shape) {
+  int64_t dims[MOST_ELEMENT_RANK] = {-1};
+  for (int i = 1; i < shape.rank; i++) dims[i] = shape.dims[i];
+  Value target = add_vector(copier, dims, shape.rank);
+  return add(copier, (NodeSpec){.op = STR("Reshape"), INPUTS(batch, target)});
+}
+
 // Broadcasting aligns the last axes, so the batch's would otherwise meet one of the element's.
 static Value with_rank(const Copier *copier, Value original, int rank) {
   Value value = copied(copier, original);
@@ -116,13 +124,13 @@ static Attr moved_axes_attr(const Copier *copier, Attr old, const Axes *axes) {
   return old.is_list ? attr_list(copier->arena, items, axes->count) : items[0];
 }
 
-// Puts a row of `first` before the settings, and adds `shift` to each of them.
-static Value extended(const Copier *copier, Value settings, int64_t first, int64_t shift) {
+// Puts a row of `first` before the settings, which may be axes.
+static Value extended(const Copier *copier, Value settings, int64_t first, bool are_axes) {
   Shape shape = value_shape(settings);
   size_t count = 0, width = shape.rank == 2 ? 2 : 1;
   const int64_t *known = value_known_ints(settings, &count);
   int64_t items[MOST_AXES + 2] = {first, first};
-  for (size_t i = 0; known && i < count; i++) items[width + i] = known[i] + shift;
+  for (size_t i = 0; known && i < count; i++) items[width + i] = are_axes ? moved_axis(known[i]) : known[i];
   int64_t dims[] = {(int64_t)(count / width) + 1, 2};
   return add_ints(copier, value_dtype(settings), (Shape){(int)width, dims}, items);
 }
@@ -142,15 +150,15 @@ static Value input_for(Copier *copier, const Node *node, BatchedForm form, size_
     return index == axes.input ? moved_axes(copier, input) : copied(copier, input);
   default: break;
   }
-  if (index == 0 && form == FORM_ONE_ROW)
-    return reshape(copier, copied(copier, input), (Shape){own.rank - 1, own.dims + 1});
+  if (index == 0 && form == FORM_ROWS)
+    return join_rows(copier, copied(copier, input), own);
   switch (index ? form : FORM_SAME) {
   case FORM_GATHER: return index == 2 ? moved_axes(copier, input) : copied(copier, input);
-  case FORM_PAD: return index == 1 ? extended(copier, input, 0, 0) : copied(copier, input);
-  case FORM_SLICE: return extended(copier, input, index == 1 ? 0 : -1, 0);
-  case FORM_STRIDED_SLICE: return extended(copier, input, index == 3, 0);
-  case FORM_TILE: return extended(copier, input, 1, 0);
-  case FORM_TRANSPOSE: return extended(copier, input, 0, 1);
+  case FORM_PAD: return index == 1 ? extended(copier, input, 0, false) : copied(copier, input);
+  case FORM_SLICE: return extended(copier, input, index == 1 ? 0 : -1, false);
+  case FORM_STRIDED_SLICE: return extended(copier, input, index == 3, false);
+  case FORM_TILE: return extended(copier, input, 1, false);
+  case FORM_TRANSPOSE: return extended(copier, input, 0, true);
   default: return copied(copier, input);
   }
 }
@@ -190,7 +198,7 @@ static Node *copy_op(Copier *copier, Node *node, BatchedForm form) {
     inputs[i] = form ? input_for(copier, node, form, i) : copied(copier, node_input(node, i));
   Node *copy = node_clone(copier->graph, copier->copy, node, node->name, inputs, node->input_count);
   adapt_attrs(copier, node, form, copy);
-  return form == FORM_ONE_ROW ? reshape(copier, node_output(copy, 0), result).node : copy;
+  return form == FORM_ROWS ? reshape(copier, node_output(copy, 0), result).node : copy;
 }
 
 static void copy_node(Copier *copier, Node *node) {

@@ -89,9 +89,11 @@ static BatchedForm form_by_first_input(const Node *node) {
   if (node_has_trait(node, TRAIT_RESHAPES)) return FORM_RESHAPE;
   if (node_has_trait(node, TRAIT_MAPS_ELEMENTS) || parses_one_example(node)) return FORM_SAME;
   if (node_has_trait(node, TRAIT_ALONG_LAST_AXIS)) return form_if(shape.rank > 0, FORM_SAME);
+  bool has_rows = shape.rank > 0 && shape_element_count(shape) > 0;
+  // With several rows, a setting might be given for each.
   if (node_has_trait(node, TRAIT_PER_ROW))
-    return shape.rank == 0 ? FORM_SAME
-                           : form_if(shape.rank > 0 && shape.dims[0] == 1, FORM_ONE_ROW);
+    return shape.rank == 0 ? FORM_SAME : form_if(has_rows && shape.dims[0] == 1, FORM_ROWS);
+  if (node_is(node, "MatMul")) return form_if(has_rows && !node_bool(node, "transpose_a"), FORM_ROWS);
   if (node_has_trait(node, TRAIT_PADS)) return form_if(has_known_settings(node, 2), FORM_PAD);
   if (node_is(node, "BroadcastTo")) return FORM_FILL;
   if (node_is(node, "EnsureShape")) return FORM_CHECK_SHAPE;

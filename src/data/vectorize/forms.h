@@ -14,7 +14,7 @@ typedef enum {
   FORM_JOIN,      // All operands get the shape of the result.
   FORM_FILL,      // Its one operand is broadcast to the shape of the result.
   FORM_RESHAPE,
-  FORM_ONE_ROW, // It takes a batch of one already.
+  FORM_ROWS, // It treats each row alone, so it can take those of all the elements.
   FORM_AXES,    // The axes that it names move up by one.
   FORM_GATHER,
   FORM_CHECK_SHAPE,
