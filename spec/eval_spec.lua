@@ -40,7 +40,7 @@ describe("graph:eval", function()
   it("tells an error of the graph from a missing kernel", function()
     local given = { inputs = { x = { { 1, 2 } } } }
     fails("'y' (GatherV2): TensorFlow would raise", X .. "y = GatherV2 { x, 5, 0 }", given)
-    fails("'y' (MatrixInverse): graft cannot compute it", X .. "y = MatrixInverse { x }", given)
+    fails("'y' (MatrixInverse): there is no kernel", X .. "y = MatrixInverse { x }", given)
   end)
 
   it("names an unknown input, a wrong shape and a value that does not fit", function()
@@ -109,7 +109,7 @@ describe("graph:compare", function()
 
   it("never calls the same what it did not compute", function()
     local inverse, unknown = X .. "y = MatrixInverse { x }", X .. "y = Log { Neg { Exp { x } } }"
-    assert.error_matches(function() compare(inverse, inverse) end, "cannot compute")
+    assert.error_matches(function() compare(inverse, inverse) end, "no kernel")
     assert.error_matches(function() compare(unknown, unknown) end, "NaN or infinite for every")
   end)
 end)

@@ -104,7 +104,7 @@ EvalOutcome interpreter_list_nodes(Interpreter *interpreter, const Request *requ
 
 bool interpreter_require_done(const Interpreter *interpreter, EvalOutcome outcome) {
   static const char *const causes[] = {[EVAL_RAISES] = "TensorFlow would raise an error",
-                                       [EVAL_NO_KERNEL] = "graft cannot compute it",
+                                       [EVAL_NO_KERNEL] = "there is no kernel",
                                        [EVAL_TOO_MUCH_WORK] = "a limit was reached"};
   if (outcome == EVAL_DONE || outcome == EVAL_ERROR) return outcome == EVAL_DONE;
   Status status = outcome == EVAL_RAISES      ? STATUS_FAILED

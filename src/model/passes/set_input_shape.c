@@ -131,7 +131,7 @@ static bool resize_axis(Reshaping *reshaping, Node *placeholder, int axis) {
       graph_note(reshaping->graph, inputs.items[i], "it has the same batch, so it changes too");
   vec_free(context, &inputs);
   if (context->status != STATUS_DECLINED) return !failed(context);
-  return fail_within(context, "size %d of %s cannot change from %lld (-D check=false forces it)",
+  return fail_within(context, "axis %d of %s must keep the size %lld (-D check=false forces it)",
                      axis, QUOTED(placeholder->name), (long long)change.old_size);
 }
 
