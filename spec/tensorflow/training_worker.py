@@ -26,6 +26,10 @@ def shuffled(count):
     return Dataset.from_tensor_slices(RNG.permutation(count)).shuffle(count)
 
 
+def training_split(seed):
+    return Dataset.range(20).shuffle(20, seed, reshuffle_each_iteration=False).skip(7)
+
+
 def lines():
     names = Dataset.from_tensor_slices(RNG.permutation(FILES)).shuffle(3)
     return names.interleave(tf.data.TextLineDataset, 2).map(
@@ -104,6 +108,13 @@ class Distribute(unittest.TestCase):
                 firsts = global_batches(batches, lambda batch: tf.reshape(batch[:, :1], [-1]))
                 self.assertCountEqual(sum(firsts, []), range(21))
 
+    def test_a_seeded_split(self):
+        tf.random.set_seed(None)
+        self.addCleanup(tf.random.set_seed, 42 + RANK)
+        shares = graft.tf.distribute(training_split(1).batch(4), STRATEGY)
+        wanted = training_split(1).as_numpy_iterator()
+        self.assertCountEqual(sum(global_batches(shares), []), wanted)
+
     def test_zipped_batches(self):
         halves = Dataset.range(10).batch(4), Dataset.range(10, 20).batch(4)
         shares = graft.tf.distribute(Dataset.zip(*halves), STRATEGY)
@@ -125,6 +136,8 @@ class Distribute(unittest.TestCase):
             "file names": tf.data.TextLineDataset(FILES[RANK:][:2]).batch(4),
             "cycle_length": readers.take(8).batch(4),
             "order": Dataset.from_tensor_slices(RNG.permutation(20)).take(8).batch(4),
+            "seeds": training_split(1 + RANK).batch(4),
+            "stages": Dataset.range(31).filter(lambda k: k > 5 * RANK).take(9).batch(4),
             "batch size": Dataset.range(8).batch(4 + 2 * RANK),
         }.items():
             with self.assertRaisesRegex(graft.Error, f"workers 0 and 1 differ in .*{part}"):
