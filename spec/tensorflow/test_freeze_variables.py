@@ -386,6 +386,14 @@ class StateTest(FreezeTest):
                     state, "freeze_variables", model, f"-Ddiscard_writes={state}", to="no"
                 )
 
+    def test_state_that_stays_can_be_saved_again_from_python(self):
+        m = module_with(w=2.0, state=1.0)
+        model = self.save_function(m, lambda x: {"y": m.state.assign_add(m.w * x) + 0}, spec())
+        loaded = tf.saved_model.load(str(self.graft("freeze_variables", "inference", model)))
+        loaded.variables[0].assign(10)
+        tf.saved_model.save(loaded, str(self.folder / "again"), loaded.signatures)
+        self.assertEqual(self.streams(self.folder / "again", 1.0), [12, 14, 16])
+
     def test_state_that_the_initializer_resets(self):
         with tf.Graph().as_default(), v1.Session() as session:
             x = v1.placeholder(tf.float32, ())

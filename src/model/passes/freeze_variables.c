@@ -11,6 +11,7 @@
 #include "model/state.h"
 #include "model/sweep.h"
 #include "model/table_file.h"
+#include "model/variable_lists.h"
 #include "rewrite/pass.h"
 
 enum { SIGNATURE, CHECKPOINT, MOVING_AVERAGES, KEEP_STATE, DISCARD_WRITES };
@@ -206,7 +207,8 @@ static bool save_state(Freezer *freezer) {
       state->items[i] = node_add(graph, (NodeSpec){.name = variable->name, .like = variable});
     if (state->items[i]) restored[state->items[i]->id] = freezer->restored[variable->id];
   }
-  return !failed(graph->context) && saver_build(graph, freezer->meta, state, restored);
+  return add_variable_lists(graph, freezer->meta, restored) &&
+         saver_build(graph, freezer->meta, state, restored);
 }
 
 // What the saver does not restore starts afresh in each session, and stays as it is.
