@@ -19,6 +19,8 @@ add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-tree-slp-vectorize> -fno-plt)
 
 # Kernels vectorize without these side effects, and round each step as TensorFlow's do.
 add_compile_options(-fopenmp-simd -fno-trapping-math -fno-math-errno -ffp-contract=off)
+# A loop that a sanitizer keeps from being vectorized is no fault.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 # Intel's Skylake family does not cache the decoding of a jump that crosses a 32-byte boundary.
 include(CheckCCompilerFlag)

@@ -20,6 +20,7 @@ describe("the table of facts", function()
     local definitions = shell.sh "cat $(find src/shapes src/eval -name '*.c')"
     for _, kind in ipairs {
       { "\nconst Kernel kernel_([%w_]+) =", ", +%s%%)" },
+      { "\nOPERATOR%(([%w_]+),", ", +%s%%)" },
       { "\nvoid infer_([%w_]+)%(ShapeContext", ", +%s, +[%%w_]+%%)" },
     } do
       for name in definitions.stdout:gmatch(kind[1]) do
@@ -31,6 +32,15 @@ describe("the table of facts", function()
     end
     assert.is_true(count > 200)
     assert.same({}, unnamed)
+  end)
+
+  it("teaches an op in the two lines that the manual shows, and in no others", function()
+    local page = shell.read "docs/architecture.md"
+    local row, kernel = page:match "(FACT%b()).-(const Kernel .-;)"
+    assert.truthy(shell.read("src/ops/facts.inc"):gsub(" +", " "):find(row, 1, true))
+    assert.truthy(shell.read("src/eval/kernels/unary.c"):find(kernel, 1, true))
+    local search = "grep -rlw %s src lua rules --exclude='*.inc' || true"
+    assert.equal("", shell.sh(search:format(row:match "%((%w+)")).stdout)
   end)
 
   it("knows the effects that TensorFlow's flag misses", function()

@@ -16,7 +16,7 @@ typedef struct {
   int64_t stored_count; // The elements that all inputs store.
   size_t bytes_left;
   uint64_t unwatched_steps; // Since keep_working last looked at the clock.
-  Arena *scratch; // Freed when the op is done.
+  Arena *scratch;           // Freed when the op is done.
 } Call;
 
 struct Kernel {

@@ -1,6 +1,8 @@
 // Checks a node's inputs, and hands them to its operator or its kernel.
 #include "eval/operator.h"
 
+#include "graph/verify.h"
+
 static bool forward(Operation *operation) {
   for (size_t i = 0; i < operation->in_count; i++) give(operation, datum_take(&operation->in[i]));
   return !failed(operation->context);
@@ -113,6 +115,12 @@ static bool check_kinds(Operation *operation, const char *letters) {
   return true;
 }
 
+static void raise_attr_fault(void *operation, const Node *node, Fault fault, const char *text) {
+  Machine *machine = ((Operation *)operation)->machine;
+  if (fault & (FAULT_MISSING_ATTR | FAULT_ATTR_VALUE) && machine_is_running(machine))
+    machine_stop(machine, EVAL_RAISES, node, "%s", text);
+}
+
 static bool prepare(Operation *operation) {
   const Node *node = operation->node;
   Instruction *instruction = operation->instruction;
@@ -125,8 +133,10 @@ static bool prepare(Operation *operation) {
       return operation_raise(operation, "input %zu is of type %s, not %s", i,
                              dtype_name(datum_dtype(operation->in[i])), dtype_name(wanted));
   }
-  instruction->is_prepared = true;
-  return true;
+  // A kernel would take a missing or invalid attribute for another value.
+  if (!instruction->operator_) node_verify(node, raise_attr_fault, operation);
+  instruction->is_prepared = machine_is_running(operation->machine);
+  return instruction->is_prepared;
 }
 
 bool operation_run(Operation *operation) {

@@ -102,7 +102,8 @@ static void convolve_channels_apart(Call *call, const Convolution *conv) {
   int64_t channels = conv->channels;
   const float *images = conv->images.data, *filter = conv->filter.data;
   float *out = (float *)conv->features.data;
-  for (int64_t place = 0; place < conv->windows.places && keep_working(call, conv->filter.count); place++) {
+  for (int64_t place = 0; place < conv->windows.places && keep_working(call, conv->filter.count);
+       place++) {
     memset(out, 0, (size_t)channels * sizeof *out);
     const Tap *tap = conv->windows.taps;
     for (int64_t left = find_taps(&conv->windows, place); left--; tap++) {

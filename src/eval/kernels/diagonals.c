@@ -16,6 +16,10 @@ static int64_t longest_diagonal(Band band) {
   return smaller(band.rows - above_main(-band.high), band.columns - above_main(band.low));
 }
 
+static bool has_diagonal(Band band, int64_t diagonal) {
+  return diagonal == 0 || (diagonal > -band.rows && diagonal < band.columns);
+}
+
 // The first versions lack this input, and mean the main diagonal.
 static bool read_band(Call *call, Band *band, size_t input) {
   *band = (Band){0};
@@ -33,8 +37,8 @@ static bool place_band(Call *call, Band *band, Dims *packed, Dims matrices) {
   band->columns = dim_at(matrices, -1);
   *packed = dims_range(matrices, 0, matrices.rank - 2);
   if (matrices.rank < 2) return refuse(call, "a matrix must have two axes");
-  if ((band->low && band->low <= -band->rows) || (band->high && band->high >= band->columns) ||
-      (band->low && band->low >= band->columns) || (band->high && band->high <= -band->rows))
+  bool makes_matrices = call->kernel == &kernel_from_diagonal;
+  if (!makes_matrices && !(has_diagonal(*band, band->low) && has_diagonal(*band, band->high)))
     return refuse(call, "a diagonal lies outside the matrix");
   if (band->low < band->high) *packed = dims_append(*packed, band->high - band->low + 1);
   *packed = dims_append(*packed, longest_diagonal(*band));
@@ -52,6 +56,7 @@ static void move_band(Call *call, const Tensor *matrices, const Tensor *packed, 
     int64_t diagonal = band.high - i % count;
     int64_t row = above_main(-diagonal), column = above_main(diagonal);
     int64_t length = smaller(band.rows - row, band.columns - column), at = i * longest;
+    if (length <= 0) continue;
     if ((diagonal < 0 || upper_ends_align) && (diagonal > 0 || lower_ends_align))
       at += longest - length;
     Stride along = {(i / count * band.rows + row) * band.columns + column, band.columns + 1};
@@ -75,7 +80,7 @@ static bool new_padding(Call *call, Tensor *tensor, Dims dims, size_t input) {
 static bool run_diagonal_part(Call *call) {
   Band band;
   Dims dims;
-  Tensor packed;
+  Tensor packed = {0};
   if (!read_band(call, &band, 1) || !place_band(call, &band, &dims, dims_of(call->in)) ||
       !new_padding(call, &packed, dims, 2))
     return false;
@@ -115,7 +120,7 @@ static bool run_from_diagonal(Call *call) {
   if (sizes.at[0] < least_rows || sizes.at[1] < least_columns)
     return refuse(call, "the matrix is too small for the diagonals");
   dims.rank -= 1 + (band.low < band.high);
-  Tensor matrices;
+  Tensor matrices = {0};
   return new_padding(call, &matrices, dims_concat(dims, sizes), 4) &&
          add_with_band(call, matrices, call->in, band);
 }

@@ -43,7 +43,8 @@ static bool add_real_range(Call *call, DType dtype) {
   double start = tensor_double(&call->in[0], 0), step = tensor_double(&call->in[2], 0);
   double span = round_real(tensor_double(&call->in[1], 0) - start, dtype);
   double steps = round_real(span / step, dtype);
-  if (span != 0 && (span < 0) != (step < 0)) return refuse(call, "the range steps away from its limit");
+  if (span != 0 && (span < 0) != (step < 0))
+    return refuse(call, "the range steps away from its limit");
   int64_t count = steps < 0x1p62 ? (int64_t)ceil(steps) : DIM_UNKNOWN;
   void *out = add_output(call, dtype, DIMS(count), false);
   for (int64_t i = 0; out && i < count && keep_going(call->context); i++)
@@ -131,7 +132,8 @@ static bool run_rank(Call *call) {
 
 static bool run_broadcast_args(Call *call) {
   Dims dims, other;
-  return require_rank(call, 0, 1) && require_rank(call, 1, 1) && read_dims(call, &dims, &call->in[0]) && read_dims(call, &other, &call->in[1]) &&
+  return require_rank(call, 0, 1) && require_rank(call, 1, 1) &&
+         read_dims(call, &dims, &call->in[0]) && read_dims(call, &other, &call->in[1]) &&
          broadcast_with(call, &dims, other) &&
          add_sizes(call, call->in->dtype, DIMS(dims.rank), dims.at);
 }

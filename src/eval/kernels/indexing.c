@@ -82,7 +82,7 @@ static int64_t slice_start(Call *call, const Slices *slices, int64_t i) {
 
 static bool run_gather_nd(Call *call) {
   const Tensor *source = call->in, zero = {.dtype = source->dtype};
-  Slices slices;
+  Slices slices = {0};
   if (!require_least_rank(call, 0, 1) || !read_slices(call, &slices, 1, source->shape))
     return false;
   void *out = add_output(call, source->dtype, slices.dims, false);
@@ -98,7 +98,7 @@ static bool run_gather_nd(Call *call) {
 static bool scatter(Call *call, Tensor target, size_t index_input, const Arithmetic *op) {
   Tensor updates = call->in[index_input + 1];
   DType dtype = target.dtype;
-  Slices slices;
+  Slices slices = {0};
   if (!same_dtypes(call, (Tensor[]){target, updates}, 2) ||
       !read_slices(call, &slices, index_input, target.shape) ||
       !require_shape(call, &updates, slices.dims) || !afford(call, updates.count) ||
@@ -156,7 +156,8 @@ static bool run_sparse_to_dense(Call *call) {
   return add_result(call, dense, dense.dtype);
 }
 
-// Each row of a matrix has bins of its own, except in the first version. Without weights, it counts.
+// Each row of a matrix has bins of its own, except in the first version. Without weights, it
+// counts.
 static bool run_bincount(Call *call) {
   const Tensor *bins = call->in;
   Tensor weights = call->in[2], totals;

@@ -5,8 +5,8 @@
 #include <math.h>
 
 // Adds a copy of the input in which `change` has replaced each row along the last axis.
-static bool add_changed_rows(Call *call, void (*change)(Call *, double *out,
-                                                        const double *row, int64_t size)) {
+static bool add_changed_rows(Call *call,
+                             void (*change)(Call *, double *out, const double *row, int64_t size)) {
   const Tensor *in = call->in;
   int64_t size = in->count ? in->shape.dims[in->shape.rank - 1] : 0;
   void *out = add_output(call, in->dtype, dims_of(in), false);
@@ -62,8 +62,9 @@ static bool read_labels(Call *call, Tensor *logits, Tensor *labels) {
 // The second output is the gradient of the first.
 static bool run_cross_entropy(Call *call) {
   Tensor logs = call->in[0], labels = call->in[1], losses, gradient;
-  if (!require_real(call, &logs) || !expect_outputs(call, 2) || !read_labels(call, &logs, &labels) ||
-      !convert(call, &logs, DT_DOUBLE) || !apply_kernel(call, &logs, &kernel_log_softmax, NULL))
+  if (!require_real(call, &logs) || !expect_outputs(call, 2) ||
+      !read_labels(call, &logs, &labels) || !convert(call, &logs, DT_DOUBLE) ||
+      !apply_kernel(call, &logs, &kernel_log_softmax, NULL))
     return false;
   bool is_sparse = labels.dtype == DT_BOOL;
   double *loss = new_zeros(call, &losses, DT_DOUBLE, DIMS(logs.shape.dims[0]));

@@ -47,7 +47,8 @@ static bool pool(Call *call, Tensor *images, const Windows *windows, bool is_ave
                   is_average ? 0 : -largest_finite(dtype)) ||
       !afford(call, dim_multiply(totals.count, most_taps)) || !convert(call, images, totals.dtype))
     return false;
-  for (int64_t at = 0; at < totals.count && keep_working(call, most_taps * channels); at += channels) {
+  for (int64_t at = 0; at < totals.count && keep_working(call, most_taps * channels);
+       at += channels) {
     int64_t count = find_taps(windows, at / channels);
     for (const Tap *tap = windows->taps; tap < windows->taps + count; tap++)
       accumulate(op, &totals, at, images, tap->pixel * channels, channels);

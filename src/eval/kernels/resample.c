@@ -66,7 +66,8 @@ static bool resample(Call *call, Tensor *images, int axis, int64_t count, Weighe
   int64_t size = resampling->size, width = axis_step(images->shape, axis);
   int64_t lines = extents_product(images->shape, 0, axis);
   float *weights = new_array(call, size, sizeof *weights);
-  float *out = new_zeros(call, images, DT_FLOAT, dims_splice(dims_of(images), axis, 1, DIMS(count)));
+  float *out =
+      new_zeros(call, images, DT_FLOAT, dims_splice(dims_of(images), axis, 1, DIMS(count)));
   for (int64_t index = 0; images->count && index < count && keep_going(call->context); index++) {
     AxisRange span = weigh(weights, resampling, index);
     afford(call, dim_multiply(images->count, span.count));
@@ -117,10 +118,14 @@ static double mitchell_cubic(double x, double radius) {
 
 static const Filter *read_filter(Call *call) {
   static const Filter filters[] = {
-      {"lanczos1", 1, lanczos},     {"lanczos3", 3, lanczos},
-      {"lanczos5", 5, lanczos},     {"gaussian", 1.5F, gaussian},
-      {"box", 1, box},              {"triangle", 1, triangle},
-      {"keyscubic", 2, keys_cubic}, {"mitchellcubic", 2, mitchell_cubic},
+      {"lanczos1", 1, lanczos},
+      {"lanczos3", 3, lanczos},
+      {"lanczos5", 5, lanczos},
+      {"gaussian", 1.5F, gaussian},
+      {"box", 1, box},
+      {"triangle", 1, triangle},
+      {"keyscubic", 2, keys_cubic},
+      {"mitchellcubic", 2, mitchell_cubic},
   };
   Str name = call_string(call, "kernel_type");
   for (size_t i = 0; i < COUNT_OF(filters); i++)

@@ -112,7 +112,8 @@ static bool run_reverse(Call *call) {
   Tensor x = call->in[0];
   bool is_reversed[MOST_DIMS];
   AxisRange ranges[MOST_DIMS];
-  if (!require_rank(call, 1, 1) || !read_axis_set(call, is_reversed, &call->in[1], x.shape.rank)) return false;
+  if (!require_rank(call, 1, 1) || !read_axis_set(call, is_reversed, &call->in[1], x.shape.rank))
+    return false;
   for (int i = 0; i < x.shape.rank; i++) {
     int64_t size = x.shape.dims[i];
     ranges[i] = is_reversed[i] ? (AxisRange){size - 1, -1, size} : (AxisRange){0, 1, size};

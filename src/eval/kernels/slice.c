@@ -10,7 +10,8 @@ static bool run_slice(Call *call) {
   Dims dims = dims_of(call->in);
   Ints firsts, counts;
   AxisRange ranges[MOST_DIMS];
-  if (!require_rank(call, 1, 1) || !require_rank(call, 2, 1) || !read_ints(call, &firsts, &call->in[1]) || !read_ints(call, &counts, &call->in[2]))
+  if (!require_rank(call, 1, 1) || !require_rank(call, 2, 1) ||
+      !read_ints(call, &firsts, &call->in[1]) || !read_ints(call, &counts, &call->in[2]))
     return false;
   if (firsts.count != dims.rank || counts.count != dims.rank)
     return refuse(call, "the bounds are not for %d dimensions", dims.rank);
@@ -90,8 +91,7 @@ static bool run_split(Call *call) {
 static bool run_split_by_sizes(Call *call) {
   const Tensor *sizes = &call->in[1], axis_input = as_scalar(call->in[2]);
   int axis;
-  if (!require_integer(call, sizes) ||
-      !read_axis(call, &axis, &axis_input, call->in->shape.rank) ||
+  if (!require_integer(call, sizes) || !read_axis(call, &axis, &axis_input, call->in->shape.rank) ||
       !expect_outputs(call, sizes->count))
     return false;
   // One size may be -1, for what the others leave.

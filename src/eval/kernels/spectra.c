@@ -65,14 +65,13 @@ static DType part_dtype(DType dtype) {
 static bool run_real_transform(Call *call) {
   const Tensor *in = call->in;
   int64_t length = tensor_int(&in[1], 0), size = dim_at(dims_of(in), -1);
-  if (!require_real(call, in) || !require_shape(call, &in[1], DIMS(1)))
-    return false;
+  if (!require_real(call, in) || !require_shape(call, &in[1], DIMS(1))) return false;
   if (length < 0 || (size < length && size != 0))
     return refuse(call, "the length is negative, or more than the signal has");
   DType dtype = in->dtype == DT_DOUBLE ? DT_COMPLEX128 : DT_COMPLEX64;
   int64_t bins = length ? length / 2 + 1 : 0;
   Dims dims = dims_splice(dims_of(in), in->shape.rank - 1, 1, DIMS(bins));
-  if (in->count == 0 || length == 0) return add_view(call, &(Tensor){.dtype = dtype}, dims);
+  if (size == 0 || length == 0 || in->count == 0) return add_view(call, &(Tensor){.dtype = dtype}, dims);
   void *out = add_output(call, dtype, dims, false);
   Complex *roots = new_array(call, length, 3 * sizeof *roots);
   if (!roots || !afford(call, dim_multiply(in->count / size * length, sum_of_factors(length))))
@@ -83,7 +82,8 @@ static bool run_real_transform(Call *call) {
   }
   Complex *values = roots + length;
   for (int64_t row = 0; row < in->count / size && keep_going(call->context); row++) {
-    for (int64_t i = 0; i < length; i++) values[i] = (Complex){tensor_double(in, row * size + i), 0};
+    for (int64_t i = 0; i < length; i++)
+      values[i] = (Complex){tensor_double(in, row * size + i), 0};
     const Complex *spectrum = transform_row(&(Transform){call->context, length, roots}, values);
     store_reals(out, part_dtype(dtype), 2 * row * bins, (const double *)spectrum, 2 * bins);
   }
