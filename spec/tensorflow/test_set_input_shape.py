@@ -83,7 +83,9 @@ class BatchTest(SurgeryTest):
 
     def test_the_old_size_still_serves_other_callers(self):
         model, source = self.export(keras, recurrent, (4, 2), 2)
-        loaded, x = tf.saved_model.load(str(self.rebatch(source, (3, 4, 2)))), noise(2, 4, 2)
+        output, x = self.rebatch(source, (3, 4, 2)), noise(3, 4, 2)
+        self.assert_serves(output, {"x": x}, {"y": model(x).numpy()})
+        loaded, x = tf.saved_model.load(str(output)), noise(2, 4, 2)
         self.assert_results(loaded.serve(x), {"y": model(x).numpy()})
 
     def test_a_tensorflow_1_loop(self):
@@ -105,7 +107,7 @@ class BatchTest(SurgeryTest):
         x = noise(3, 4, 2)
         wanted = np.vstack([call_in_session(source, {"x": row[None]})["y"] for row in x])
         output = self.rebatch(source, (-1, 4, 2))
-        self.assert_results(call_in_session(output, {"x": x}), {"y": wanted})
+        self.assert_serves(output, {"x": x}, {"y": wanted})
 
     def test_a_state_for_each_row_is_declined(self):
         module = tf.Module()
