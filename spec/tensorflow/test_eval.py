@@ -99,6 +99,36 @@ class EvalTest(SurgeryTest):
         self.assertIn("no kernel for DecodeJpeg", graft("compare", model, frozen).stderr)
         graft("compare", model, other, status=1)
 
+    def test_compare_starts_after_a_decoder_in_a_loop(self):
+        def save(before, after):
+            def decode(jpeg):
+                return tf.image.resize(tf.io.decode_jpeg(jpeg, 3), [2, 2])
+
+            def serve(jpegs):
+                images = tf.map_fn(decode, jpegs[::before], fn_output_signature=tf.float32)
+                return {"y": images[::after]}
+
+            self.setUp()
+            return self.save_function(tf.Module(), serve, spec(None, dtype=tf.string))
+
+        model = save(-1, 1)
+        graft("compare", model, self.graft("inference", model, to="frozen.pb"))
+        graft("compare", model, save(-1, -1), status=1)
+        graft("compare", model, save(1, 1), status=2)
+
+    def test_compare_starts_after_a_table_with_the_same_entries(self):
+        def save(*words):
+            module, entries = tf.Module(), tf.lookup.KeyValueTensorInitializer(words, [1, 2])
+            module.table = tf.lookup.StaticHashTable(entries, 0)
+            self.setUp()
+            return self.save_function(
+                module, lambda x: tf.gather(X[0], module.table.lookup(x)), spec(dtype=tf.string)
+            )
+
+        model = save("cat", "dog")
+        graft("compare", model, self.graft("inference", model, to="frozen.pb"))
+        graft("compare", model, save("cat", "cow"), status=2)
+
     def test_compare_covers_every_signature(self):
         def save(other):
             functions = [tf.function(f, input_signature=[spec(2)]) for f in (tf.sin, other)]

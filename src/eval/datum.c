@@ -33,6 +33,18 @@ Datum *datum_with_copied_elements(Context *context, const Tensor *tensor) {
   return datum;
 }
 
+Datum *datum_of_rotated(Context *context, const Tensor *tensor, int64_t distance) {
+  TensorStore *store = store_new(context);
+  Tensor rotated;
+  char *data = store ? tensor_new(&store->arena, &rotated, tensor->dtype, tensor->shape) : NULL;
+  size_t size = element_size(tensor->dtype);
+  for (int64_t i = 0; data && i < tensor->count; i++)
+    memcpy(data + (size_t)i * size, tensor_element(tensor, (i + distance) % tensor->count), size);
+  Datum *datum = data ? datum_of_tensor(context, &rotated, store) : NULL;
+  store_release(store);
+  return datum;
+}
+
 Datum *datum_of_zeros(Context *context, DType dtype, Shape shape) {
   return datum_of_tensor(context, &(Tensor){dtype, shape, .count = shape_element_count(shape)},
                          NULL);

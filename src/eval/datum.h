@@ -36,6 +36,8 @@ Datum *datum_new(Context *context, DatumKind kind, DType dtype, Shape shape);
 // Borrows the elements, and holds `store`, which may be NULL.
 Datum *datum_of_tensor(Context *context, const Tensor *tensor, TensorStore *store);
 Datum *datum_with_copied_elements(Context *context, const Tensor *tensor);
+// Element i is element i + `distance` of the tensor, which wraps around. Strings borrow their text.
+Datum *datum_of_rotated(Context *context, const Tensor *tensor, int64_t distance);
 // Stores nothing, whatever its size.
 Datum *datum_of_zeros(Context *context, DType dtype, Shape shape);
 Datum *datum_of_ints(Context *context, DType dtype, Shape shape, const int64_t *values);

@@ -136,10 +136,13 @@ bool program_run(Machine *machine, const Program *program, Datum **arguments, Da
     }
     datum_put(context, &arguments[i], NULL);
   }
-  for (const Slot *slot = program->feeds; slot; slot = slot->next_output) {
+  for (Slot *slot = program->feeds; slot; slot = slot->next_output) {
     Node *node = graph_node_by_id(program->body->graph, slot->key.node_id);
-    tell_observer(machine, node_output(node, slot->key.port), slot->fed);
-    slots[slot->index] = datum_hold(slot->fed);
+    int64_t distance = machine->request->rotates_feeds ? slot->times_fed++ : 0;
+    slots[slot->index] = distance && slot->fed->kind == DATUM_TENSOR
+                             ? datum_of_rotated(context, &slot->fed->tensor, distance)
+                             : datum_hold(slot->fed);
+    tell_observer(machine, node_output(node, slot->key.port), slots[slot->index]);
   }
   run_rounds(&activation, &program->root);
   for (size_t i = 0; i < program->result_count && machine_is_running(machine); i++)

@@ -36,6 +36,9 @@ typedef struct {
   const Value *fetches; // Of one body. PORT_CONTROL only runs the node, and gives a zeroed result.
   size_t fetch_count;
   bool ignores_control_inputs; // In the fetches' own body, for running a few nodes on their own.
+  // In each further run of a function, a tensor that is fed within it has its elements rotated by
+  // one more place, so that a loop's rounds get different values.
+  bool rotates_feeds;
   // Those that an EnsureShape, a tensor list or a tensor array has for its tensors.
   bool ignores_declared_shapes;
   // Real numbers are all doubles, results included, which shows how much of a result is rounding.

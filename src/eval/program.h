@@ -23,6 +23,7 @@ typedef struct Slot {
   size_t index;          // A NextIteration writes to the one after it.
   Instruction *producer; // NULL for an argument and a fed value.
   Datum *fed;
+  int64_t times_fed;
   bool is_fetched;
   Instruction *last_user;
   struct Slot *next_output, *next_released;

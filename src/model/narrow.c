@@ -10,7 +10,6 @@
 
 #define MAIN_OP_COLLECTION "saved_model_main_op"
 #define LEGACY_OP_COLLECTION "legacy_init_op"
-#define INITIALIZER_NAME "init_all_tables"
 
 typedef enum {
   FOR_TRAINING,

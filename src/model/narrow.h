@@ -6,6 +6,9 @@
 #include "graph/node.h"
 #include "model/initializers.h"
 
+// What a plain graph calls the node that runs its initializers.
+#define INITIALIZER_NAME "init_all_tables"
+
 // What a model does before it serves: its saver restores a checkpoint, and then its initializers
 // fill its tables. Appends the nodes that start each.
 bool meta_restorers(const Graph *graph, Tree *meta, NodeList *nodes);

@@ -49,6 +49,8 @@ static bool list_initializers(Runner *runner) {
   NodeList pending = {0};
   uint8_t *is_seen = mem_zeroed(context, runner->graph->node_count, 1);
   meta_initializers(runner->graph, meta_open(&runner->arena, runner->graph), &pending);
+  Node *start = pending.count ? NULL : body_node(runner->graph->main, STR(INITIALIZER_NAME));
+  if (start) (void)vec_push(context, &pending, start);
   while (pending.count && !failed(context)) {
     Node *node = vec_pop(&pending);
     if (is_seen[node->id]) continue;
@@ -145,6 +147,7 @@ static bool fill_request(Runner *runner, Arena *arena, Request *request) {
   for (size_t i = 0; i < runner->inputs.count; i++)
     feeds[i] = (Feed){runner->inputs.items[i].value, runner->inputs.items[i].tensor};
   for (size_t i = 0; i < runner->outputs.count; i++) fetches[i] = runner->outputs.items[i].value;
+  request->rotates_feeds = true;
   request->feeds = feeds;
   request->feed_count = runner->inputs.count;
   request->fetches = fetches;

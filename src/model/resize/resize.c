@@ -68,7 +68,8 @@ static bool follow_axis(Resizing *resizing) {
     if (probe->has_raised && resizing->change->may_raise && !probe->repairs.count) return true;
     if (probe->obstacle)
       return node_fail(probe->obstacle, STATUS_DECLINED, "%s: %s",
-                       probe->has_raised ? "it fails at twice the size" : "it cannot take another size",
+                       probe->has_raised ? "it fails at twice the size"
+                                         : "it cannot take another size",
                        probe->reason);
     unprobed = find_unprobed(resizing);
   } while (++resizing->probe_count < ORDINARY_SAMPLE_KINDS && unprobed);
