@@ -23,6 +23,7 @@ local rule, op, any_of, constant = graft.rule, graft.op, graft.any_of, graft.con
 
 local LONGEST_LAYER = 12
 local DEEPEST_MASK = 5
+local LARGEST_NORM_SCALE = 16 -- A scale up to this, with a shift after it, is taken for a norm.
 local MOST_REPEATS = 1 << 20
 
 -- The sizes between which weights keep their type's precision. No scale of at least `harmless`
@@ -309,19 +310,20 @@ local function new_biases(layer, scale, shift)
   return biases
 end
 
--- After a cast to a wider type, a scale may take the result to where the narrower one cannot go.
--- A norm does not, and nothing is lost if the result is soon cast back, as in mixed precision.
+-- After a cast from half, a scale may take the result to where half cannot go. A norm does not, and
+-- nothing is lost if the result is soon cast back, as in mixed precision.
 ---@param root graft.Node
 ---@param layer Layer
-local function stays_in_range(root, layer)
-  if RANGES[layer.dtype].largest < 2 * RANGES[layer.narrowest].largest or root.op:find "Norm" then
+---@param scale graft.Tensor
+local function stays_in_range(root, layer, scale)
+  if layer.narrowest ~= "half" or layer.dtype == "half" or root.op:find "Norm" then
     return true
   end
-  local node = root.sole_consumer
+  local node, largest = root.sole_consumer, 1
   if node and (node.op:find "^Add" or node.op == "Sub" or node.op == "BiasAdd") then
-    node = node.sole_consumer
+    node, largest = node.sole_consumer, LARGEST_NORM_SCALE
   end
-  return node ~= nil and node.op == "Cast" and node.dtype == layer.narrowest
+  return magnitude(scale) <= largest or node ~= nil and node.op == "Cast" and node.dtype == "half"
 end
 
 -- Makes the layer that ends at `m.x` compute x * scale + shift, and returns that.
@@ -334,7 +336,7 @@ local function absorb(m, layer, scale, shift)
   local needs_bias = shift and not layer.open_bias
   if needs_bias and not (format and layer.rank > 1) then
     return nil, "BiasAdd cannot reach the axis of the channels"
-  elseif scale and not stays_in_range(m.root, layer) then
+  elseif scale and not stays_in_range(m.root, layer, scale) then
     return nil, ("the scaled result might not fit %s"):format(layer.narrowest)
   end
   local biases = new_biases(layer, scale, shift)

@@ -84,6 +84,7 @@ local function tidy(graph, params)
   end
   must(graph, passes.fold_constants(growth))
   must(graph, passes.remove_identity)
+  must(graph, passes.remove_dropout { only_idle = true })
   must(graph, passes.simplify)
   must(graph, passes.fold_batch_norms(growth))
   if graph:has_trait("branch", "switch", "loop") then

@@ -48,8 +48,11 @@ local function remove_idle_nodes(graph)
   for _, body in ipairs(graph:bodies()) do
     local nodes = body.generic and {} or body:sorted_nodes()
     for i = #nodes, 1, -1 do
-      if nodes[i]:control_consumers()[1] and is_idle(nodes[i], acts) then
-        replace_with_wait(nodes[i])
+      local node = nodes[i]
+      if node.live and node:control_consumers()[1] and is_idle(node, acts) then
+        replace_with_wait(node)
+      elseif node.live and body.is_function then
+        body:remove_unused(node)
       end
     end
   end

@@ -71,8 +71,17 @@ local function noise_fits_x(m)
 end
 
 ---@param m graft.Match
-local function is_dropout(m)
-  if not scales_by_what_it_keeps(m) then
+local function keeps_everything(m)
+  local probability = formula(m.keep or m.rate, 0)
+  return not (probability.v or probability.is_inverse) and probability.b == (m.keep and 1 or 0)
+end
+
+---@param m graft.Match
+---@param values { only_idle: boolean }
+local function is_dropout(m, values)
+  if values.only_idle and not keeps_everything(m) then
+    return false, "it may drop elements"
+  elseif not scales_by_what_it_keeps(m) then
     return false, "the input is not divided by the probability of keeping it"
   end
   return noise_fits_x(m), "the mask is larger than the input"
@@ -99,7 +108,12 @@ end
 local is_kept = op.GreaterEqual { noise, "rate" }
 local mask = any_of { op.Floor { add { "keep", noise } }, op.Cast { is_kept } }
 
+local params = {
+  only_idle = { default = false, doc = "Only those whose rate is known to be 0." },
+}
+
 local dropout = graft.rule "dropout" {
+  params = params,
   match = any_of {
     -- The older forms: x / keep * mask, where mask = floor(keep + noise) or cast(noise >= rate)
     op.Mul { scaled "x", mask },
@@ -140,9 +154,12 @@ return graft.pass "remove_dropout" {
   doc = "Replaces each dropout with its input, as at inference. It knows the old and new "
     .. "forms of tf.nn.dropout, stateless dropout and Keras's Dropout layers.",
   keeps_shapes = true,
-  run = function(graph)
+  params = params,
+  run = function(graph, values)
     local sources = used_sources(graph)
-    graph:run(dropout)
+    if #sources > 0 then
+      graph:run(dropout, values)
+    end
     for _, node in ipairs(sources) do
       remove_source(node)
     end

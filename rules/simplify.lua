@@ -287,4 +287,18 @@ return {
     match = op.Transpose { op.Transpose { "x", constant():as "first" }, constant():as "second" },
     replace = composed,
   },
+
+  -- A TensorArray that cannot grow has the size that it was made with.
+  rule "fixed_array_size" {
+    match = op.TensorArraySizeV3 { "array", "flow" },
+    replace = function(m, body)
+      local array = m.array.node
+      if array.op ~= "TensorArrayV3" or array.attr.dynamic_size or not array:input(1).constant then
+        return nil, "the array may grow, or its size is not a constant"
+      end
+      local size = body:add(array:input(1).constant)
+      size:wait_for(m.flow)
+      return size
+    end,
+  },
 }

@@ -107,6 +107,13 @@ describe("weights", function()
     assert.is_nil(testing.run(passes.fold_batch_norms, scaled "float"):nodes "Mul"())
   end)
 
+  it("of half take on a norm behind a cast, but no scale that half could not hold", function()
+    local text = [[h = MatMul { input "half", tensor({ { 1, 2 } }, "half") }
+      return Relu { AddV2 { Mul { Cast { h, DstT = "float" }, %d }, 1 } }]]
+    assert.is_nil(testing.run(passes.fold_batch_norms, text:format(3)):nodes "Mul"())
+    assert.leaves_alone(passes.fold_batch_norms, text:format(1000))
+  end)
+
   it("leave a dropout its scale, so that it can still be removed", function()
     assert.rewrites({ passes.inference, passes.remove_dropout }, [[
       h = MatMul { input(), tensor { { 1.0, 2 } } }

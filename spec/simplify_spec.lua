@@ -1,5 +1,5 @@
 local graft = require "graft"
-require "graft.testing"
+local testing = require "graft.testing"
 
 local INPUTS = [[
   x = input("float", { -1, 3 }); y = input("float", { -1, 3 })
@@ -83,5 +83,15 @@ describe("simplify", function()
   it("works in functions", function()
     local text = "f = func({ 'float' }, function(v) return Tanh { %s } end)"
     assert.rewrites(graft.passes.simplify, text:format "Mul { v, 1 }", text:format "v")
+  end)
+end)
+
+describe("the size of a TensorArray", function()
+  it("is a constant unless the array may grow", function()
+    local text = [[array = TensorArrayV3 { 4, dtype = "float", dynamic_size = %s }
+      y = TensorArraySizeV3 { array, array:output(1) } return y]]
+    local size = testing.run(graft.passes.simplify, text:format(false)):node "y"
+    assert.equal(4, size.constant:item())
+    assert.leaves_alone(graft.passes.simplify, text:format(true))
   end)
 end)

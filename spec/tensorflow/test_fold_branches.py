@@ -131,6 +131,18 @@ class KnownConditions(unittest.TestCase):
                 with self.subTest(name, style=style), control_flow():
                     self.check(*case)
 
+    def test_a_dropout_goes_when_it_is_bound_to_keep_everything(self):
+        def make():
+            x, keep = placeholder([None]), placeholder([], name="keep")
+            older = x / keep * tf.floor(keep + tf.random.uniform(tf.shape(x)))
+            return v1.nn.dropout(older, rate=1 - keep)
+
+        for keep, masks in (1, 0), (0.5, 2):
+            graph = rewrite(
+                build(make), ["bind_input", "inference"], "-Dinput=keep", f"-Dvalue={keep}"
+            )
+            self.assertEqual(count_ops(graph)["RandomUniform"], masks)
+
     def test_a_merge_still_tells_which_input_it_took(self):
         def make():
             x, known = placeholder([]), tf.raw_ops.Switch(data=1.0, pred=False)
@@ -302,6 +314,7 @@ class Assertions(SurgeryTest):
             "branch": lambda f, x: tf.cond(x[0] > 0, lambda: f(x), lambda: x),
             "loop": loop,
             "call": lambda f, x: tf.function(f, autograph=False)(x),
+            "unused": lambda f, x: tf.function(lambda h: (f(h), -h)[1], autograph=False)(x),
         }
         for style, control_flow in STYLES.items():
             for name, place in places.items():
