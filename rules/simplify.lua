@@ -57,7 +57,7 @@ end
 -- The number of elements fixes one unknown size, but not two.
 ---@param m { x: graft.Value, c: graft.Node }
 local function has_shape_c(m)
-  local x, c = m.x.shape, m.c.constant
+  local x, c = m.x.shape, assert(m.c.constant)
   if not x or #x ~= c.size then
     return false, "the ranks may differ"
   end

@@ -227,7 +227,7 @@ class LossyWeights(NumericTest):
         weights = self.normal(400, 5)
         graph, _ = self.products([np.where(weights > 2, v, weights) for v in [np.nan, np.inf]])
         for step in "quantize_weights", "round_weights":
-            self.assertEqual(rewrite(graph, [step]).SerializeToString(), graph.SerializeToString())
+            self.assertEqual(rewrite(graph, [step]), graph)
 
     def test_the_layers_of_a_keras_model(self):
         layers = tf.keras.layers
@@ -266,16 +266,16 @@ class Gelu(NumericTest):
         def network(activation):
             dense = tf.keras.layers.Dense
             return tf.keras.Sequential(
-                [tf.keras.Input([8]), dense(16, activation), dense(4, activation)]
+                [tf.keras.Input([8], name="x"), dense(16, activation), dense(4, activation)]
             )
 
         exact, approximate = network("gelu"), network(lambda x: tf.nn.gelu(x, approximate=True))
         approximate.set_weights(exact.get_weights())
-        loaded, ops = rewrite_model(lambda path: exact.export(path, verbose=False), self.STEP)
-        self.assertEqual((ops["Erfc"], ops["Erf"]), (0, 0))
         x = self.normal(50, 8) * 3
-        assert_same(loaded.serve(x), approximate(x), 2e-6)
-        self.assertGreater(np.abs(loaded.serve(x) - exact(x)).max(), 1e-4)
+        y, ops = rewrite_model(lambda path: exact.export(path, verbose=False), self.STEP, x)
+        self.assertEqual((ops["Erfc"], ops["Erf"]), (0, 0))
+        assert_same(y, approximate(x), 2e-6)
+        self.assertGreater(np.abs(y - exact(x)).max(), 1e-4)
 
     def test_both_forms_stay_within_the_stated_error(self):
         def older(x):
