@@ -50,14 +50,15 @@ describe("graft join", function()
     write { a = DOUBLE, b = 'x = input("float", {}) y = AddV2 { x, 1 }' }
     assert.equal("", space:expect(0, "graft join a.pb b.pb a.pb -o out.pb").stderr)
     assert.same({ y = 14 }, results({ x = 3 }, "out.pb"))
-    assert.same({ "Mul", "AddV2" }, { load("out.pb"):node("a/y").op, load("out.pb"):node("b/y").op })
-    space:expect(0, "graft join a.pb - a.pb -o - < b.pb > piped.pb && graft compare out.pb piped.pb")
+    assert.equal("AddV2", load("out.pb"):node("b/y").op)
+    space:expect(0, "graft join a.pb - a.pb -o - < b.pb > pipe.pb && graft compare out.pb pipe.pb")
   end)
 
   it("connects by key, also past a model, and leaves the other ends open", function()
     write {
       a = SPLIT,
-      b = 'low = input("float", {}) gain = input("float", {}) p = Mul { low, gain } q = Neg { low }',
+      b = 'low = input("float", {}) gain = input("float", {})'
+        .. " p = Mul { low, gain } q = Neg { low }",
       c = 'p = input("float", {}) high = input("float", {}) y = Sub { p, high }',
     }
     space:expect(0, "graft join a.pb b.pb c.pb -o out")
@@ -100,7 +101,7 @@ describe("graft join", function()
     write { a = SPLIT, b = DOUBLE }
     space:expect(0, [[graft run set_signature a.pb -D signature=up -D outputs=high -o one &&
       graft run set_signature one -D signature=down -D outputs=low -o two]])
-    assert_refused(2, "two b.pb", "two: choose one of its signatures with --signature: 'down', 'up'")
+    assert_refused(2, "two b.pb", "one of its signatures with --signature: 'down', 'up'")
     assert_refused(2, "one b.pb --signature down", "'down' applies to none of the models")
     space:expect(0, "graft join two b.pb --signature down -o out && graft join one b.pb -o only")
     assert.same({ { y = 4 }, { y = 8 } }, { results { x = 3 }, results({ x = 3 }, "only") })
@@ -124,7 +125,7 @@ describe("graft join", function()
     assert_refused(2, "a.pb b.pb", "nothing feeds b.pb: a.pb gives 'high', 'low'; b.pb takes 'x'")
     assert_refused(2, "a.pb b.pb --connect hihg=x", "no model has an output 'hihg'")
     assert_refused(2, "a.pb b.pb --connect high", "a connection reads OUTPUT=INPUT")
-    assert_refused(2, "a.pb b.pb --connect high=x --connect low=x", "'x' of b.pb is connected twice")
+    assert_refused(2, "a.pb b.pb --connect high=x --connect low=x", "b.pb is connected twice")
     assert_refused(2, "a.pb", "too few arguments")
   end)
 

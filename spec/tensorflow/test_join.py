@@ -5,7 +5,16 @@ import unittest
 
 import numpy as np
 from checkout import graft
-from surgery import SurgeryTest, call_in_session, call_plain_graph, meta_graphs, old_control_flow, spec, tf, v1
+from surgery import (
+    SurgeryTest,
+    call_in_session,
+    call_plain_graph,
+    meta_graphs,
+    old_control_flow,
+    spec,
+    tf,
+    v1,
+)
 
 X = np.float32([[1, -2, 3], [0.5, 4, -1]])
 W = np.float32([[1, 0, 2], [-1, 1, 0], [0, 3, 1]])
@@ -77,8 +86,9 @@ class JoinTest(SurgeryTest):
         wanted = {"y": X @ W @ W.T @ W @ W.T}
         twice = self.join(once, once, to="twice")
         self.assert_serves(twice, {"x": X}, wanted)
-        for frozen in self.join(once, once, to="direct.pb"), self.graft(
-            "inference", twice, to="frozen.pb"
+        for frozen in (
+            self.join(once, once, to="direct.pb"),
+            self.graft("inference", twice, to="frozen.pb"),
         ):
             self.assert_results(call_plain_graph(frozen, {"x": X}, "y"), wanted)
 
