@@ -1,6 +1,7 @@
 // The command that chains models.
 #include "cli/heap.h"
 #include "cli/session.h"
+#include "cli/terminal.h"
 
 #include <stdlib.h>
 
@@ -28,7 +29,12 @@ static graft_status join_documents(graft_document **joined, const Session *sessi
 }
 
 // A GraphDef has no checkpoint and no assets beside it, so they go into the graph.
-static graft_status fit_destination(graft_document *joined) {
+static graft_status fit_destination(const Session *session, graft_document *joined,
+                                    const char *output) {
+  if (names_stdout(output) && !graft_destination_is_plain(joined))
+    return graft_fail(session->engine, GRAFT_USAGE,
+                      "only GraphDefs can be joined to standard output, which has no room for "
+                      "variables and assets; write a folder or a .pb file");
   if (!graft_destination_is_plain(joined)) return GRAFT_OK;
   graft_status status = graft_run(joined, "freeze_variables", NULL);
   return status == GRAFT_OK ? graft_run(joined, "prune", NULL) : status;
@@ -46,7 +52,7 @@ static ExitStatus join(Session *session) {
   graft_document *joined;
   graft_status status = join_documents(&joined, session);
   if (status == GRAFT_OK) status = session_aim_at_output(session, joined);
-  if (status == GRAFT_OK) status = fit_destination(joined);
+  if (status == GRAFT_OK) status = fit_destination(session, joined, output);
   if (status == GRAFT_OK) status = session_save(session, joined, output);
   graft_document_free(joined);
   return session_check(session, status);
