@@ -13,7 +13,7 @@ typedef struct {
 static void *allocate_from_heap(void *data, void *block, size_t old_size, size_t new_size) {
   (void)data;
   (void)old_size;
-  if (new_size) return realloc(block, new_size);
+  if (new_size) return block ? realloc(block, new_size) : malloc(new_size);
   free(block);
   return NULL;
 }

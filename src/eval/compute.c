@@ -4,14 +4,18 @@
 
 const Kernel kernel_none = {0};
 
-const Kernel *kernel_of(Str op) {
+const Kernel *kernel_in_row(uint32_t row) {
   static const Kernel *const kernels[] = {
       &kernel_none,
 #define FACT(op, traits, effect, shape, kernel) &kernel_##kernel,
 #include "ops/facts.inc"
 #undef FACT
   };
-  const Kernel *kernel = kernels[op_table_facts(op).row];
+  return kernels[row];
+}
+
+const Kernel *kernel_of(Str op) {
+  const Kernel *kernel = kernel_in_row(op_table_facts(op).row);
   return kernel->run ? kernel : NULL;
 }
 

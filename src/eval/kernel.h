@@ -34,6 +34,8 @@ struct Kernel {
 
 // NULL for an op that has none.
 const Kernel *kernel_of(Str op);
+// What the table of facts has for an OpFacts.row. Its `run` may be NULL.
+const Kernel *kernel_in_row(uint32_t row);
 // Checks the inputs and runs the kernel.
 bool run_kernel(Computation *computation, const Kernel *kernel, Arena *scratch);
 

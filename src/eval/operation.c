@@ -16,24 +16,18 @@ OPERATOR(no_op, "*", forward);
 OPERATOR(control_trigger, "", forward, ROLE_TRIGGER);
 
 const Operator *node_operator(const Node *node) {
-  static const Kernel *const kernels[] = {
-      &kernel_none,
-#define FACT(op, traits, effect, shape, kernel) &kernel_##kernel,
-#include "ops/facts.inc"
-#undef FACT
-  };
   if (!node->op->def) return node_call_target(node) ? kernel_call.variant : NULL;
   if (node->op->def->compute_function.run) return NULL;
   if (node_has_trait(node, TRAIT_FORWARDS) && !node_has_trait(node, TRAIT_CHECKS))
     return kernel_forward.variant;
-  const Kernel *kernel = kernels[node->op->facts.row];
+  const Kernel *kernel = kernel_in_row(node->op->facts.row);
   return kernel->run ? NULL : kernel->variant;
 }
 
 bool interpreter_can_run(const Node *node) {
   const OpDef *def = node->op->def;
   return node_operator(node) ||
-         (def && (def->compute_function.run || compute_needs(def->name) != NEEDS_KERNEL));
+         (def && (def->compute_function.run || kernel_in_row(node->op->facts.row)->run));
 }
 
 bool operation_raise_shape(Operation *operation, const char *what, Shape found, Shape wanted) {

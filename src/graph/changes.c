@@ -15,6 +15,13 @@ enum {
   IS_LISTED = 1 << 6,
 };
 
+// What a renamed or rewired node had before.
+typedef struct Former {
+  const Str *name;
+  Value *inputs; // The data inputs, then the control inputs.
+  size_t input_count;
+} Former;
+
 typedef struct {
   Graph *graph;
   Transaction transaction;
@@ -24,15 +31,8 @@ typedef struct {
   Map changed_functions;
   VEC(uint32_t) listed;  // The ids of the nodes that have marks.
   bool names_have_moved; // A node was added or renamed, so an edit may leave the text as it was.
-  Map old_names;         // From a renamed node's id to its Str.
-  Map old_inputs;        // From a rewired node's id to its Inputs.
+  Former **formers;      // By node id, if names have moved.
 } Count;
-
-// The data inputs, then the control inputs.
-typedef struct {
-  Value *items;
-  size_t count;
-} Inputs;
 
 static void mark(Count *count, uint32_t id, unsigned marks) {
   if (count->marks[id] || vec_push(count->graph->context, &count->listed, id))
@@ -48,38 +48,43 @@ static bool body_is_old(const Count *count, const Body *body) {
 }
 
 static Str old_name(const Count *count, const Node *node) {
-  const Str *name =
-      count->marks[node->id] & WAS_RENAMED ? map_get(&count->old_names, RAW_BYTES(node->id)) : NULL;
-  return name ? *name : node->name;
+  const Former *former = count->formers[node->id];
+  return former && former->name ? *former->name : node->name;
 }
 
-static Inputs *old_inputs(Count *count, const Node *node) {
-  MapEntry *entry = map_entry(count->graph->context, &count->old_inputs, RAW_BYTES(node->id));
-  if (!entry || entry->pointer) return entry ? entry->pointer : NULL;
+// For a node that has been marked. NULL on failure.
+static Former *former_of(Count *count, const Node *node) {
+  Former **former = &count->formers[node->id];
+  if (!*former && !failed(count->graph->context)) *former = ARENA_NEW(&count->scratch, Former, 1);
+  return *former;
+}
+
+static bool copy_inputs(Count *count, Former *former, const Node *node) {
   // Room for edges is never given back, so this is as many as the node has ever had.
   size_t room = edits_if_any(node) ? node->edits->edge_capacity : 0;
   if (room < node_edge_count(node)) room = node_edge_count(node);
-  Inputs *inputs = ARENA_NEW(&count->scratch, Inputs, 1);
-  Value *items = ARENA_NEW(&count->scratch, Value, room);
-  if (!inputs || !items) return NULL;
-  *inputs = (Inputs){items, node_edge_count(node)};
-  for (size_t i = 0; i < inputs->count; i++) items[i] = edge_value(&node->inputs[i]);
-  return entry->pointer = inputs;
+  former->inputs = ARENA_NEW(&count->scratch, Value, room + 1);
+  former->input_count = node_edge_count(node);
+  for (size_t i = 0; former->inputs && i < former->input_count; i++)
+    former->inputs[i] = edge_value(&node->inputs[i]);
+  return former->inputs != NULL;
 }
 
 static void take_back_edge(Count *count, const Edit *edit) {
-  Inputs *inputs = old_inputs(count, edit_node(count->graph, edit));
-  if (!inputs) return;
+  const Node *node = edit_node(count->graph, edit);
+  Former *former = former_of(count, node);
+  if (!former || (!former->inputs && !copy_inputs(count, former, node))) return;
   if (edit->kind == EDIT_PUSH_EDGE)
-    inputs->count--;
+    former->input_count--;
   else
-    inputs->items[edit->kind == EDIT_POP_EDGE ? inputs->count++ : edit->index] =
+    former->inputs[edit->kind == EDIT_POP_EDGE ? former->input_count++ : edit->index] =
         (Value){edit->old, edit->old_port};
 }
 
 static void take_back_name(Count *count, const Edit *edit) {
   const Node *node = edit_node(count->graph, edit);
-  map_put(count->graph->context, &count->old_names, RAW_BYTES(node->id), edit_saved_bytes(edit));
+  Former *former = former_of(count, node);
+  if (former) former->name = edit_saved_bytes(edit);
   mark(count, node->id, WAS_RENAMED);
   EACH_USE (use, node)
     if (!(use->consumer->flags & NODE_ANCHOR))
@@ -116,12 +121,12 @@ static void note_edit(Count *count, const Edit *edit) {
 }
 
 static bool has_same_inputs(const Count *count, const Node *before, const Node *after) {
-  const Inputs *inputs = count->marks[before->id] & WAS_REWIRED
-                             ? map_get(&count->old_inputs, RAW_BYTES(before->id))
-                             : NULL;
-  if ((inputs ? inputs->count : node_edge_count(before)) != node_edge_count(after)) return false;
+  const Former *former = count->formers[before->id];
+  bool is_rewired = former && former->inputs;
+  if ((is_rewired ? former->input_count : node_edge_count(before)) != node_edge_count(after))
+    return false;
   for (uint32_t i = 0; i < node_edge_count(after); i++) {
-    Value was = inputs ? inputs->items[i] : edge_value(&before->inputs[i]);
+    Value was = is_rewired ? former->inputs[i] : edge_value(&before->inputs[i]);
     if (was.port != after->inputs[i].port ||
         !str_equal(old_name(count, was.node), after->inputs[i].producer->name))
       return false;
@@ -197,15 +202,20 @@ static Changes count_changes(Graph *graph, Transaction transaction) {
                  .names_have_moved = graph->node_count > transaction.node_count};
   for (size_t i = transaction.edit_count; i < journal->edits.count && !count.names_have_moved; i++)
     count.names_have_moved = journal->edits.items[i].kind == EDIT_RENAME;
+  if (count.names_have_moved && !vec_extend(context, &journal->formers, graph->node_count + 1))
+    return (Changes){0};
+  count.formers = journal->formers.items;
   for (size_t i = journal->edits.count; i-- > transaction.edit_count && !failed(context);)
     note_edit(&count, &journal->edits.items[i]);
   if (!failed(context)) count_nodes(&count);
 
-  while (count.listed.count) count.marks[vec_pop(&count.listed)] = 0;
+  while (count.listed.count) {
+    uint32_t id = vec_pop(&count.listed);
+    count.marks[id] = 0;
+    if (count.names_have_moved) count.formers[id] = NULL;
+  }
   vec_free(context, &count.listed);
   map_free(context, &count.changed_functions);
-  map_free(context, &count.old_names);
-  map_free(context, &count.old_inputs);
   arena_free(&count.scratch);
   return count.changes;
 }

@@ -36,6 +36,7 @@ void graph_free(Graph *graph) {
   if (graph->journal) {
     journal_clear(graph);
     vec_free(context, &graph->journal->counted);
+    vec_free(context, &graph->journal->formers);
   }
   for (size_t i = 0; i < graph->bodies.count; i++) body_free(context, graph->bodies.items[i]);
   Map *maps[] = {&graph->ops,       &graph->functions, &graph->function_counters,

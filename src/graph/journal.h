@@ -48,7 +48,9 @@ typedef struct {
 typedef struct Journal {
   VEC(Edit) edits;
   VEC(Suspect) suspects;
-  VEC(uint8_t) counted;  // By node id, for graph_changes. All zero between calls.
+  // These two are by node id, for graph_changes, and all zero between its calls.
+  VEC(uint8_t) counted;
+  VEC(struct Former *) formers;
   NodeList doubted;      // See doubt_shapes. An undo leaves a node here, which costs only time.
   VEC(bool) is_in_doubt; // By node id.
   Tally last_tally;

@@ -76,7 +76,8 @@ static bool is_scalar_constant(const Node *node) {
 static Value shape_source(Value value) {
   const Node *node = value.node;
   if (value.port != 0 || is_in_doubt(node)) return (Value){0};
-  if (node->input_count == 1 && node_has_trait(node, TRAIT_FORWARDS)) return node_input(node, 0);
+  if (node->input_count == 1 && node_has_trait(node, TRAIT_FORWARDS | TRAIT_COPIES))
+    return node_input(node, 0);
   // Integers may be read as a shape further on, so their own shape settles nothing.
   if (!node_has_trait(node, TRAIT_ELEMENTWISE) || node->input_count > 2 ||
       dtype_is_index(value_dtype(value)))
