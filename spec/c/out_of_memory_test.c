@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 
+// Verification repeats itself for each sample, so past so many allocations ever fewer are failed.
+enum { DENSE_FAILURES = 40 };
+
 typedef struct {
   size_t in_use;
   long until_failure; // Negative once the failure has happened.
@@ -140,6 +143,40 @@ static graft_status compare(Trial *trial, graft_buffer *result) {
   return status;
 }
 
+// One rule edits in place and one is wrong but for what lies upstream, so every path is taken.
+static graft_status verify_firings(Trial *trial, graft_buffer *result) {
+  static const char rules[] = "local graft = require 'graft' local op = graft.op return {"
+                              "graft.rule 'abs' { match = op.Relu { 'x' }, insert_after = "
+                              "function(m) return op.Abs { m.root } end },"
+                              "graft.rule 'drop' { match = op.Abs { 'x' }, replace = function(m) "
+                              "m.root.op = 'Snapshot' end } }";
+  graft_document *document = load_whole(trial);
+  graft_plan *plan;
+  graft_step step = {"rules.lua", {rules, sizeof rules - 1}};
+  if (graft_plan_new(&plan, trial->engine, &step, 1, NULL)) abort();
+  trial->heap.is_armed = true;
+  graft_status status = graft_plan_run(plan, document, 0);
+  if (status == GRAFT_OK) status = graft_plan_summary(result, plan, GRAFT_JSON);
+  trial->heap.is_armed = false;
+  if (status == GRAFT_OK) CHECK(strstr(result->data, "upstream"));
+  graft_plan_free(plan);
+  graft_document_free(document);
+  return status;
+}
+
+static graft_status verify_rule(Trial *trial, graft_buffer *result) {
+  static const char rule[] =
+      "local graft = require 'graft' "
+      "return graft.rule 'drop' { match = graft.op.Tanh { 'x' }, replace = 'x' }";
+  bool has_failed;
+  trial->heap.is_armed = true;
+  graft_status status =
+      graft_verify(result, &has_failed, trial->engine,
+                   &(graft_step){"rule.lua", {rule, sizeof rule - 1}}, 1, NULL, 0);
+  CHECK(has_failed == (status == GRAFT_OK));
+  return status;
+}
+
 // Returns whether the failure happened.
 static bool fail_one(Trial *trial, Work work, graft_buffer expected, long allowed) {
   graft_buffer result = {0};
@@ -168,7 +205,8 @@ static void starve(const StandardStep *step, Work work) {
   for (int round = 0; round < 2 && expected.data; round++) {
     trial.heap.stays_spent = round;
     long allowed = 0;
-    while (fail_one(&trial, work, expected, allowed)) allowed++;
+    while (fail_one(&trial, work, expected, allowed))
+      allowed += 1 + (work == verify_firings || work == verify_rule ? allowed / DENSE_FAILURES : 0);
     CHECK(allowed > 0);
   }
   graft_buffer_free(trial.engine, &expected);
@@ -207,6 +245,10 @@ int main(int count, char **words) {
   if (!only || strcmp(only, "eval") == 0) {
     starve(&(StandardStep){"eval", "old_control_flow.pb", {NULL}}, evaluate);
     starve(&(StandardStep){"compare", "model", {NULL}}, compare);
+  }
+  if (!only || strcmp(only, "verify") == 0) {
+    starve(&(StandardStep){"run", "model", {NULL}}, verify_firings);
+    starve(&(StandardStep){"verify", "model", {NULL}}, verify_rule);
   }
   for (size_t i = 0; i < STANDARD_STEP_COUNT; i++)
     if (!only || strcmp(only, standard_steps[i].step) == 0) starve(&standard_steps[i], rewrite);

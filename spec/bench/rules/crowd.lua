@@ -18,6 +18,10 @@ return function(idle)
   end
   rules[idle + 1] = rule "negated_twice" { match = op.Neg { op.Neg { "x" } }, replace = "x" }
   rules[idle + 2] = rule "identity" { match = op.Identity { "x" }, replace = "x" }
-  rules[idle + 3] = rule "softsign" { match = op.Tanh { "x" }, replace = op.Softsign { "x" } }
+  rules[idle + 3] = rule "softsign" {
+    match = op.Tanh { "x" },
+    replace = op.Softsign { "x" },
+    changes_values = true,
+  }
   return rules
 end
