@@ -135,9 +135,19 @@ describe("auto_shard", function()
     assert.equal("true", only(graph, "ParallelMapDatasetV2").attr.deterministic)
   end)
 
+  it("keeps shuffles with equal seeds alike above a zip, and only there", function()
+    local function seeds_are_equal(join)
+      local text = "range():shuffle(5):named('a'):%s(range():shuffle(5):named 'b'):skip(1)"
+      local _, graph = shard(text:format(join), { seed = 7 })
+      return number(graph:node "a", "seed2") == number(graph:node "b", "seed2")
+    end
+    assert.same({ true, false }, { seeds_are_equal "zip", seeds_are_equal "concatenate" })
+  end)
+
   it("takes the user's word for an order", function()
-    assert.equal("Range Shuffle Take Shard", (shard("range():shuffle(7):take(9)", { policy = "DATA" })))
-    assert.equal("TensorSlice Take Shard", (shard("slices { 3, 1, 2, 4 }:take(3)", { same_order = true })))
+    local shuffled = shard("range():shuffle(7):take(9)", { policy = "DATA" })
+    local unsorted = shard("slices { 3, 1, 2, 4 }:take(3)", { same_order = true })
+    assert.same({ "Range Shuffle Take Shard", "TensorSlice Take Shard" }, { shuffled, unsorted })
   end)
 
   it("declines a second time, even for another number of workers", function()
@@ -198,7 +208,8 @@ describe("auto_shard", function()
       shard("files(7):flat_map(custom):take(9)", nil, prelude)
     end, "SpecReaderDataset")
     graft.declare_dataset("SpecReaderDataset", { reader = true })
-    assert.matches('"policy":"FILE"', select(3, shard("files(7):flat_map(custom)", nil, prelude)).fact)
+    local said = select(3, shard("files(7):flat_map(custom)", nil, prelude))
+    assert.matches('"policy":"FILE"', said.fact)
   end)
 
   for message, params in pairs {

@@ -38,7 +38,10 @@ describe("make_deterministic", function()
     { "range():map(noisy, 2):prefetch(1):take(9):repeats(2)", "Range Map Take Repeat Options" },
     { "range():map(negate, 2):prefetch(1):map(stateful)", "Range Map Map Options" },
     { "range()" .. map_and_batch "stateful" .. ":prefetch(1)", "Range Map Batch Options" },
-    { "range():map(stateful):add('ParallelBatchDataset', { 4, 2, false })", "Range Map Batch Options" },
+    {
+      "range():map(stateful):add('ParallelBatchDataset', { 4, 2, false })",
+      "Range Map Batch Options",
+    },
     {
       "range():map(stateful):add('ParallelFilterDataset', { 2, predicate = small })",
       "Range Map Filter Options",

@@ -79,7 +79,11 @@ class WorkersApart(ShardingCase):
 
         self.check(lambda: Dataset.from_tensor_slices(ragged()))
         self.check(lambda: Dataset.from_tensor_slices(ragged().to_sparse()).map(tf.sparse.to_dense))
-        self.check(lambda: Dataset.from_tensor_slices({"a": permuted().astype(str)}).map(lambda row: number(row["a"])))
+        self.check(
+            lambda: Dataset.from_tensor_slices({"a": permuted().astype(str)}).map(
+                lambda row: number(row["a"])
+            )
+        )
         self.check(lambda: tf.data.experimental.from_list(list(permuted(9))), 9)
         self.check(lambda: Dataset.from_tensors(permuted()).unbatch().batch(4))
         self.check(lambda: Dataset.from_tensor_slices(permuted()).shuffle(9).batch(6, True))
@@ -141,7 +145,9 @@ class WorkersApart(ShardingCase):
 
     def test_a_pinned_order_survives_a_peek(self):
         def build():
-            return Dataset.from_tensor_slices(permuted()).shuffle(60).enumerate().map(lambda _, k: k)
+            return (
+                Dataset.from_tensor_slices(permuted()).shuffle(60).enumerate().map(lambda _, k: k)
+            )
 
         self.check(build, seed=3)
 

@@ -9,7 +9,11 @@ from sharding import restore, serialize
 RANDOM = np.random.default_rng(0)
 IMAGES = RANDOM.normal(size=(7, 4, 2, 3)).astype("f4")
 WEIGHTS = RANDOM.normal(size=(200, 3)).astype("f4")
-WHOLE, SPLIT, UNCHANGED = "TensorSlice Batch Map", "TensorSlice Map Batch Map", "TensorSlice Map Batch"
+WHOLE, SPLIT, UNCHANGED = (
+    "TensorSlice Batch Map",
+    "TensorSlice Map Batch Map",
+    "TensorSlice Map Batch",
+)
 
 
 def rows():

@@ -211,7 +211,8 @@ static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
   if (!graph_check_has_datasets(graph)) return false;
   if (!graph_has_stage(graph, STAGE_BATCH)) return true;
-  Job job = {graph, .arena = {.context = context}, .effects = {.graph = graph}, .first_new_id = graph->node_count};
+  Job job = {graph, .arena = {.context = context}, .effects = {.graph = graph},
+             .first_new_id = graph->node_count};
   find_batches(&job);
   // A table may as well be read once for a batch, unless the pipeline changes it.
   bool writes = some_function_has_effect(&job.effects, EFFECT_WRITES_STATE | EFFECT_UNKNOWN);

@@ -93,7 +93,7 @@ static bool keeps_places(const Plan *plan, const Stage *stage) {
 static const bool *find_savings(const Plan *plan) {
   Pipeline *pipeline = plan->pipeline;
   bool *saves = ARENA_NEW(&pipeline->arena, bool, pipeline->order.count);
-  EACH_STAGE(stage, pipeline) {
+  EACH_STAGE (stage, pipeline) {
     if (!stage_is_in_main(stage) || !keeps_places(plan, stage)) continue;
     saves[stage->position] = stage->function || stage_has(stage, DATASET_PARALLEL);
     EACH_INPUT (index, stage) saves[stage->position] |= saves[stage_input(stage, index)->position];
@@ -190,7 +190,7 @@ static void cut_splits(Sharding *sharding) {
 static void fill_in_hints(Sharding *sharding) {
   Pipeline *pipeline = &sharding->pipeline;
   Graph *graph = pipeline->graph;
-  EACH_STAGE(stage, pipeline) {
+  EACH_STAGE (stage, pipeline) {
     if (!stage_is_hint(pipeline, stage)) continue;
     Place place = {stage->node, 0};
     stage_set_input(graph, stage->node, "num_shards",

@@ -60,7 +60,7 @@ void fingerprint_op(Fingerprint *fingerprint, Pipeline *pipeline, const Stage *s
 void fingerprint_plan(Fingerprint *fingerprint, const Plan *plan) {
   Pipeline *pipeline = plan->pipeline;
   fingerprint->parts[PART_STAGES] = hash_pair((uint64_t)plan->worker_count, plan->policy);
-  EACH_STAGE(stage, pipeline) {
+  EACH_STAGE (stage, pipeline) {
     if (!stage_is_dataset(stage)) continue;
     FingerprintPart part = stage->op.kind == STAGE_RANGE ? PART_RECORDS : PART_STAGES;
     fingerprint->parts[part] += stage_hash(pipeline, stage);

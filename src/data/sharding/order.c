@@ -147,7 +147,7 @@ static void settle_random(Settler *settler, const Stage *stage, unsigned flags) 
     decline(settler, stage, "it decides a split, which another seed would move",
             "give it the same seed on every worker, and set same_order=true");
   } else if (!decides_split && sharding->params[SHARD_SEED].is_set) {
-    pinner_pin(&settler->pinner, stage);
+    pinner_pin(&settler->pinner, stage, flags & ZIPPED);
     vec_push(settler->pipeline->context, &sharding->pinned, stage->node);
     if (varies && (flags & SELECTED) && !sharding_trusts_order(sharding))
       graph_warn(settler->pipeline->graph, stage->node,
@@ -192,10 +192,11 @@ bool order_settle(Sharding *sharding, Fingerprint *fingerprint) {
   for (size_t i = 0; i < sharding->plan.splits.count; i++)
     check_known(&settler, sharding->plan.splits.items[i].route->stage);
   // What no seed can mend is named first.
-  EACH_STAGE(stage, pipeline)
-  if (settler.paths[stage->position].flags && stage_is_dataset(stage)) check_stage(&settler, stage);
-  EACH_STAGE_BACKWARD(stage, pipeline)
-  if (settler.paths[stage->position].flags) settle(&settler, stage);
+  EACH_STAGE (stage, pipeline)
+    if (settler.paths[stage->position].flags && stage_is_dataset(stage))
+      check_stage(&settler, stage);
+  EACH_STAGE_BACKWARD (stage, pipeline)
+    if (settler.paths[stage->position].flags) settle(&settler, stage);
   pinner_free(&settler.pinner);
   return !failed(pipeline->context);
 }

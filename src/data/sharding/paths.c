@@ -21,8 +21,8 @@ static void start_at_splits(Path *paths, const Plan *plan) {
     extend(paths, split->inner->stage, path);
     if (!split->table) extend(paths, split->origin->stage, (Path){.flags = OPENED});
   }
-  EACH_STAGE(stage, pipeline)
-  if (stage_is_hint(pipeline, stage)) extend(paths, stage_above(stage), (Path){0});
+  EACH_STAGE (stage, pipeline)
+    if (stage_is_hint(pipeline, stage)) extend(paths, stage_above(stage), (Path){0});
 }
 
 static bool keeps_rows_apart(const Stage *stage) {
@@ -52,6 +52,7 @@ static Path path_through(Pipeline *pipeline, const Stage *stage, Path path) {
     path.flags |= UNPACKED;
   if ((path.flags & UNBATCHED) && !keeps_rows_apart(stage)) path.flags &= ~(unsigned)UNBATCHED;
   if (kind == STAGE_UNBATCH) path.flags |= UNBATCHED;
+  if (kind == STAGE_ZIP) path.flags |= ZIPPED;
   if (stage->opens_files) path.flags |= OPENED;
   if (stage->zips_constants) path.flags |= NOT_A_TABLE;
   if (stage_is_dataset(stage)) path.flags &= ~(unsigned)LISTED;
@@ -81,7 +82,7 @@ const Path *paths_find(const Plan *plan) {
   Pipeline *pipeline = plan->pipeline;
   Path *paths = ARENA_NEW(&pipeline->arena, Path, pipeline->order.count);
   if (paths) start_at_splits(paths, plan);
-  EACH_STAGE_BACKWARD(stage, pipeline)
-  if (paths[stage->position].flags) pass_upstream(pipeline, paths, stage);
+  EACH_STAGE_BACKWARD (stage, pipeline)
+    if (paths[stage->position].flags) pass_upstream(pipeline, paths, stage);
   return failed(pipeline->context) ? NULL : paths;
 }

@@ -16,6 +16,7 @@ enum {
   NOT_A_TABLE = 1 << 9, // Its constants are no records, or are part of a zip's.
   FILTERED = 1 << 10,   // A filter lies below.
   DECIDES = 1 << 11,    // Its values may decide which elements there are.
+  ZIPPED = 1 << 12,
 };
 
 typedef struct {

@@ -38,7 +38,7 @@ static void add_suffix(const Plan *plan, Node *node) {
 
 bool resources_detach(const Plan *plan) {
   Graph *graph = plan->pipeline->graph;
-  EACH_STAGE(stage, plan->pipeline) {
+  EACH_STAGE (stage, plan->pipeline) {
     Node *node = stage->node;
     if (!stage_is_dataset(stage)) continue;
     if (stage_has(stage, DATASET_STORES)) add_suffix(plan, node);

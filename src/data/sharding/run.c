@@ -57,7 +57,7 @@ static const char *earlier_sharding(Sharding *sharding, const Stage *stage) {
 }
 
 static bool check_not_sharded(Sharding *sharding) {
-  EACH_STAGE_BACKWARD(stage, &sharding->pipeline) {
+  EACH_STAGE_BACKWARD (stage, &sharding->pipeline) {
     const char *reason = stage_is_dataset(stage) ? earlier_sharding(sharding, stage) : NULL;
     if (reason) node_fail(stage->node, STATUS_DECLINED, "%s", reason);
   }
@@ -66,8 +66,9 @@ static bool check_not_sharded(Sharding *sharding) {
 
 // The workers cannot agree on such an order. DATA then splits above it, rather than lose records.
 static bool has_unseeded_stage(Sharding *sharding) {
-  EACH_STAGE(stage, &sharding->pipeline)
-  if (stage_has(stage, DATASET_RANDOM) && !stage_is_seeded(&sharding->pipeline, stage)) return true;
+  EACH_STAGE (stage, &sharding->pipeline)
+    if (stage_has(stage, DATASET_RANDOM) && !stage_is_seeded(&sharding->pipeline, stage))
+      return true;
   return false;
 }
 

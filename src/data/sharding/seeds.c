@@ -42,19 +42,20 @@ static Str stream_key(Pipeline *pipeline, const Stage *stage) {
   return handle.content.size ? handle.content : handle.bytes;
 }
 
-static int64_t pick_stream(Pinner *pinner, const Stage *stage) {
-  Str key = stream_key(pinner->pipeline, stage);
+// Workers may differ in which of their seeds are equal, so only a zip may depend on that.
+static int64_t pick_stream(Pinner *pinner, const Stage *stage, bool is_zipped) {
+  int64_t own = ++pinner->stream_count;
+  Str key = is_zipped ? stream_key(pinner->pipeline, stage) : (Str){0};
   MapEntry *stream = key.size ? map_entry(pinner->pipeline->context, &pinner->streams, key) : NULL;
-  if (!stream) return ++pinner->stream_count;
-  if (!stream->number) stream->number = ++pinner->stream_count;
-  return stream->number;
+  if (stream && !stream->number) stream->number = own;
+  return stream ? stream->number : own;
 }
 
-bool pinner_pin(Pinner *pinner, const Stage *stage) {
+bool pinner_pin(Pinner *pinner, const Stage *stage, bool is_zipped) {
   Graph *graph = pinner->pipeline->graph;
   Node *node = stage->node;
   Value seed = constant_add_int(graph, node, DT_INT64, pinner->seed);
-  Value seed2 = constant_add_int(graph, node, DT_INT64, pick_stream(pinner, stage));
+  Value seed2 = constant_add_int(graph, node, DT_INT64, pick_stream(pinner, stage, is_zipped));
   if (node_is(node, "ShuffleDatasetV2") && node->input_count == 3) {
     node_set_op(graph, node, STR("ShuffleDataset"));
     node_set_inputs(graph, node, (Value[]){node_input(node, 0), node_input(node, 1), seed, seed2},

@@ -16,6 +16,7 @@ typedef struct {
   Map streams; // From what made stages draw alike to the second seed that they now share.
 } Pinner;
 
-// Replaces the stage's seeds. Declines if it has none to replace.
-bool pinner_pin(Pinner *pinner, const Stage *stage);
+// Replaces the stage's seeds. Declines if it has none to replace. Above a zip, stages that drew
+// alike still do, so that their elements stay paired.
+bool pinner_pin(Pinner *pinner, const Stage *stage, bool is_zipped);
 void pinner_free(Pinner *pinner);

@@ -163,11 +163,11 @@ bool pipeline_open(Pipeline *pipeline, Graph *graph) {
   if (!check_stages(pipeline)) return false;
   // Whether state matters to a stage depends on what later stages write, so this takes a second
   // walk.
-  EACH_STAGE(stage, pipeline)
-  if (stage_is_dataset(stage)) {
-    hazards_study(pipeline, stage);
-    indexing_study(pipeline, stage);
-  }
+  EACH_STAGE (stage, pipeline)
+    if (stage_is_dataset(stage)) {
+      hazards_study(pipeline, stage);
+      indexing_study(pipeline, stage);
+    }
   return !failed(graph->context);
 }
 

@@ -130,7 +130,8 @@ static Value extended(const Copier *copier, Value settings, int64_t first, bool 
   size_t count = 0, width = shape.rank == 2 ? 2 : 1;
   const int64_t *known = value_known_ints(settings, &count);
   int64_t items[MOST_AXES + 2] = {first, first};
-  for (size_t i = 0; known && i < count; i++) items[width + i] = are_axes ? moved_axis(known[i]) : known[i];
+  for (size_t i = 0; known && i < count; i++)
+    items[width + i] = are_axes ? moved_axis(known[i]) : known[i];
   int64_t dims[] = {(int64_t)(count / width) + 1, 2};
   return add_ints(copier, value_dtype(settings), (Shape){(int)width, dims}, items);
 }
@@ -150,8 +151,7 @@ static Value input_for(Copier *copier, const Node *node, BatchedForm form, size_
     return index == axes.input ? moved_axes(copier, input) : copied(copier, input);
   default: break;
   }
-  if (index == 0 && form == FORM_ROWS)
-    return join_rows(copier, copied(copier, input), own);
+  if (index == 0 && form == FORM_ROWS) return join_rows(copier, copied(copier, input), own);
   switch (index ? form : FORM_SAME) {
   case FORM_GATHER: return index == 2 ? moved_axes(copier, input) : copied(copier, input);
   case FORM_PAD: return index == 1 ? extended(copier, input, 0, false) : copied(copier, input);

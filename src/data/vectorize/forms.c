@@ -93,7 +93,8 @@ static BatchedForm form_by_first_input(const Node *node) {
   // With several rows, a setting might be given for each.
   if (node_has_trait(node, TRAIT_PER_ROW))
     return shape.rank == 0 ? FORM_SAME : form_if(has_rows && shape.dims[0] == 1, FORM_ROWS);
-  if (node_is(node, "MatMul")) return form_if(has_rows && !node_bool(node, "transpose_a"), FORM_ROWS);
+  if (node_is(node, "MatMul"))
+    return form_if(has_rows && !node_bool(node, "transpose_a"), FORM_ROWS);
   if (node_has_trait(node, TRAIT_PADS)) return form_if(has_known_settings(node, 2), FORM_PAD);
   if (node_is(node, "BroadcastTo")) return FORM_FILL;
   if (node_is(node, "EnsureShape")) return FORM_CHECK_SHAPE;

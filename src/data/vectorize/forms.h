@@ -15,7 +15,7 @@ typedef enum {
   FORM_FILL,      // Its one operand is broadcast to the shape of the result.
   FORM_RESHAPE,
   FORM_ROWS, // It treats each row alone, so it can take those of all the elements.
-  FORM_AXES,    // The axes that it names move up by one.
+  FORM_AXES, // The axes that it names move up by one.
   FORM_GATHER,
   FORM_CHECK_SHAPE,
   // These have a setting for each axis, and get one more.
