@@ -523,7 +523,8 @@ end
 local sink = graft.pass "sink_into_layers" {
   keeps_shapes = true,
   run = function(graph)
-    if graph:has_trait("switch", "enter", "branch", "loop", "call") then
+    local has_layers = graph:has_trait("convolution", "product")
+    if has_layers and graph:has_trait("switch", "enter", "branch", "loop", "call") then
       sink_constants(graph, function(sinker)
         for _, linear in ipairs(steps.nodes_with(graph, "convolution", "product")) do
           for _, operand in ipairs(LINEAR[linear.op] and foldable_operands(linear, sinker) or {}) do

@@ -25,7 +25,7 @@ end
 ---@param acts table<graft.Body, boolean>
 local function is_idle(node, acts)
   local source = node:input(1)
-  if not source or node:consumers()[1] or node.kept or node.may_be_output then
+  if not (source and node.sound) or node:consumers()[1] or node.kept or node.may_be_output then
     return false
   end
   for _, callee in ipairs(node:callees()) do
@@ -65,8 +65,10 @@ return graft.pass "remove_assertions" {
   run = function(graph)
     local earlier_uses, is_changed = calls.count_uses(graph), false
     for assertion in graph:nodes "Assert" do
-      replace_with_wait(assertion)
-      is_changed = true
+      if assertion.sound and not assertion:consumers()[1] then
+        replace_with_wait(assertion)
+        is_changed = true
+      end
     end
     if is_changed then
       local drop_waits = passes.remove_control_dependencies { keep_errors = false }

@@ -6,6 +6,7 @@ local steps = require "support.steps"
 local op = graft.op
 
 local MOST_STEPS = 4
+local TAKERS = graft.ops_with("switch", "enter", "reads_variable", "writes_variable")
 
 -- What each op that passes a variable on or reads it becomes for a plain value.
 local FOR_VALUES = {
@@ -80,12 +81,13 @@ end
 ---@return Use[]
 local function broken_uses(graph)
   local uses, is_listed, sides = {}, {}, sides_of_branches(graph)
-  local candidates = steps.nodes_with(graph, "switch", "enter", "reads_variable", "writes_variable")
-  for _, node in ipairs(candidates) do
-    local source = node:input(1)
-    if source and is_frozen(source) and needs_variable(node) then
-      uses[#uses + 1] = { node = node, variable = source.node, is_in_branch = sides[node.body] }
-      is_listed[node] = true
+  for _, name in ipairs(TAKERS) do
+    for node in graph:nodes(name) do
+      local source = node:input(1)
+      if source and is_frozen(source) and needs_variable(node) then
+        uses[#uses + 1] = { node = node, variable = source.node, is_in_branch = sides[node.body] }
+        is_listed[node] = true
+      end
     end
   end
   for _, use in ipairs(uses) do

@@ -111,6 +111,13 @@ describe("fold_branches", function()
     ]])
   end)
 
+  it("leaves a branch that is not sound", function()
+    local text = testing.graph(SIDES .. "y = branch(false)"):serialize "text"
+    local graph = graft.parse((text:gsub('func {%s*name: "down"', 'func { name: "absent"')))
+    assert.is_false(graph:node("y").sound)
+    assert.equal("StatelessIf", testing.run(passes.fold_branches, graph):node("y").op)
+  end)
+
   it("keeps a name on the side that is never taken", function()
     local graph = testing.run(passes.fold_branches, [[
       s = Switch { input(), false } never = Log { s:output(1) } y = Merge { Exp { s }, never }

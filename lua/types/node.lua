@@ -35,6 +35,7 @@ function Value:consumers() end
 ---@field has_effects boolean It is stateful, communicates or is marked do-not-optimize.
 ---@field commutative boolean
 ---@field disposable boolean It has neither uses nor effects.
+---@field sound boolean It has the inputs, attributes and functions that its op asks for.
 ---@field sole_consumer? graft.Node The only node that uses its values, unless one is an output too.
 ---@field output_count? integer
 local Node = {}

@@ -70,11 +70,12 @@ end
 ---@field of table<graft.Body, graft.Node[]?> The nodes that name each function.
 ---@field positions table<graft.Node, integer?> Of each argument, from 1.
 ---@field is_invariant table<graft.Body, boolean[]> Whether each argument is given back as it is.
+---@field is_sound table<graft.Node, boolean> Remembered, as it costs as much as a caller is wide.
 
 ---@param graph graft.Graph
 ---@return graft.Callers
 function calls.callers(graph)
-  local callers, functions = { of = {}, positions = {}, is_invariant = {} }, graph:functions()
+  local callers, functions = { of = {}, positions = {}, is_invariant = {}, is_sound = {} }, graph:functions()
   for _, body in ipairs(functions) do
     local results, is_invariant = body:results(), {}
     for i, argument in ipairs(body:arguments()) do
@@ -111,9 +112,10 @@ function calls.passed_values(callers, argument)
     return nil
   end
   for i, caller in ipairs(callers.of[body] or {}) do
-    local first = calls.first_argument(caller)
-    values[i] = first and caller:input(first + position - 1)
-    local round = caller:has_trait "loop" and body.graph:body(caller.attr.body.name)
+    callers.is_sound[caller] = callers.is_sound[caller] or caller.sound
+    local first = callers.is_sound[caller] and calls.first_argument(caller)
+    values[i] = first and caller:input(first + position - 1) or nil
+    local round = first and caller:has_trait "loop" and body.graph:body(caller.attr.body.name)
     if not values[i] or round and not callers.is_invariant[round][position] then
       return nil
     end

@@ -27,7 +27,8 @@ end
 ---@return graft.Body[]?
 local function own_functions(node, callers)
   local callees = node:callees()
-  if node.kept or node.may_be_output or not calls.first_argument(node) or node.body.generic then
+  local is_plain = calls.first_argument(node) and node.sound and not node.body.generic
+  if node.kept or node.may_be_output or not is_plain then
     return nil
   end
   local count = #node:inputs() - calls.first_argument(node) + 1

@@ -20,7 +20,8 @@ Sinker.__index = Sinker
 ---@param node graft.Node
 local function passes_value_on(node)
   local enters_each_round = node.op == "Enter" and node.attr.is_constant
-  return (node.op == "Identity" or node.op == "Switch" or enters_each_round) and not node.kept
+  local passes_on = node.op == "Identity" or node.op == "Switch" or enters_each_round
+  return passes_on and not node.kept and node.sound
 end
 
 ---The constant that every caller gives for an argument.
@@ -78,7 +79,8 @@ function Sinker:is_known(value, depth)
   if self.is_formula[node] == nil then
     local is_known = self:origin(value) ~= nil
     if not is_known and (depth or 0) < DEEPEST_FORMULA and node:input(1) and node.pure then
-      is_known = not node.kept and not node:has_trait("placeholder", table.unpack(calls.OLD_FLOW))
+      is_known = node.sound and not node.kept
+        and not node:has_trait("placeholder", table.unpack(calls.OLD_FLOW))
       for _, input in ipairs(node:inputs()) do
         is_known = is_known and self:is_known(input, (depth or 0) + 1)
       end

@@ -23,7 +23,7 @@ function steps.try(graph, step)
   end
 end
 
----The nodes, in every body, whose op has one of these traits.
+---The sound nodes, in every body, whose op has one of these traits.
 ---@param graph graft.Graph
 ---@param ... string
 ---@return graft.Node[]
@@ -31,7 +31,7 @@ function steps.nodes_with(graph, ...)
   local nodes = {}
   for _, name in ipairs(graph:has_trait(...) and graft.ops_with(...) or {}) do
     for node in graph:nodes(name) do
-      nodes[#nodes + 1] = node
+      nodes[#nodes + 1] = node.sound and node or nil
     end
   end
   return nodes

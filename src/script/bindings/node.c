@@ -2,6 +2,7 @@
 #include "graph/device_name.h"
 #include "graph/edit.h"
 #include "graph/keep.h"
+#include "graph/verify.h"
 #include "script/engine.h"
 #include "script/tensor.h"
 
@@ -90,6 +91,12 @@ static int get_commutative(lua_State *L) {
 
 static int get_disposable(lua_State *L) {
   return return_boolean(L, node_is_disposable(check_node(L, 1)));
+}
+
+// TensorFlow ignores an attribute that it does not know.
+static int get_sound(lua_State *L) {
+  unsigned faults = node_verify(check_node(L, 1), NULL, NULL);
+  return return_boolean(L, !(faults & ~(unsigned)FAULT_UNKNOWN_ATTR));
 }
 
 // Unlike the list of consumers, this stops at the second one.
@@ -314,6 +321,7 @@ BINDINGS(node) {
       {"has_effects", get_has_effects, NULL},
       {"commutative", get_commutative, NULL},
       {"disposable", get_disposable, NULL},
+      {"sound", get_sound, NULL},
       {"sole_consumer", get_sole_consumer, NULL},
       {"output_count", get_output_count, NULL},
       {0},
