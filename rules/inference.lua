@@ -1,6 +1,7 @@
 -- The usual steps before a model is served, in their order. See docs/models.md.
 local graft = require "graft"
 local hints = require "support.hints"
+local selection = require "support.selection"
 local steps = require "support.steps"
 local passes, must, try = graft.passes, steps.must, steps.try
 
@@ -112,6 +113,10 @@ return graft.pass "inference" {
     max_growth = { type = "integer", optional = true, minimum = 0, doc = "As for fold_constants." },
   },
   run = function(graph, params)
+    if params.discard_writes then
+      -- Each name must match, even if no step comes to use it.
+      selection.nodes(graph, { nodes = params.discard_writes })
+    end
     must(graph, passes.repair_frozen_graph { discard_writes = params.discard_writes })
     if params.checkpoint or params.moving_averages then
       must(graph, passes.use_checkpoint {

@@ -118,7 +118,13 @@ describe("inline_functions", function()
   end)
 
   it("inlines only the functions that are chosen", function()
-    assert.leaves_alone(inline, build(NEGATE .. "return call(f, x)"), { functions = { "g*" } })
+    local graph = build(NEGATE .. "return call(f, x)")
+    graph:add_function "other"
+    assert.is_true(graph:run(inline, { functions = { "o*" } }))
+    assert.equal(1, #graph:sorted_nodes()[2]:callees())
+    assert.same({ false, "there is no function named 'g*'" }, {
+      graph:run(inline, { functions = { "*", "g*" } }),
+    })
   end)
 
   it("keeps a function that a branch uses too", function()

@@ -1,5 +1,6 @@
 // Replaces calls with the nodes of their functions.
 #include "graph/call_graph.h"
+#include "graph/document.h"
 #include "graph/function.h"
 #include "graph/keep.h"
 #include "model/gradients.h"
@@ -194,9 +195,25 @@ static void inline_all(const Inliner *inliner) {
   keep_control_flow_differentiable(graph, first_new, inliner->values[MAX_NEW_NODES].integer);
 }
 
+// Another MetaGraph may have the function, or may have had it until this step.
+static bool names_a_function(const Graph *graph, Str glob) {
+  if (str_is(glob, "*") || graph_function(graph, glob)) return true;
+  for (size_t i = 0; i < graph->document->graphs.count; i++) {
+    const BodyList *bodies = &graph->document->graphs.items[i]->bodies;
+    for (size_t j = 1; j < bodies->count; j++)
+      if (str_matches_glob(bodies->items[j]->name, glob)) return true;
+  }
+  return false;
+}
+
 static bool run(Graph *graph, const Param *values) {
   Context *context = graph->context;
-  if (!graph_next_body(graph->main)) return true;
+  const Param *globs = &values[FUNCTIONS];
+  for (size_t i = 0; i < globs->item_count && keep_going(context); i++)
+    if (!names_a_function(graph, globs->items[i]))
+      return fail(context, STATUS_DECLINED, "there is no function named %s",
+                  QUOTED(globs->items[i]));
+  if (!graph_next_body(graph->main)) return !failed(context);
   Inliner inliner = {graph, values, .arena = {.context = context}};
   if (plan(&inliner) && check_growth(&inliner)) inline_all(&inliner);
   call_graph_free(&inliner.calls);
