@@ -70,12 +70,13 @@ end
 ---@field of table<graft.Body, graft.Node[]?> The nodes that name each function.
 ---@field positions table<graft.Node, integer?> Of each argument, from 1.
 ---@field is_invariant table<graft.Body, boolean[]> Whether each argument is given back as it is.
----@field is_sound table<graft.Node, boolean> Remembered, as it costs as much as a caller is wide.
+---@field is_sound table<graft.Node, boolean> Remembered, as a caller may be wide.
 
 ---@param graph graft.Graph
 ---@return graft.Callers
 function calls.callers(graph)
-  local callers, functions = { of = {}, positions = {}, is_invariant = {}, is_sound = {} }, graph:functions()
+  local callers = { of = {}, positions = {}, is_invariant = {}, is_sound = {} }
+  local functions = graph:functions()
   for _, body in ipairs(functions) do
     local results, is_invariant = body:results(), {}
     for i, argument in ipairs(body:arguments()) do
