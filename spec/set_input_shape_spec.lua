@@ -136,7 +136,16 @@ describe("set_input_shape, with another batch size,", function()
 
   it("declines when each row has a constant of its own", function()
     local source = 'x = input("float", { 2, 1 }) y = Mul { x, tensor { { 1.0 }, { 2 } } }'
-    declines("not what its rows give alone", source, "4,1")
+    declines("other values for each place", source, "4,1")
+  end)
+
+  it("keeps a function right for a caller that passes rows of its own", function()
+    local y = result([[x = input("float", { 2, 1 })
+      join = func({ "float", "float" }, function(a, b) return ConcatV2 { a, b, 1 } end)
+      local function joined(b) return PartitionedCall { x, b, f = join, Tout = { "float" } } end
+      y = Sub { joined(Neg { x }), joined(Fill { { 2, 1 }, 1.0 }) }]], "3,1",
+      { x = { { 1 }, { 2 }, { 3 } } })
+    assert.same({ { 0, -2 }, { 0, -3 }, { 0, -4 } }, y)
   end)
 
   it("declines what it cannot run", function()

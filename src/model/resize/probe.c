@@ -1,6 +1,7 @@
 #include "model/resize/probe.h"
 
 #include "eval/program.h"
+#include "model/resize/adapt.h"
 
 // Each pass finds the loops whose first values lack the batch, one level of nesting at the least.
 enum { MOST_PASSES = 8 };
@@ -71,11 +72,21 @@ const Trail *probe_new_trail(Probe *probe, BatchPlace place, int64_t old_size) {
   return trail;
 }
 
-void probe_double(Probe *probe, Datum **datum, int axis) {
+static bool has_equal_rows(Arena *arena, const Tensor *tensor, int axis, int64_t row_count) {
+  Batches whole = {tensor, 1, row_count, {axis, 1}};
+  Tensor row, repeated;
+  return batches_can_be_joined(whole) && batches_join(arena, &row, whole, 1) &&
+         batches_join(arena, &repeated, (Batches){&row, 1, 1, whole.place}, row_count) &&
+         tensor_equal(tensor, &repeated);
+}
+
+void probe_double(Probe *probe, const Node *node, Datum **datum, int axis) {
   const Tensor *old = &(*datum)->tensor;
   Batches batches = {old, 1, 1, {axis, 1}};
   const Trail *trail = probe_new_trail(probe, batches.place, old->shape.dims[axis]);
   Arena arena = {.context = probe->context};
+  if (!has_equal_rows(&arena, old, axis, probe->old_size))
+    probe_give_up(probe, node, "one of its inputs has other values for each place on the axis");
   Tensor doubled;
   Datum *copy = batches_join(&arena, &doubled, batches, PROBE_FACTOR)
                     ? datum_with_copied_elements(probe->context, &doubled)
@@ -179,7 +190,7 @@ static void before_node(void *data, Node *node, Datum **inputs) {
     Datum **input = repair->node == node ? &inputs[repair->input] : NULL;
     if (input && *input && (*input)->kind == DATUM_TENSOR && !trail_of(*input) &&
         repair->axis < (*input)->tensor.shape.rank)
-      probe_double(probe, input, repair->axis);
+      probe_double(probe, node, input, repair->axis);
   }
   adapt_inputs(probe, node, inputs);
 }
@@ -242,6 +253,13 @@ bool probe_sample(Probe *probe) {
   if (!failed(probe->context)) run_doubled(probe);
   for (size_t i = 0; i < runner->outputs.count && !failed(probe->context); i++)
     probe->output_trails[i] = probe_trail(probe, runner->outputs.items[i].value);
+  return !failed(probe->context);
+}
+
+bool probe_finish(Probe *probe) {
+  adapt_item_shapes(probe);
+  for (size_t i = 0; i < probe->loop_repairs.count; i++)
+    probe_add_repair(probe, probe->loop_repairs.items[i]);
   return !failed(probe->context);
 }
 

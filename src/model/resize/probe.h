@@ -60,10 +60,7 @@ bool probe_sample(Probe *probe);
 bool probe_finish(Probe *probe);
 void probe_free(Probe *probe);
 
-// For adapt.c, which looks at each node before it runs on the doubled sample.
-void adapt_inputs(Probe *probe, Node *node, Datum **inputs);
-// Whether an input or attribute of the node gives sizes.
-bool node_takes_sizes(const Node *node);
+// The rest is for adapt.h.
 void probe_add_repair(Probe *probe, Repair repair);
 void probe_give_up(Probe *probe, const Node *node, const char *reason);
 // The shape that the running node gave in the first run. Its rank is unknown if that is not needed.
@@ -73,8 +70,8 @@ Gauge probe_gauge(const Probe *probe, const Node *node);
 // That of the value as it last was. NULL if its shape had not changed.
 const Trail *probe_trail(const Probe *probe, Value value);
 const Trail *probe_new_trail(Probe *probe, BatchPlace place, int64_t old_size);
-// Replaces the tensor by one that has its rows twice.
-void probe_double(Probe *probe, Datum **datum, int axis);
+// Replaces one of the node's inputs by a tensor that has its rows twice. They must be all alike.
+void probe_double(Probe *probe, const Node *node, Datum **datum, int axis);
 
 static inline const Trail *trail_of(const Datum *datum) {
   return datum && datum->kind == DATUM_TENSOR ? datum->mark : NULL;

@@ -42,12 +42,17 @@ static Value add_scaled(Builder *builder, const char *op, Value size, int64_t fa
   return factor == 1 ? size : add(builder, op, (NodeSpec){INPUTS(size, add_size(builder, factor))});
 }
 
-static Value add_batch_size(Builder *builder) {
-  Gauge gauge = builder->repair->gauge;
+static Value add_size_of(Builder *builder, Value tensor, int axis) {
   Value shape =
       add(builder, "Shape",
-          (NodeSpec){INPUTS(gauge.value), ATTRS({STR("out_type"), attr_type(builder->dtype)})});
-  return add_scaled(builder, "FloorDiv", add_item_of(builder, shape, gauge.axis), gauge.multiple);
+          (NodeSpec){INPUTS(tensor), ATTRS({STR("out_type"), attr_type(builder->dtype)})});
+  return add_item_of(builder, shape, axis);
+}
+
+static Value add_batch_size(Builder *builder) {
+  Gauge gauge = builder->repair->gauge;
+  return add_scaled(builder, "FloorDiv", add_size_of(builder, gauge.value, gauge.axis),
+                    gauge.multiple);
 }
 
 // TensorFlow's shape inference sees the known items of a Pack, but not those of a product.
@@ -91,18 +96,16 @@ static Value change_size(Builder *builder, Value old) {
   return add_pack(builder, sizes);
 }
 
-static Value repeat_rows(Builder *builder, Value row) {
+// Unlike a Tile, this changes nothing for a caller that passes a row for each of the batch.
+static Value repeat_rows(Builder *builder, Value rows) {
   const Repair *repair = builder->repair;
-  if (builder->old_size > 1) {
-    Dims size = dims_of_rank(repair->rank);
-    size.at[repair->axis] = repair->row_size;
-    Value begin = add_sizes(builder, (Dims){.rank = repair->rank});
-    row = add(builder, "Slice", (NodeSpec){INPUTS(row, begin, add_sizes(builder, size))});
-  }
-  Value multiples[MOST_DIMS];
-  for (int i = 0; i < repair->rank; i++)
-    multiples[i] = i == repair->axis ? add_batch_size(builder) : add_size(builder, 1);
-  return add(builder, "Tile", (NodeSpec){INPUTS(row, add_pack(builder, multiples))});
+  Value count = add_scaled(builder, "Mul", add_batch_size(builder), repair->row_size);
+  Value start = add_size(builder, 0), step = add_size(builder, 1);
+  Value positions = add(builder, "Range", (NodeSpec){INPUTS(start, count, step)});
+  Value indices = add(builder, "FloorMod",
+                      (NodeSpec){INPUTS(positions, add_size_of(builder, rows, repair->axis))});
+  return add(builder, "GatherV2",
+             (NodeSpec){INPUTS(rows, indices, add_size(builder, repair->axis))});
 }
 
 static void open_attr(Builder *builder) {

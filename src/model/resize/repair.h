@@ -15,7 +15,7 @@ typedef enum {
   REPAIR_OPEN_SIZE,   // One of the sizes in the input becomes -1.
   REPAIR_SCALE_SIZE,  // One of the sizes in the input grows with the batch.
   REPAIR_OPEN_ATTR,   // One of the sizes in the attribute becomes unknown.
-  REPAIR_REPEAT_ROWS, // The input's first row is repeated for each row of the batch.
+  REPAIR_REPEAT_ROWS, // The input's rows, which are all alike, become as many as the batch's.
   REPAIR_ADD_ROWS,    // BiasAdd(x, Squeeze(y)), which Keras 3 writes for one row, becomes x + y.
 } RepairKind;
 

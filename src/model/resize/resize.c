@@ -3,7 +3,7 @@
 #include "graph/edit.h"
 #include "graph/transaction.h"
 #include "model/declared_shapes.h"
-#include "model/resize/probe.h"
+#include "model/resize/adapt.h"
 #include "model/resize/trial.h"
 #include "shapes/shapes.h"
 

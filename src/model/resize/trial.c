@@ -72,8 +72,8 @@ bool trial_draw(Trial *trial, int *number) {
   return require_done(trial, outcome, "the new size cannot be checked");
 }
 
-// Row `i` of the table gets the runner's inputs and then its outputs. What is not in the batch must
-// be the same for all of them.
+// The table has a row for each of the runner's inputs and then its outputs, and this fills a
+// column. An input that is not in the batch must be the same in every column.
 static bool draw_batch(Trial *trial, Tensor (*table)[MOST_BATCHES], size_t index, int *number) {
   Runner *runner = &trial->runner;
   bool is_stale = false;
