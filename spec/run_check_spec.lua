@@ -69,6 +69,13 @@ for size, padding in pairs { small = 0, large = 6000 } do
         keeps_shapes = true, run = function() b:set_input(1, w) end })]])
     end)
 
+    it("undoes an entry at the prompt that adds an error", function()
+      local entry = [[echo 'graph:node("x").attr.shape = { 2, 7 }']]
+      local done = work:expect(1, entry .. " | graft repl sound.pbtxt -o typed.pb")
+      assert.matches("a new error: node 'y'", done.stderr)
+      assert.is_nil(work:read "typed.pb")
+    end)
+
     it("lets a later step mend what an earlier one broke", function()
       work:step("mend.lua", "graph:node('w').attr.shape = { 7, 4 }")
       assert.equal("", run(0, "sound", "x.attr.shape = { 2, 7 }", "mend.lua"))

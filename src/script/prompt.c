@@ -4,6 +4,7 @@
 #include "io/path.h"
 #include "script/source.h"
 #include "script/step.h"
+#include "shapes/run_check.h"
 
 struct Prompt {
   Script *script;
@@ -114,13 +115,17 @@ bool prompt_evaluate(Prompt *prompt, Str text, Changes *changes, bool *is_incomp
   *changes = (Changes){0};
   *is_incomplete = false;
   if (!vec_reserve(graph->context, &prompt->entries, 1)) return false;
+  RunCheck check = run_check_begin(graph);
   Transaction entry = graph_begin(graph);
   Request request = {.prompt = prompt, .text = text};
-  run_with_printer(&request);
+  if (!failed(graph->context)) run_with_printer(&request);
   *is_incomplete = request.is_incomplete;
   if (failed(graph->context) || graph_edit_count(graph) == entry.edit_count ||
-      !graph_verify_edits(graph, entry))
+      !graph_verify_edits(graph, entry)) {
+    run_check_free(&check);
     return graph_merge(graph, entry);
+  }
+  if (!run_check_end(&check, entry)) return graph_merge(graph, entry);
   *changes = graph_changes(graph, entry);
   return vec_push(graph->context, &prompt->entries, entry);
 }

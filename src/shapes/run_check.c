@@ -98,6 +98,11 @@ static void fail_at_new_error(RunCheck *check, const Findings *findings) {
   }
 }
 
+void run_check_free(RunCheck *check) {
+  map_free(check->arena.context, &check->excuses);
+  arena_free(&check->arena);
+}
+
 bool run_check_end(RunCheck *check, Transaction transaction) {
   Graph *graph = check->graph;
   Context *context = graph->context;
@@ -119,7 +124,6 @@ bool run_check_end(RunCheck *check, Transaction transaction) {
                findings.errors.items[0].text.data,
                findings.errors.count > 1 ? "; `graft check` lists the others" : "");
   vec_free(context, &findings.errors);
-  map_free(context, &check->excuses);
-  arena_free(&check->arena);
+  run_check_free(check);
   return !failed(context);
 }

@@ -18,3 +18,5 @@ RunCheck run_check_begin(Graph *graph);
 // Unless an error is pending: fails at the first error that the graph did not have, and warns once
 // of those that it had. Either way it frees the check.
 bool run_check_end(RunCheck *check, Transaction transaction);
+// Ends it without a look at the graph.
+void run_check_free(RunCheck *check);
