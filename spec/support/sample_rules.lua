@@ -42,6 +42,12 @@ return {
     HALVES .. "y = ArgMax { Softmax { x }, -1 }", "right"),
 
   -- Overflow and special values
+  case("ArgMax { Tanh { 'x' }, 'axis' }", "like 'root' { 'x', 'axis' }",
+    ROWS .. "y = ArgMax { Tanh { x }, 1 }", "right", "holds"),
+  case("ArgMax { Relu6 { 'x' }, 'axis' }", "like 'root' { Relu { 'x' }, 'axis' }",
+    ROWS .. "y = ArgMax { Relu6 { x }, 1 }", "wrong", "fails"),
+  case("Log { Sigmoid { 'x' } }", "Neg { Softplus { Neg { 'x' } } }",
+    ROWS .. "y = Log { Sigmoid { x } }", "right", "holds"),
   case("Softplus { 'x' }", "Log { AddV2 { Exp { 'x' }, 1 } }",
     ROWS .. "y = Softplus { x }", "right", "holds"),
   case("Exp { Log { 'x' } }", "'x'", ROWS .. "y = Exp { Log { x } }", "right", "holds"),
@@ -73,6 +79,10 @@ return {
     WHOLE .. "y = FloorMod { x, z }", "right"),
 
   -- Shapes and attributes
+  case("Select { 'c', 'a', 'b' }", "SelectV2 { 'c', 'a', 'b' }",
+    SQUARE .. "y = Select { input('bool', { 4 }), x, z }", "wrong", "fails"),
+  case("Reshape { Reshape { 'x', '_' }, 'shape' }", "Reshape { 'x', 'shape' }",
+    CUBE .. "y = Reshape { Reshape { x, { 9, 3 } }, { -1 } }", "right", "holds"),
   case("Mul { 'x', OnesLike { '_' } }", "'x'",
     ROWS .. "y = Mul { x, OnesLike { z } }", "wrong", "fails"),
   case("Sum { Neg { 'x' }, 'axes' }", "Neg { Sum { 'x', 'axes' } }",

@@ -49,6 +49,8 @@ TRAIT(PARSES_ROWS, "parses_rows")
 TRAIT(PADS, "pads")
 // It does the same at every place of an image, apart from its edges.
 TRAIT(SLIDES, "slides")
+// Its result nears a limit, which rounding lets it reach at large inputs.
+TRAIT(SATURATES, "saturates")
 // It gives what its first input holds for each index or key in its second.
 TRAIT(LOOKS_UP, "looks_up")
 // Its first input is the shape of its result, whose elements are all equal or drawn alike.

@@ -147,7 +147,8 @@ static Wish new_shape(Builder *builder, const Draft *draft) {
   case 4: dims = dims_concat(DIMS(choose_size(builder)), dims); break;
   default: break;
   }
-  if (dims.rank > 0 && chance(builder->choices, 25))
+  // Beside a 0, a -1 would be ambiguous.
+  if (dims.rank > 0 && dims_product(dims) != 0 && chance(builder->choices, 25))
     dims.at[choose(builder->choices, (size_t)dims.rank)] = -1;
   return sizes_of(dims);
 }
@@ -292,6 +293,10 @@ Wish wish_for_other(Builder *builder, Draft *draft, const OpArg *arg) {
     wish.dims = right_factor(builder, draft);
   } else if (traits & TRAIT_ELEMENTWISE) {
     wish.dims = broadcast_partner(builder, draft->data);
+  } else if (str_has_word(STR("t e"), arg->name)) {
+    // A condition may choose whole rows.
+    if (str_is(arg->name, "t") && draft->data.rank == 1 && chance(builder->choices, 40))
+      wish.dims = draft->data = dims_append(draft->data, choose_size(builder));
   } else if (op_arg_is_list(arg)) {
     wish.dims = list_item(builder, draft);
   } else if (chance(builder->choices, 50)) {

@@ -62,7 +62,9 @@ void landmarks_add(Landmarks *landmarks, Node *const *nodes, size_t count) {
   // Rounding has its ties here.
   add_landmark(landmarks, 0.5);
   for (size_t i = 0; i < count; i++) {
-    if (!node_is_live(nodes[i]) || !node_has_trait(nodes[i], TRAIT_CONSTANT)) continue;
+    if (!node_is_live(nodes[i])) continue;
+    landmarks->has_asymptote |= node_has_trait(nodes[i], TRAIT_SATURATES);
+    if (!node_has_trait(nodes[i], TRAIT_CONSTANT)) continue;
     Arena arena = {.context = nodes[i]->body->graph->context};
     Attr value = node_attr(nodes[i], STR("value"));
     Tensor tensor;
@@ -178,6 +180,7 @@ void search_run(Search *search) {
   static const SampleKind rounds[] = {SAMPLE_TIES,     SAMPLE_NORMAL, SAMPLE_LARGE,
                                       SAMPLE_POSITIVE, SAMPLE_SMALL,  SAMPLE_PIXELS};
   enum { ESSENTIAL_ROUNDS = 3 };
+  search->trial->may_saturate = search->landmarks.has_asymptote;
   for (size_t i = 0; i < COUNT_OF(rounds) && trial_is_open(search->trial); i++)
     if (i < ESSENTIAL_ROUNDS || has_work_left(search)) run_round(search, rounds[i]);
   if (trial_is_open(search->trial) && search->trial->finding.verdict != VERDICT_UNTRIED &&

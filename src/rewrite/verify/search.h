@@ -9,6 +9,7 @@ enum { MOST_LANDMARKS = 6 };
 typedef struct {
   double values[MOST_LANDMARKS];
   size_t count;
+  bool has_asymptote;
 } Landmarks;
 
 void landmarks_add(Landmarks *landmarks, Node *const *nodes, size_t count);

@@ -99,6 +99,10 @@ static Gap measure(const Trial *trial, size_t output, DType dtype) {
       dtype, dtype_has_fractions(dtype) ? tensor_scale(expected) : 0};
 }
 
+static bool is_large(SampleKind kind) {
+  return kind == SAMPLE_LARGE || kind == SAMPLE_PIXELS;
+}
+
 static bool is_special(DifferenceKind kind) {
   return kind > DIFFERENCE_NONE && kind < DIFFERENCE_VALUES;
 }
@@ -118,14 +122,16 @@ static void measure_widened(Trial *trial, const Tensor *inputs, Gap *gaps) {
 static void weigh(Trial *trial, const Tensor *inputs, size_t output, const Gap *gap) {
   const Difference *difference = &gap->difference;
   DifferenceKind kind = difference->kind;
-  bool may_overflow = trial->kind == SAMPLE_LARGE || trial->kind == SAMPLE_PIXELS;
+  bool may_overflow = is_large(trial->kind);
+  bool may_be_tie =
+      trial->may_saturate && kind == DIFFERENCE_VALUES && !dtype_has_fractions(gap->dtype);
   trial->finding.saw_numbers |= trial->kind == SAMPLE_NORMAL && difference->finite_count > 0;
   trial->element_count += trial->kind == SAMPLE_SPECIAL ? result_of(trial, ORIGINAL, output)->count
                                                         : difference->finite_count;
   trial->size = fmax(trial->size, gap->size);
   if (kind == DIFFERENCE_NONE) return;
   if (trial->kind == SAMPLE_SPECIAL || kind < DIFFERENCE_SECOND_SPECIAL ||
-      (kind == DIFFERENCE_SECOND_SPECIAL && may_overflow)) {
+      (may_overflow && (kind == DIFFERENCE_SECOND_SPECIAL || may_be_tie))) {
     trial->finding.differs_at_specials = true;
   } else if (kind != DIFFERENCE_VALUES || !dtype_has_fractions(gap->dtype)) {
     refute(trial, inputs, output, kind > DIFFERENCE_VALUES ? -1 : difference->index);
@@ -199,7 +205,7 @@ static void complete_example(Trial *trial) {
 void trial_end_round(Trial *trial) {
   Finding *finding = &trial->finding;
   if (trial->kind == SAMPLE_NORMAL) trial->usual_size = trial->size;
-  if (trial->kind == SAMPLE_LARGE) trial->size = fmax(trial->size, trial->usual_size);
+  if (is_large(trial->kind)) trial->size = fmax(trial->size, trial->usual_size);
   if (trial_is_open(trial) && trial->exceeds_closeness &&
       trial->worst_error > CLOSE_ENOUGH * trial->size)
     raise_verdict(trial, VERDICT_DIFFERENT);

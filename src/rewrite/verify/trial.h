@@ -41,6 +41,7 @@ typedef struct {
   Arena *arena;  // Gets what the finding points to.
   bool is_brief; // It is one of many, so a few samples will do.
 
+  bool may_saturate; // Large inputs may then round to ties, and so change an index or a truth.
   Finding finding;
   double work; // About how many elements it has handled.
   Interpreter interpreters[2];
