@@ -48,6 +48,10 @@ describe("auto_shard", function()
     { "range():map(negate):batch(2):ignore_errors()", "Range Map Batch IgnoreErrors Shard" },
     { "range():filter(coin)", "Range Shard Filter" },
     { "range():flat_map(shuffled)", "Range Shard FlatMap" },
+    {
+      "range(25):shuffle():add('BatchDatasetV2', { 4, true }):repeats(-1)",
+      "Range Repeat Shard Shuffle Batch Repeat",
+    },
     { "range(4):repeats(-1)", "Range Repeat Shard Repeat" },
     { "range():shard(2, 0)", "Range Shard Shard" },
   } do

@@ -119,6 +119,19 @@ class WorkersApart(ShardingCase):
 
         self.assertEqual(self.check(build, 12)["policy"], "FILE")
 
+    def test_few_files_with_bad_records(self):
+        names = [f"{self.folder}/{name}.csv" for name in "ab"]
+        tf.io.write_file(names[0], "1\nx\n2\n3\ny\nz\n4\n5\n")
+        tf.io.write_file(names[1], "x\n6\n7\n8\n9\n")
+
+        def build():
+            rows = Dataset.list_files(names).interleave(
+                lambda name: tf.data.experimental.CsvDataset(name, [tf.int64])
+            )
+            return rows.ignore_errors()
+
+        self.check(build, 9)
+
     def test_csv_files(self):
         for first in range(1, 61, 15):
             rows = "".join(f"{k},x\n" for k in range(first, first + 15))

@@ -164,6 +164,11 @@ static void cut_within(Sharding *sharding, const Split *split, BodyList *replace
   Place place = split->inner->place;
   place.consumer = node_is_pseudo(place.consumer) ? copy->results.items[0]
                                                   : body_node(copy, place.consumer->name);
+  // An error that is ignored further down would make the shard lose count.
+  if (split->route->ignores_errors && !failed(graph->context))
+    node_set_input(
+        graph, place.consumer, place.index,
+        stage_add(graph, (NodeSpec){.op = STR("IgnoreErrorsDataset"), INPUTS(place_value(place))}));
   insert_shard(sharding, place, turn_in_file(&sharding->plan, split, place));
   node_set_function(graph, stage->node, "f", copy);
   vec_push(graph->context, replaced, stage->function);

@@ -29,8 +29,7 @@ static void move_split(Split *split, Route *route) {
 static Route *find_inner_route(const Plan *plan, const Route *outer) {
   Pipeline *pipeline = plan->pipeline;
   const Stage *stage = outer->stage;
-  if (!stage_has(stage, DATASET_EXPANDS) || stage_above(stage)->depth || outer->ignores_errors)
-    return NULL;
+  if (!stage_has(stage, DATASET_EXPANDS) || stage_above(stage)->depth) return NULL;
   for (uint32_t i = 1; i < stage->producer_count; i++)
     if (value_dtype(node_input(stage->node, i)) == DT_VARIANT) return NULL;
   Stage *result = function_result(pipeline, stage->function);

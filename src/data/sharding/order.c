@@ -145,7 +145,8 @@ static void settle_random(Settler *settler, const Stage *stage, unsigned flags) 
   bool decides_split = stage_shuffles(stage) && !varies && (flags & SELECTED);
   if (decides_split && !is_trusted) {
     decline(settler, stage, "it decides a split, which another seed would move",
-            "give it the same seed on every worker, and set same_order=true");
+            "give it the same seed on every worker and reshuffle_each_iteration=False, and set "
+            "same_order=true");
   } else if (!decides_split && sharding->params[SHARD_SEED].is_set) {
     pinner_pin(&settler->pinner, stage, flags & ZIPPED);
     vec_push(settler->pipeline->context, &sharding->pinned, stage->node);

@@ -81,6 +81,10 @@ static bool has_enough(const Plan *plan, Pool pool) {
   for (Split *split = pool.first; split < pool.end; split++) {
     Length count = split->count;
     int64_t batch_size = dropping_batch_size(plan, split);
+    // One worker gets the remainder, and so each of its records less often.
+    if (batch_size && split->origin->endless &&
+        count.most % batch_size > count.most / plan->worker_count / EVEN_ENOUGH)
+      return false;
     if (batch_size) count.most /= batch_size;
     total = length_sum(total, count);
   }

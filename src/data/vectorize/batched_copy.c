@@ -112,7 +112,7 @@ static int64_t moved_axis(int64_t axis) {
 
 static Value moved_axes(const Copier *copier, Value axes) {
   size_t count = 0;
-  int64_t items[MOST_AXES];
+  int64_t items[MOST_AXES] = {0};
   const int64_t *known = value_known_ints(axes, &count);
   for (size_t i = 0; known && i < count; i++) items[i] = moved_axis(known[i]);
   return known ? add_ints(copier, value_dtype(axes), value_shape(axes), items) : (Value){0};
