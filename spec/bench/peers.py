@@ -9,6 +9,7 @@ from pathlib import Path
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tensorflow"))
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf.meta_graph_pb2 import CollectionDef
 from tensorflow.python.framework import convert_to_constants
@@ -76,6 +77,19 @@ def export(name, folder):
     import keras_models
 
     keras_models.export(name, folder)
+
+
+def write_image(path):
+    np.save(path, np.random.default_rng(0).normal(size=(1, 224, 224, 3)).astype(np.float32))
+
+
+def load_and_call(folder, image):
+    """Prints the key of the input."""
+    model = tf.saved_model.load(folder)
+    signature = model.signatures["serving_default"]
+    (key,) = signature.structured_input_signature[1]
+    signature(**{key: tf.constant(np.load(image))})
+    print(key)
 
 
 def freeze_and_optimize(folder, target):

@@ -157,6 +157,18 @@ def inference(folder):
         yield under(ours.megabytes / size, 2, "times", f"its {size:.0f} MB of weights in memory")
 
 
+def evaluate(folder):
+    model, image = folder / "resnet50", folder / "image.npy"
+    in_tensorflow("export", "resnet50", model)
+    in_tensorflow("write_image", image)
+    theirs = in_tensorflow("load_and_call", model, image)
+    ours = graft("eval", model, "--input", f"{theirs.output}={image}", "-o", folder / "result")
+    yield faster(ours, theirs, "loading ResNet50 and calling it in TensorFlow", 8)
+    graft("run", "inference", model, "-o", folder / "out.pb", runs=1)
+    size = (folder / "out.pb").stat().st_size / 1e6
+    yield under(ours.megabytes / size, 2, "times", f"its {size:.0f} MB of weights in memory")
+
+
 def warm(folder):
     source = graphs.write(folder / "in.pb", graphs.pipeline(16))
     output = measure.program(measure.BUILD / "spec/warm", source, runs=1).output
@@ -176,6 +188,6 @@ WORKLOADS = {
     workload.__name__: workload
     for workload in (
         *(algebra, identity, million, weights, census, text, callback, many_rules),
-        *(pipeline, epochs, workers, inference, warm, start, scaling.scaling),
+        *(pipeline, epochs, workers, inference, evaluate, warm, start, scaling.scaling),
     )
 }

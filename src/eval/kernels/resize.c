@@ -161,7 +161,7 @@ static bool run_crop_and_resize(Call *call) {
   const Tensor *owners = &call->in[2];
   Dims size;
   if (!read_new_size(call, &size, 3) || !require_integer(call, owners) ||
-      (boxes.count + owners->count > 0 &&
+      ((boxes.count || owners->count) &&
        !(require_rank(call, 2, 1) && require_shape(call, &boxes, DIMS(owners->count, 4)))) ||
       !convert(call, &images, DT_FLOAT) || !convert(call, &boxes, DT_FLOAT))
     return false;

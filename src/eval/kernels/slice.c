@@ -90,7 +90,9 @@ static bool run_split(Call *call) {
 
 static bool run_split_by_sizes(Call *call) {
   const Tensor *sizes = &call->in[1], axis_input = as_scalar(call->in[2]);
+  int64_t count = call_int(call, "num_split");
   int axis;
+  if (count && count != sizes->count) return refuse(call, "num_split is not the number of sizes");
   if (!require_integer(call, sizes) || !read_axis(call, &axis, &axis_input, call->in->shape.rank) ||
       !expect_outputs(call, sizes->count))
     return false;
