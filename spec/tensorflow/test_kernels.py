@@ -12,6 +12,9 @@ from collections import namedtuple
 from contextlib import contextmanager
 from pathlib import Path
 
+# Some processors get oneDNN's kernels in place of TensorFlow's own, and those abort on some cases.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+
 from checkout import ROOT, graft, report
 from kernel_cases import CASES, FAULTY, Draw, Reference, apply, inputs
 from numeric import np, rewrite, tf
