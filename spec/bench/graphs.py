@@ -56,6 +56,14 @@ def identities(size):
     yield node("y", "Tanh", [f"n{size - 1}"])
 
 
+def times_one(size):
+    yield placeholder("x")
+    yield wire.constant("one", wire.FLOAT, (), struct.pack("<f", 1))
+    for index in range(size):
+        yield node(f"n{index}", "Mul", [f"n{index - 1}" if index else "x", "one"])
+    yield node("y", "Tanh", [f"n{size - 1}"])
+
+
 def fan(size):
     """One node with `size` consumers, and one with as many inputs."""
     yield placeholder("x")

@@ -37,21 +37,22 @@ def rewrite(step, source, removes, *options):
 def algebra(folder):
     source = graphs.write(folder / "in.pb", graphs.towers(100_000))
     ours = rewrite(RULES / "algebra.lua", source, ["Neg"])
-    yield faster(ours, in_tensorflow("grappler", source, folder / "peer.pb"), "Grappler", 50)
+    yield faster(ours, in_tensorflow("grappler", source, folder / "peer.pb"), "Grappler", 100)
 
 
 def identity(folder):
+    """Checking and indexing the file take half of the instructions."""
     source = graphs.write(folder / "in.pb", graphs.towers(100_000))
     ours = rewrite("remove_identity", source, ["Identity"])
     theirs = in_tensorflow("transform_tool", source, folder / "peer.pb")
-    yield faster(ours, theirs, "the Graph Transform Tool", 30)
+    yield faster(ours, theirs, "the Graph Transform Tool", 50)
 
 
 def million(folder):
     source = graphs.write(folder / "in.pb", graphs.towers(1_000_000))
     ours = rewrite(RULES / "algebra.lua", source, ["Neg"])
     theirs = in_tensorflow("protobuf_copy", source, folder / "peer.pb")
-    yield faster(ours, theirs, "a copy through Python's protobuf", 1)
+    yield faster(ours, theirs, "a copy through Python's protobuf", 5)
     yield under(ours.megabytes, 250, "MB", "at the peak")
 
 
@@ -65,6 +66,7 @@ def weights(folder):
 
 
 def census(folder):
+    """In a random graph most subgraphs have a shape of their own, so printing takes the time."""
     model, frozen = folder / "model", folder / "mobilenet_v2.pb"
     in_tensorflow("export", "mobilenet_v2", model)
     graft("run", "freeze_variables", "inline_functions", model, "-o", frozen, runs=1)
@@ -75,6 +77,7 @@ def census(folder):
 
 
 def text(folder):
+    """Writing weights waits for the disk, and protoc does not sync."""
     inputs = {"nodes": graphs.towers(600_000), "weights": graphs.weights(35)}
     for kind, fields in inputs.items():
         binary, printed, peer = (
@@ -96,6 +99,7 @@ def text(folder):
 
 
 def callback(folder):
+    """Calling Lua takes two fifths of `build_in_lua`, and making and checking the node a third."""
     count = 1_000_000
     source = graphs.write(folder / "in.pb", graphs.identities(count))
     for form in ("bypass", "build", "build_in_lua"):
@@ -103,6 +107,12 @@ def callback(folder):
             count / rewrite(RULES / "callback.lua", source, ["Identity"], f"-Dform={form}").seconds
         )
         yield rate >= 500_000, f"{rate:,.0f} rewrites a second for {form} (goal 500,000)"
+
+
+def times_one(folder):
+    source = graphs.write(folder / "in.pb", graphs.times_one(1_000_000))
+    rules, steps = (rewrite(step, source, ["Mul"]) for step in (RULES / "algebra.lua", "inference"))
+    yield under(steps.seconds / rules.seconds, 2, "times", f"as long as algebra.lua ({rules})")
 
 
 def many_rules(folder):
@@ -144,6 +154,7 @@ def workers(folder):
 
 
 def inference(folder):
+    """Memory includes the mapped checkpoint, in which Keras stores each weight twice."""
     for name in ("mobilenet_v2", "resnet50"):
         model, frozen, peer = folder / name, folder / "out.pb", folder / "peer.pb"
         in_tensorflow("export", name, model)
@@ -170,6 +181,7 @@ def evaluate(folder):
 
 
 def warm(folder):
+    """Much goes into reading attributes, which stay encoded so that large graphs load fast."""
     source = graphs.write(folder / "in.pb", graphs.pipeline(16))
     output = measure.program(measure.BUILD / "spec/warm", source, runs=1).output
     microseconds, growth = map(float, output.split())
@@ -187,7 +199,7 @@ def start(folder):
 WORKLOADS = {
     workload.__name__: workload
     for workload in (
-        *(algebra, identity, million, weights, census, text, callback, many_rules),
+        *(algebra, identity, million, weights, census, text, callback, times_one, many_rules),
         *(pipeline, epochs, workers, inference, evaluate, warm, start, scaling.scaling),
     )
 }
