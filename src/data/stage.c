@@ -164,7 +164,7 @@ static Shape with_first_dim(Shape shape, FirstDim change, int64_t size, int64_t 
 
 bool stage_set_shapes(Graph *graph, Node *stage, Value model, FirstDim change, int64_t size) {
   Arena arena = {.context = graph->context};
-  Attr types, shapes, item;
+  Attr types, shapes = {0}, item;
   if (!failed(graph->context) && find_structure(&arena, model, &types, &shapes)) {
     Attr *items = ARENA_NEW(&arena, Attr, attr_count(shapes) + 1);
     size_t count = 0;
