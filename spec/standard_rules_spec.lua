@@ -5,13 +5,14 @@ local shell = require "spec.support.shell"
 -- These are only made of the others.
 local COMPOSED = { inference = true, tf_data = true }
 
--- graft has no kernels for tf.data's stages, for random ops or for gradients. spec/tensorflow runs
--- these rules in TensorFlow.
+-- graft makes no examples of tf.data's stages, random ops, gradients or tensor arrays.
+-- spec/tensorflow runs these rules in TensorFlow.
 local UNTESTED = {
   deterministic_attribute = true,
   sloppy_attribute = true,
   dropout = true,
   custom_gradient = true,
+  fixed_array_size = true,
 }
 
 describe("the standard rules hold in", function()

@@ -92,6 +92,31 @@ describe("a firing", function()
     assert.is_nil((outcome(drop, text:format "Sin")))
   end)
 
+  it("is confirmed with the weights of a model, but not with its state", function()
+    local wrap = graft.rule "wrap" {
+      match = graft.op.ReadVariableOp,
+      where = function(m)
+        return m.root.dtype == "float"
+      end,
+      insert_after = function(m)
+        return graft.op.Abs { m.root }
+      end,
+    }
+    local function with_all(fixture, number)
+      local graph = graft.load("spec/fixtures/graphs/" .. fixture)
+      for _, variable in ipairs(graph:variables()) do
+        if variable.value.dtype == "float" then
+          variable.value = variable.value * 0 + number
+        end
+      end
+      graph:run(wrap)
+      return outcome(rule("Abs { 'x' }", "'x'"), graph)
+    end
+    assert.matches("upstream", with_all("model", 3))
+    assert.is_nil((with_all("model", -3)))
+    assert.is_nil((with_all("streaming", 3)))
+  end)
+
   it("is refuted behind an op that cannot be run", function()
     local text = "y = Relu { Cast { DecodePng { input('string', {}) }, DstT = 'float' } }"
     assert.is_nil((outcome(rule("Relu { 'x' }", "Sign { 'x' }"), text)))

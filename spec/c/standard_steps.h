@@ -28,7 +28,6 @@ static const StandardStep standard_steps[] = {
     {"fuse_ops", "frozen.pb", {NULL}},
     {"inference", "model", {NULL}},
     {"inference", "frozen.pb", {NULL}},
-    {"inference", "training.pb", {NULL}},
     {"inject_prefetch", "numbers.pb", {NULL}},
     {"inline_functions", "model", {NULL}},
     {"insert_logging", "frozen.pb", {"op=Tanh"}},

@@ -158,8 +158,8 @@ static bool attempt(Driver *driver, Node *node) {
   return has_fired ? after_firing(driver, node, place) : after_refusal(driver, node, earlier);
 }
 
-bool rules_run(Graph *graph, const Rule *rules, size_t count, Arena *explanations,
-               RuleOutcome *outcomes) {
+bool rules_run(Graph *graph, const Rule *rules, size_t count, WeightSource weights,
+               Arena *explanations, RuleOutcome *outcomes) {
   Context *context = graph->context;
   Driver driver = {
       .graph = graph,
@@ -170,7 +170,7 @@ bool rules_run(Graph *graph, const Rule *rules, size_t count, Arena *explanation
                  {.context = context},
                  {.context = context},
                  explanations != NULL,
-                 .verifier = {graph}},
+                 .verifier = {graph, .weights = weights}},
       .budget = BASE_BUDGET + (size_t)BUDGET_PER_NODE * graph->node_count,
   };
   if (worklist_init(&driver.worklist, graph, rules, count))

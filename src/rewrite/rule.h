@@ -33,9 +33,16 @@ typedef struct {
   Str explanation, explanation_json; // See RuleResult.
 } RuleOutcome;
 
+// Tells a verification what a variable holds.
+typedef struct {
+  // For a variable or a node that reads it whole. False unless the model never changes it.
+  bool (*read)(void *data, Arena *arena, const Node *node, Tensor *value);
+  void *data;
+} WeightSource;
+
 // Runs inside a transaction. A rule gets its turn only when no earlier one applies anywhere.
 // Unless `explanations` is NULL, those of the outcomes are made in it.
-bool rules_run(Graph *graph, const Rule *rules, size_t count, Arena *explanations,
-               RuleOutcome *outcomes);
+bool rules_run(Graph *graph, const Rule *rules, size_t count, WeightSource weights,
+               Arena *explanations, RuleOutcome *outcomes);
 // Says which rule the pending error is about, and at which node unless that is NULL.
 bool rule_blame(Context *context, const Rule *rule, const Node *node);

@@ -18,12 +18,15 @@ enum {
 // What is run to give a region its inputs.
 typedef struct {
   const Region *region;
+  WeightSource weights;
+  bool is_brief;
   Arena *arena;
   Context *context;
   Effects effects;
   double work;
 
   ValueList fetches, sources; // The sources are sampled.
+  VEC(Feed) known;            // What would be sources, but for the model's weights.
   NodeList nodes;
   bool *is_met;      // By node id.
   bool is_cut_short; // By the limit on its depth.
@@ -72,6 +75,12 @@ static void meet(Upstream *upstream, Value value, Reach *reach) {
     upstream->is_met[node->id] = vec_push(upstream->context, &upstream->nodes, node);
     return;
   }
+  Feed weight = {.value = value};
+  if (!(node->flags & NODE_FED) &&
+      upstream->weights.read(upstream->weights.data, upstream->arena, node, &weight.tensor)) {
+    upstream->is_met[node->id] = vec_push(upstream->context, &upstream->known, weight);
+    return;
+  }
   for (size_t i = 0; i < upstream->sources.count; i++)
     if (value_equal(upstream->sources.items[i], value)) return;
   upstream->work += (double)upstream->sources.count;
@@ -81,6 +90,7 @@ static void meet(Upstream *upstream, Value value, Reach *reach) {
 // Goes up from the inputs of `ends`, by at most `depth` nodes. False when it is too wide.
 static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, int depth) {
   while (upstream->nodes.count) upstream->is_met[vec_pop(&upstream->nodes)->id] = false;
+  while (upstream->known.count) upstream->is_met[vec_pop(&upstream->known).value.node->id] = false;
   upstream->sources.count = 0;
   upstream->is_cut_short = false;
   for (size_t i = 0; i < end_count; i++)
@@ -133,10 +143,11 @@ static EvalOutcome run_cone(const Sampler *sampler, const Request *limits) {
   Upstream *upstream = sampler->data;
   arena_reset(&upstream->visit_arena);
   upstream->visit_count = 0;
-  size_t count = sampler->input_count;
+  size_t sampled = sampler->input_count, count = sampled + upstream->known.count;
   Feed *feeds = ARENA_NEW(&upstream->visit_arena, Feed, count + 1);
   for (size_t i = 0; feeds && i < count; i++) {
-    feeds[i] = (Feed){upstream->sources.items[i], sampler->inputs[i].value};
+    feeds[i] = i < sampled ? (Feed){upstream->sources.items[i], sampler->inputs[i].value}
+                           : upstream->known.items[i - sampled];
     Datum *datum = datum_of_tensor(upstream->context, &feeds[i].tensor, NULL);
     if (datum) observe(upstream, feeds[i].value, datum);
     datum_release(upstream->context, datum);
@@ -165,7 +176,7 @@ static void judge_visits(void *data) {
       trial_judge(&upstream->trial, upstream->visits[i]);
 }
 
-// A variable may be trained or assigned, so it is sampled like any input.
+// A variable that may change is sampled like any input.
 static SampledInput sampled_input(Arena *arena, Value source) {
   SampledInput input = {.dtype = value_presumed_dtype(source), .shape = value_shape(source)};
   Attr shape = node_attr(source.node, STR("shape"));
@@ -196,7 +207,8 @@ static Finding search_with(Upstream *upstream, SampledInput *inputs) {
                             {graph, region->inputs.items, region->replacements.items},
                             region->inputs.count,
                             region->originals.count,
-                            .arena = upstream->arena};
+                            .arena = upstream->arena,
+                            .is_brief = upstream->is_brief};
   double earlier_work = upstream->work;
   upstream->work = 0;
   Search search = {&upstream->trial,
@@ -290,11 +302,15 @@ static Finding compare_through_callers(Upstream *upstream, const Body *function,
   return finding.verdict ? finding : nearer;
 }
 
-Finding compare_from_upstream(Arena *arena, const Region *region, double *work) {
+Finding compare_from_upstream(Verifier *verifier) {
+  const Region *region = &verifier->region;
+  Arena *arena = &verifier->scratch;
   const Body *body = region->originals.items[0].node->body;
   Graph *graph = body->graph;
   Context *context = graph->context;
   Upstream upstream = {.region = region,
+                       .weights = verifier->weights,
+                       .is_brief = verifier_is_brief(verifier),
                        .arena = arena,
                        .context = context,
                        .effects = {.graph = graph},
@@ -307,12 +323,13 @@ Finding compare_from_upstream(Arena *arena, const Region *region, double *work) 
   if (!verdict_agrees(finding.verdict) && body_is_function(body) && !body->in_object_graph &&
       !failed(context))
     finding = compare_through_callers(&upstream, body, finding);
-  *work += upstream.work;
+  verifier->work += upstream.work;
   interpreter_free(&upstream.interpreter);
   effects_free(&upstream.effects);
   arena_free(&upstream.visit_arena);
   vec_free(context, &upstream.fetches);
   vec_free(context, &upstream.sources);
+  vec_free(context, &upstream.known);
   vec_free(context, &upstream.nodes);
   mem_free(context, upstream.is_met);
   return finding;

@@ -15,7 +15,7 @@
 enum { LARGEST_INPUT = 1 << 25 };
 
 // For all the firings of one run. It is a few tens of seconds.
-static const double WORK_FOR_A_RUN = 2e11;
+static const double WORK_FOR_A_RUN = 2e10;
 
 // What holds of every region with one key.
 typedef struct {
@@ -34,12 +34,14 @@ static Finding compare_on(Verifier *verifier, const SampledInput *inputs) {
                  {verifier->graph, region->inputs.items, region->replacements.items},
                  region->inputs.count,
                  region->originals.count,
-                 .arena = &verifier->scratch};
+                 .arena = &verifier->scratch,
+                 .is_brief = verifier_is_brief(verifier)};
   Landmarks landmarks = {0};
   landmarks_add(&landmarks, region->nodes.items, region->nodes.count);
   search_inputs(&trial, inputs, landmarks);
   trial_free(&trial);
   verifier->work += trial.work;
+  verifier->search_count++;
   return trial.finding;
 }
 
@@ -72,7 +74,7 @@ static const char *obstacle(Verifier *verifier) {
 }
 
 static Finding compare_any_shapes(Verifier *verifier) {
-  static const int64_t length = 8;
+  static const int64_t length = 32;
   SampledInput *inputs =
       ARENA_NEW(&verifier->scratch, SampledInput, verifier->region.inputs.count + 1);
   for (size_t i = 0; inputs && i < verifier->region.inputs.count; i++)
@@ -180,7 +182,8 @@ static Outcome *find_outcome(Verifier *verifier, bool *is_new) {
 static Outcome confirm(Verifier *verifier, const Finding *local) {
   if (verifier->work > WORK_FOR_A_RUN)
     return (Outcome){VERDICT_UNKNOWN, .reason = "it would take too much work"};
-  Finding finding = compare_from_upstream(&verifier->scratch, &verifier->region, &verifier->work);
+  Finding finding = compare_from_upstream(verifier);
+  verifier->search_count++;
   if (finding.verdict == VERDICT_UNTRIED) finding = *local;
   if (finding.verdict == VERDICT_UNTRIED)
     finding = unknown_because("the original accepts none of the sampled inputs");

@@ -4,16 +4,25 @@
 #include "rewrite/rule.h"
 #include "rewrite/verify/region.h"
 
-// One serves for a whole run of rules. Start it with `graph`, and end it with verifier_free.
+// One serves for a whole run of rules. Start it with `graph` and `weights`, and end it with
+// verifier_free.
 typedef struct {
   Graph *graph;
+  WeightSource weights;
   Region region; // The caller lists its pairs.
   Buffer key;
   Arena arena, scratch;
   Map outcomes; // From a key to what was found.
   Map remarks;  // From a rule's address to what its note will say.
   double work;
+  size_t search_count;
 } Verifier;
+
+// After many different firings of one run, each gets fewer samples.
+static inline bool verifier_is_brief(const Verifier *verifier) {
+  enum { THOROUGH_SEARCHES = 256 };
+  return verifier->search_count > THOROUGH_SEARCHES;
+}
 
 // Whether the firing counts as verified. When it is refuted, this fails with a counterexample.
 bool verifier_check(Verifier *verifier, const Rule *rule, FiringStart start);

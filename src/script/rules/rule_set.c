@@ -1,5 +1,6 @@
 #include "script/rules/rule_set.h"
 
+#include "model/weights.h"
 #include "script/rules/term.h"
 
 // A Lua rule, for the length of one run.
@@ -269,8 +270,11 @@ void run_rule_set(lua_State *L, const RuleSetCall *call) {
   lua_createtable(L, (int)call->count, 0);
   Callbacks callbacks = {L, call->graph, current_match(L), .askers = lua_gettop(L)};
 
+  Weights weights = {.graph = call->graph};
   if (compile_rules(call, (Compilation){rules, arena, callbacks}, &predicates))
-    rules_run(call->graph, rules, call->count, call->explains ? call->arena : NULL, outcomes);
+    rules_run(call->graph, rules, call->count, (WeightSource){weights_read, &weights},
+              call->explains ? call->arena : NULL, outcomes);
+  weights_free(&weights);
   if (call->graph->context->status == STATUS_FAILED) mark_error_located(script_of(L));
   for (size_t i = 0; i < call->count; i++) {
     lua_rawgeti(L, call->rules, (lua_Integer)i + 1);
