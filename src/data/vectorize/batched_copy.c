@@ -36,10 +36,12 @@ static Value add(const Copier *copier, NodeSpec spec) {
 }
 
 static Value add_ints(const Copier *copier, DType dtype, Shape shape, const int64_t *items) {
+  int64_t count = 1;
+  for (int i = 0; i < shape.rank; i++) count *= shape.dims[i];
   Tensor tensor;
   void *data = tensor_new(copier->arena, &tensor, dtype, shape);
   if (!data) return (Value){0};
-  for (int64_t i = 0; i < tensor.count; i++) element_set_int(data, dtype, i, items[i]);
+  for (int64_t i = 0; i < count; i++) element_set_int(data, dtype, i, items[i]);
   return constant_add(copier->graph, (NodeSpec){.body = copier->copy}, &tensor);
 }
 
