@@ -31,7 +31,7 @@ endif()
 
 set(GRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(GRAFT_SANITIZE)
-  add_compile_options(-fsanitize=${GRAFT_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=${GRAFT_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${GRAFT_SANITIZE})
   add_compile_definitions(GRAFT_SANITIZED)
 endif()

@@ -180,6 +180,22 @@ def evaluate(folder):
     yield under(ours.megabytes / size, 2, "times", f"its {size:.0f} MB of weights in memory")
 
 
+def verified(folder):
+    model, frozen = folder / "model", folder / "resnet50.pb"
+    in_tensorflow("export", "resnet50", model)
+    graft("run", "inference", model, "-o", frozen, runs=1)
+    towers = graphs.write(folder / "towers.pb", graphs.towers(100_000))
+    for rules, source, limit in (("maximum.lua", frozen, 1.5), ("algebra.lua", towers, 1.1)):
+        run = ("run", RULES / rules, source, "-o", folder / "out.pb")
+        checked, trusted = graft(*run, runs=21), graft(*run, "--no-verify", runs=21)
+        assert " verified)" in checked.output, checked.output
+        what = f"as long as with --no-verify ({trusted}), for {rules} on {source.name}"
+        yield under(checked.seconds / trusted.seconds, limit, "times", what)
+    run = graft("verify", "simplify", "--json", runs=1)
+    count = len(json.loads(run.output)["rules"])
+    yield under(run.seconds / count, 1, "s", f"to verify each of simplify's {count} rules")
+
+
 def warm(folder):
     """Much goes into reading attributes, which stay encoded so that large graphs load fast."""
     source = graphs.write(folder / "in.pb", graphs.pipeline(16))
@@ -200,6 +216,6 @@ WORKLOADS = {
     workload.__name__: workload
     for workload in (
         *(algebra, identity, million, weights, census, text, callback, times_one, many_rules),
-        *(pipeline, epochs, workers, inference, evaluate, warm, start, scaling.scaling),
+        *(pipeline, epochs, workers, inference, evaluate, verified, warm, start, scaling.scaling),
     )
 }
