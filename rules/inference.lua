@@ -47,7 +47,7 @@ end
 ---@param params graft.Params
 local function make_plain_graph(graph, params)
   local signature = params.signature or usual_signature(graph)
-  local freeze = passes.freeze_variables {
+  local freeze = passes.freeze_weights {
     signature = signature,
     discard_writes = params.discard_writes,
   }

@@ -455,12 +455,41 @@ class StateTest(FreezeTest):
             self.graft(*steps, "set_signature", meta, "-D", "outputs=y", "--keep", "y", to=to)
             for steps, to in (([], "trainable"), (["freeze_variables"], "frozen"))
         ]
-        self.graft("inference", self.checkpoint_with_a_table("run/in"), "--keep", "y", to="far.pb")
-        self.assertRegex(self.said, "warning.*still needs the file .*words.txt")
+        far = self.checkpoint_with_a_table("run/in")
+        self.assert_refused("words.txt.*embed_tables", "inference", far, "--keep", "y")
+        steps = ["embed_tables", "inference", far, "--keep", "y"]
+        self.assert_refused("words.txt' is not in", *steps, f"-Dfolder={far.parent}")
+        embedded = self.graft(*steps, f"-Dfolder={self.folder}", to="far.pb")
         (self.folder / "words.txt").unlink()
-        self.assert_results(call_plain_graph(plain, feeds, "y"), wanted)
+        for graph in plain, embedded:
+            self.assert_results(call_plain_graph(graph, feeds, "y"), wanted)
         for folder in folders:
             self.assert_serves(folder, feeds, wanted)
+
+    def test_writes_in_a_branch_that_is_never_taken_do_not_count(self):
+        def make():
+            x, flag = v1.placeholder(tf.float32, []), v1.placeholder(tf.bool, [])
+            mean, is_adapting = v1.Variable(2.0), v1.Variable(False)
+            y = tf.cond(flag | is_adapting, lambda: mean.assign_add(x) + 0, lambda: x - mean)
+            return {"x": x, "training": flag}, {"y": y}
+
+        steps = ["bind_input", "freeze_variables", "-Dinput=training", "-Dvalue=false"]
+        output = self.graft(*steps, self.save_session(make))
+        self.assert_lacks(output, *VARIABLE_OPS)
+        self.assert_serves(output, {"x": 5.0}, {"y": np.float32(3)})
+
+    def test_a_counter_goes_with_the_assertion_that_read_it(self):
+        m = tf.Module()
+        m.calls = tf.Variable(0)
+
+        def serve(x):
+            tf.debugging.assert_less(m.calls.assign_add(1), 3)
+            return {"y": x}
+
+        model = self.save_function(m, serve, spec())
+        self.assert_refused("cannot be frozen", "inference", model)
+        output = self.graft("remove_assertions", "inference", model, to="out.pb")
+        self.assert_lacks(output, *VARIABLE_OPS)
 
     def test_a_variable_that_the_saver_leaves_out_is_refused(self):
         meta = self.checkpoint_with_a_table("in", saves_all=False)

@@ -46,7 +46,6 @@ class SignatureTest(SurgeryTest):
 class BothLoadersTest(SignatureTest):
     def test_an_edit_at_the_input_keeps_variables_objects_and_gradients(self):
         output = self.graft(self.rule(SCALE), self.product())
-        self.assertIn("not to the model's other Python functions", self.said)
         self.assert_serves(output, {"x": X}, {"y": X / 255 @ W})
         loaded = tf.saved_model.load(str(output))
         signature = loaded.signatures["serving_default"]
@@ -136,6 +135,56 @@ class BothLoadersTest(SignatureTest):
         self.assert_serves(self.graft("set_signature", model), {"x": X}, {"y": -X @ W})
 
 
+class PythonFunctionsTest(SignatureTest):
+    def test_the_function_behind_a_signature_gets_each_edit(self):
+        m = tf.Module()
+        m.w = tf.Variable(W)
+        model = self.save_function(m, lambda x, b: (x @ m.w, x - b), spec(None, 3), spec())
+        for count, end in (1, "g:insert_after(y, op.Sum { y, 1 })"), (2, ""):
+            model = self.graft(self.rule(f"{SCALE}; {OUTPUT} {end}"), model, to=f"out{count}")
+            loaded = tf.saved_model.load(str(model))
+            with tf.GradientTape() as tape:
+                total, difference = loaded.serve(X * 255**count, 1.0)
+            np.testing.assert_allclose(total, (X @ W).sum(1), rtol=1e-5)
+            np.testing.assert_allclose(difference, X - 1, atol=1e-5)
+            np.testing.assert_allclose(tape.gradient(total, loaded.w), X.T @ np.ones((2, 3)), 1e-5)
+
+    def test_an_edit_in_the_function_of_a_signature(self):
+        rule = self.rule(
+            'for _, f in ipairs(g:functions()) do if f.name:find "signature_wrapper" then '
+            "local x = f:arguments()[1]; f:insert_after(x, op.Neg { x }) end end"
+        )
+        loaded = tf.saved_model.load(str(self.graft(rule, self.product())))
+        np.testing.assert_allclose(loaded.serve(X)["y"], -X @ W)
+
+    def test_other_ways_to_run_the_model_go(self):
+        m = tf.Module()
+        m.w, m.other, m.layer = tf.Variable(W), tf.Variable(2.0), tf.Module()
+        m.layer.b = tf.Variable(1.0)
+
+        def function(body, *specs):
+            return tf.function(body, input_signature=specs, autograph=False)
+
+        m.layer.shift = function(lambda x: x + m.layer.b, spec(None, 3))
+        m.__call__ = function(lambda x: m.layer.shift(x @ m.w), spec(None, 3))
+        m.reset = function(lambda: m.w.assign(W))
+        m.double = function(lambda x: x * m.other, spec())
+        model = self.save_function(m, lambda x: {"y": m.layer.shift(x @ m.w)}, spec(None, 3))
+        output = self.graft(self.rule(SCALE), "inference", model)
+        self.assertRegex(self.said, "left out.*without the edit: '__call__'\n")
+        loaded = tf.saved_model.load(str(output))
+        self.assertFalse(callable(loaded))
+        loaded.reset()
+        np.testing.assert_allclose(loaded.serve(X * 255)["y"], X @ W + 1, rtol=1e-5)
+        self.assertEqual((loaded.double(1.0), loaded.layer.shift(X)[0, 0]), (2, 2))
+        harmless = self.rule(
+            'g:rename_keys("serving_default", { y = "z" });'
+            'g:node "serving_default_x".device = "/cpu:0"'
+        )
+        loaded = tf.saved_model.load(str(self.graft(harmless, "inference", model, to="same")))
+        np.testing.assert_allclose(loaded(X), X @ W + 1)
+
+
 class TruthTest(SignatureTest):
     def test_a_key_follows_its_replaced_input(self):
         model = self.product()
@@ -145,6 +194,7 @@ class TruthTest(SignatureTest):
         )
         text = {"x": X.astype(str)}
         self.assert_serves(self.graft(rule, model), text, {"y": X @ W})
+        self.assertRegex(self.said, "left out.*without the edit: 'serve'")
         plain = self.graft(rule, "inference", model, to="out.pb")
         self.assert_results(call_plain_graph(plain, text, "y"), {"y": X @ W})
 

@@ -109,6 +109,7 @@ struct Body {
 
   bool in_object_graph, in_gradients;
   bool is_generic;
+  bool has_custom_edits; // It may compute something else, and not by one of graft's own steps.
   NameTable names, result_names;
   Map name_counters;     // The last suffix that made a name unique.
   Map colocations;       // From a name to the nodes that may be colocated with it.
@@ -140,6 +141,8 @@ struct Graph {
   // A step sets this while its edits leave the shape of every value as it was. Otherwise an edit
   // drops the `_output_shapes` that it may have outdated.
   bool edits_keep_shapes;
+  // One of graft's own steps is running. Those keep a model's meaning, or change it in every body.
+  bool edits_are_standard;
   // Says where the edit under way was asked for, as in "rules.lua:12", for faults found later.
   void (*locate)(void *data, char *place, size_t capacity);
   void *locate_data;

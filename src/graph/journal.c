@@ -24,6 +24,15 @@ static bool changes_text(const Node *node, EditKind kind) {
   return node && kind != EDIT_FLAGS && !(node->flags & NODE_ANCHOR);
 }
 
+static void note_new_computation(Graph *graph, const Node *node) {
+  if (!graph->edits_are_standard && !node_is_pseudo(node)) node->body->has_custom_edits = true;
+}
+
+static bool changes_computation(EditKind kind) {
+  return kind == EDIT_ADD_NODE || kind == EDIT_REMOVE_NODE || kind == EDIT_SET_OP ||
+         kind == EDIT_SET_EDGE || kind == EDIT_PUSH_EDGE || kind == EDIT_POP_EDGE;
+}
+
 // Once this succeeds, the edit itself must not fail.
 static inline bool record(Graph *graph, Node *node, Edit edit) {
   if (failed(graph->context)) return false;
@@ -36,6 +45,7 @@ static inline bool record(Graph *graph, Node *node, Edit edit) {
   if (changes_text(node, edit.kind)) {
     node->flags |= NODE_DIRTY;
     node->body->edit_count++;
+    if (changes_computation(edit.kind)) note_new_computation(graph, node);
   }
   return true;
 }
@@ -214,6 +224,7 @@ AttrEdit **attr_edit_link(NodeEdits *edits, Str name) {
 bool raw_set_attr(Node *node, NamedAttr attr) {
   Graph *graph = node->body->graph;
   if (!node_edits(node)) return false;
+  if (!attr_name_is_internal(attr.name)) note_new_computation(graph, node);
   AttrEdit **link = attr_edit_link(node->edits, attr.name);
   if (*link && str_equal((*link)->attr.name, attr.name)) {
     if (!raw_save(graph, node, &(*link)->attr.value, sizeof attr.value)) return false;

@@ -109,11 +109,13 @@ Transaction graph_begin(Graph *graph) {
                        .suspect_count = journal->suspects.count,
                        .node_count = graph->node_count,
                        .diagnostics = graph->context->diagnostics,
-                       .edits_keep_shapes = graph->edits_keep_shapes};
+                       .edits_keep_shapes = graph->edits_keep_shapes,
+                       .edits_are_standard = graph->edits_are_standard};
 }
 
 static void leave(Graph *graph, Transaction transaction) {
   graph->edits_keep_shapes = transaction.edits_keep_shapes;
+  graph->edits_are_standard = transaction.edits_are_standard;
   if (--graph->journal->depth == 0) journal_clear(graph);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
   size_t edit_count, suspect_count;
   uint32_t node_count; // A node with this id or a larger one was made in the transaction.
   const struct Diagnostic *diagnostics;
-  bool edits_keep_shapes;
+  bool edits_keep_shapes, edits_are_standard;
 } Transaction;
 
 Transaction graph_begin(Graph *graph);

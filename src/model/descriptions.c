@@ -7,6 +7,7 @@
 #include "model/objects.h"
 #include "model/signature.h"
 #include "model/signature_truth.h"
+#include "model/structure.h"
 
 #define WARMUP_FILE "assets.extra/tf_serving_warmup_requests"
 
@@ -51,13 +52,6 @@ static void drop_keras_layers(Arena *arena, Graph *graph, AsLoaded *loaded, Name
                is_in_file ? KERAS_METADATA : "the description for Keras");
 }
 
-static bool takes_all_of(Shape shape, Shape former) {
-  if (shape.rank < 0) return true;
-  for (int axis = 0; shape.rank == former.rank && axis < shape.rank; axis++)
-    if (shape.dims[axis] >= 0 && shape.dims[axis] != former.dims[axis]) return false;
-  return shape.rank == former.rank;
-}
-
 static bool takes_requests_for(const Signature *signature, const Signature *former) {
   if (!signature || signature->input_count != former->input_count ||
       !str_equal(signature->method, former->method))
@@ -65,7 +59,7 @@ static bool takes_requests_for(const Signature *signature, const Signature *form
   for (size_t i = 0; i < former->input_count; i++) {
     const SignatureTensor *input = &signature->inputs[i], *old = &former->inputs[i];
     if (!str_equal(input->key, old->key) || input->dtype != old->dtype ||
-        !takes_all_of(input->shape, old->shape))
+        !shape_takes_all_of(input->shape, old->shape))
       return false;
   }
   for (size_t i = 0; i < former->output_count; i++)

@@ -154,7 +154,10 @@ static bool expose(Exposure *exposure, Value value) {
 
 bool graph_expose(Graph *graph, Value value, Str signature, Str key) {
   Exposure exposure = {graph, {.context = graph->context}, signature, .key = key};
+  bool were_standard = graph->edits_are_standard;
+  graph->edits_are_standard = true; // A further output changes none of the others.
   if (!expose(&exposure, value)) fail_within(graph->context, "cannot expose %s", LABEL(value.node));
+  graph->edits_are_standard = were_standard;
   vec_free(graph->context, &exposure.path);
   call_graph_free(&exposure.calls);
   arena_free(&exposure.arena);

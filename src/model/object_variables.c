@@ -74,11 +74,6 @@ static bool can_do_without(const Removal *removal, Tree *object) {
   return true;
 }
 
-static bool is_sequence(Tree *object) {
-  Str kind = tree_string(tree_get(object, OBJECT_USER), USER_IDENTIFIER);
-  return str_is(kind, "trackable_list_wrapper") || str_is(kind, "trackable_tuple_wrapper");
-}
-
 // The checkpoint's objects have these fields too. A list closes up, in both alike.
 static void unlink_from(const Removal *removal, Tree *object, bool is_list) {
   int64_t gap = 0, position;
@@ -105,7 +100,7 @@ static bool edit_checkpoint(const Removal *removal, Graph *graph, StoredTensor s
   size_t id = 0;
   EACH_FIELD (object, objects, TRACKABLE_OBJECT_GRAPH_NODES) {
     if (goes(removal, id)) tree_clear(object, TRACKABLE_OBJECT_ATTRIBUTES);
-    unlink_from(removal, object, id < removal->count && is_sequence(removal->objects[id]));
+    unlink_from(removal, object, id < removal->count && object_is_sequence(removal->objects[id]));
     id++;
   }
   Str *text = ARENA_NEW(&graph->arena, Str, 1);
@@ -120,7 +115,7 @@ static bool edit_checkpoint(const Removal *removal, Graph *graph, StoredTensor s
 static void edit_objects(const Removal *removal) {
   for (size_t i = 0; i < removal->count; i++) {
     Tree *object = removal->objects[i];
-    unlink_from(removal, object, is_sequence(object));
+    unlink_from(removal, object, object_is_sequence(object));
     EACH_FIELD (dependency, object, OBJECT_DEPENDENCY)
       if (goes(removal, number_in(dependency, CHILD_ID))) tree_remove(dependency);
     if (removal->goes[i]) object_make_empty(object);

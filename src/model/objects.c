@@ -50,6 +50,15 @@ static void list_function_names(Tree *meta, Trees *names) {
         (void)vec_push(meta->arena->context, names, name);
 }
 
+bool object_is_of_kind(Tree *object, const char *identifier) {
+  return str_is(tree_string(tree_get(object, OBJECT_USER), USER_IDENTIFIER), identifier);
+}
+
+bool object_is_sequence(Tree *object) {
+  return object_is_of_kind(object, "trackable_list_wrapper") ||
+         object_is_of_kind(object, "trackable_tuple_wrapper");
+}
+
 void object_make_empty(Tree *object) {
   static const uint32_t fields[] = {OBJECT_VARIABLE, OBJECT_FUNCTION, OBJECT_BARE_FUNCTION,
                                     OBJECT_CAPTURED_TENSOR, OBJECT_DEPENDENCY};
@@ -141,6 +150,11 @@ uint64_t *objects_captured(Tree *concrete, size_t *count) {
   uint64_t *ids = ARENA_NEW(concrete->arena, uint64_t, start.rest.size + 1);
   while (ids && wire_next_number(&start, &ids[*count])) ++*count;
   return ids;
+}
+
+void objects_add_capture(Tree *concrete, uint64_t id) {
+  Tree *field = tree_add(concrete, SAVED_CONCRETE_FUNCTION_BOUND_INPUTS, (Str){0});
+  if (field) field->value = id;
 }
 
 Tree **objects_list(Tree *meta, size_t *count) {

@@ -25,8 +25,13 @@ bool objects_forget_unused(Tree *meta);
 
 // The objects, by id, that Python passes as a function's last arguments. NULL on failure.
 uint64_t *objects_captured(Tree *concrete, size_t *count);
+void objects_add_capture(Tree *concrete, uint64_t id);
 // The objects by id. NULL on failure.
 Tree **objects_list(Tree *meta, size_t *count);
+// By the identifier that Python revives a user object from.
+bool object_is_of_kind(Tree *object, const char *identifier);
+// A list or a tuple.
+bool object_is_sequence(Tree *object);
 // Objects are known by their positions, so one that is dropped leaves an empty one in its place.
 void object_make_empty(Tree *object);
 // Makes the objects use other functions: `substitutes` maps a function's name to a Body.

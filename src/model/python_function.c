@@ -144,8 +144,7 @@ static void add_captures(Outline *outline, SignatureObject object, const uint64_
   for (size_t i = 0; i < outline->captures.count && !failed(outline->graph->context); i++) {
     Value value = node_output(outline->captures.items[i], 0);
     add_argument(outline, value, value.node->name, value_shape(value));
-    Tree *id = tree_add(object.concrete, SAVED_CONCRETE_FUNCTION_BOUND_INPUTS, (Str){0});
-    if (id) id->value = objects[value.node->id] - 1;
+    objects_add_capture(object.concrete, objects[value.node->id] - 1);
   }
 }
 

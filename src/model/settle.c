@@ -5,6 +5,7 @@
 #include "graph/transaction.h"
 #include "model/entrances.h"
 #include "model/narrow.h"
+#include "model/python_callables.h"
 #include "model/python_function.h"
 #include "model/saver.h"
 #include "model/signature_truth.h"
@@ -18,8 +19,10 @@ typedef struct {
   Tree *meta, *former_meta;
   const Signature *former_signatures;
   size_t former_count;
-  uint64_t *objects; // As python_function_make takes them.
-  BodyList retired;  // The functions that Python called for signatures that have new ones.
+  uint64_t *objects;           // As python_function_make takes them.
+  BodyList retired;            // The functions that Python called, and no longer does.
+  SignatureHistory *histories; // One for each former signature that is left.
+  size_t history_count;
 } Settlement;
 
 static void bind(Settlement *settlement, Value former, uint64_t object) {
@@ -100,28 +103,41 @@ static void replace_function(Settlement *settlement, const Signature *signature)
              tree_encode(spec));
 }
 
-static void settle_signature(Settlement *settlement, const Signature *signature) {
-  Entrances found = entrances_compare(settlement->graph, settlement->meta, signature);
-  if (!needs_function(settlement, signature, found)) return;
-  replace_function(settlement, signature);
-  if (found.agreement == ENTRANCES_DIFFER && found.node && !failed(settlement->graph->context))
-    graph_note(settlement->graph, found.node,
-               "the edit here belongs to signature %s, and not to the model's other Python "
-               "functions",
-               QUOTED(signature->name));
+static void record_history(Settlement *settlement, const Signature *signature, bool is_edited) {
+  Graph *original = settlement->loaded->graph;
+  const Signature *former =
+      signature_named(settlement->former_signatures, settlement->former_count, signature->name);
+  if (!former) return;
+  Entrances found = entrances_compare(original, settlement->former_meta, former);
+  settlement->histories[settlement->history_count++] = (SignatureHistory){
+      former, signature, objects_signature(original, settlement->former_meta, signature->name),
+      found.agreement == ENTRANCES_AGREE, is_edited};
 }
 
+static void settle_signature(Settlement *settlement, const Signature *signature) {
+  Entrances found = entrances_compare(settlement->graph, settlement->meta, signature);
+  bool is_replaced = needs_function(settlement, signature, found);
+  bool computes_alike = found.agreement == ENTRANCES_AGREE && captures_the_same(settlement, found);
+  if (is_replaced) replace_function(settlement, signature);
+  record_history(settlement, signature,
+                 is_replaced && !computes_alike && settlement->graph->main->has_custom_edits);
+}
+
+// One of them may be all that calls another.
 static void remove_retired(Settlement *settlement) {
   Graph *graph = settlement->graph;
-  CallGraph calls = {0};
-  if (settlement->retired.count) call_graph_make(&calls, graph);
-  for (size_t i = 0; i < settlement->retired.count && !failed(graph->context); i++) {
-    Body *function = settlement->retired.items[i];
-    if (!function->is_removed && !function_is_pinned(function) &&
-        !call_graph_uses(&calls, function))
-      function_remove(graph, function);
+  for (bool may_find_more = settlement->retired.count; may_find_more;) {
+    CallGraph calls = {0};
+    call_graph_make(&calls, graph);
+    may_find_more = false;
+    for (size_t i = 0; i < settlement->retired.count && !failed(graph->context); i++) {
+      Body *function = settlement->retired.items[i];
+      if (!function->is_removed && !function_is_pinned(function) &&
+          !call_graph_uses(&calls, function))
+        may_find_more |= function_remove(graph, function);
+    }
+    call_graph_free(&calls);
   }
-  call_graph_free(&calls);
 }
 
 static bool replace_functions(Settlement *settlement) {
@@ -133,10 +149,14 @@ static bool replace_functions(Settlement *settlement) {
   settlement->former_signatures = graph_signatures(arena, original, &settlement->former_count);
   size_t count;
   const Signature *signatures = graph_signatures(arena, graph, &count);
+  settlement->histories = ARENA_NEW(arena, SignatureHistory, count + 1);
   find_objects(settlement, original);
   for (size_t i = 0; i < count && !failed(graph->context); i++)
     if (!str_equal(signatures[i].name, INIT_SIGNATURE))
       settle_signature(settlement, &signatures[i]);
+  if (!failed(graph->context))
+    callables_follow_signatures(graph, settlement->meta, original, settlement->histories,
+                                settlement->history_count, &settlement->retired);
   if (objects_forget_unused(settlement->meta) && meta_store(graph, settlement->meta))
     remove_retired(settlement);
   return !failed(graph->context);
@@ -171,7 +191,7 @@ bool model_settle(Graph *graph, ContainerKind kind) {
     return !failed(graph->context);
   AsLoaded loaded = {.edited = graph};
   Transaction transaction = graph_begin(graph);
-  graph->edits_keep_shapes = true;
+  graph->edits_keep_shapes = graph->edits_are_standard = true;
   if (signatures_follow_edits(graph, &loaded) && graph_has_objects(graph))
     settle_objects(graph, &loaded);
   as_loaded_free(&loaded);

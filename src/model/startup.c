@@ -77,7 +77,7 @@ static void add_main_op(Startup *startup) {
     node_add_control_input(graph, group, startup->initializers.items[i]);
   if (failed(graph->context)) return;
   meta_set_main_op(startup->meta, group->name);
-  if (meta_store(graph, startup->meta)) tables_embed_own_files(graph);
+  if (meta_store(graph, startup->meta)) tables_embed_files(graph, NULL);
 }
 
 bool graph_add_startup(Graph *graph) {

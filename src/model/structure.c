@@ -2,6 +2,8 @@
 
 #include "model/signature_edit.h"
 
+#include <stdlib.h>
+
 enum { SPARSE_TENSOR_SPEC = 1, RAGGED_TENSOR_SPEC = 3 };
 
 static Tree *add_message(Tree *tree, uint32_t tag) {
@@ -86,4 +88,46 @@ bool structure_has_outputs(Tree *structure, const Signature *signature) {
                    &signature->outputs[i]))
       return false;
   return true;
+}
+
+bool shape_takes_all_of(Shape shape, Shape former) {
+  if (shape.rank < 0) return true;
+  for (int axis = 0; shape.rank == former.rank && axis < shape.rank; axis++)
+    if (shape.dims[axis] >= 0 && shape.dims[axis] != former.dims[axis]) return false;
+  return shape.rank == former.rank;
+}
+
+typedef struct {
+  Str key;
+  Tree *value;
+} DictItem;
+
+// NOLINTNEXTLINE(misc-no-recursion): a checked message is at most WIRE_MAX_DEPTH deep.
+static bool list_specs_of_dict(Tree *dict, Trees *specs) {
+  size_t count = 0;
+  EACH_FIELD (entry, dict, DICT_VALUE_FIELDS) count++;
+  DictItem *items = ARENA_NEW(dict->arena, DictItem, count + 1);
+  if (!items) return false;
+  count = 0;
+  EACH_FIELD (entry, dict, DICT_VALUE_FIELDS)
+    items[count++] = (DictItem){tree_string(entry, MAP_KEY), tree_get(entry, MAP_VALUE)};
+  qsort(items, count, sizeof *items, str_compare_items);
+  for (size_t i = 0; i < count; i++) structure_list_specs(items[i].value, specs);
+  return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as above.
+bool structure_list_specs(Tree *structure, Trees *specs) {
+  if (!structure) return false;
+  Tree *spec = tree_get(structure, STRUCTURE_TENSOR_SPEC);
+  Tree *dict = tree_get(structure, STRUCTURE_DICT);
+  if (spec) (void)vec_push(structure->arena->context, specs, spec);
+  if (dict) list_specs_of_dict(dict, specs);
+  EACH_FIELD (item, tree_get(structure, STRUCTURE_TUPLE), LIST_ITEM)
+    structure_list_specs(item, specs);
+  EACH_FIELD (item, tree_get(structure, STRUCTURE_LIST), LIST_ITEM)
+    structure_list_specs(item, specs);
+  EACH_FIELD (pair, tree_get(structure, STRUCTURE_NAMED_TUPLE_VALUE), NAMED_TUPLE_VALUE_VALUES)
+    structure_list_specs(tree_get(pair, PAIR_VALUE_VALUE), specs);
+  return !failed(structure->arena->context);
 }

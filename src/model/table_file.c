@@ -6,6 +6,7 @@
 #include "graph/keep.h"
 #include "io/file.h"
 #include "io/path.h"
+#include "model/sweep.h"
 
 enum { WHOLE_LINE = -2, LINE_NUMBER = -1 };
 
@@ -123,24 +124,64 @@ static bool node_fills_table_from_file(const Node *node) {
          node->input_count == 2;
 }
 
+static bool is_file_within(const char *path, const char *folder) {
+  return *path && *folder && path_is_within(path, folder) && !path_is_special(path) &&
+         !path_is_folder(path);
+}
+
 // Neither a model nor a rule file may have the user's other files copied into the output.
-static const char *path_beside_model(Arena *arena, const Node *constant, Str name) {
+static const char *path_beside_model(Arena *arena, const Node *constant, const char *name) {
   const Container *input = &constant->body->graph->document->container;
-  if ((constant->flags & (NODE_ADDED | NODE_HAS_EDITS)) || str_find(name, '\0') < name.size ||
-      !path_exists(input->name.data))
+  if ((constant->flags & (NODE_ADDED | NODE_HAS_EDITS)) || !path_exists(input->name.data))
     return NULL;
   const char *folder =
       input->folder.size ? input->folder.data : path_parent(arena, input->name.data);
-  folder = path_resolve(arena, folder);
-  Str copy = arena_format(arena, "%.*s", (int)name.size, name.data);
-  const char *path = copy.data ? path_resolve(arena, copy.data) : "";
-  return *path && *folder && path_is_within(path, folder) && !path_is_special(path) &&
-                 !path_is_folder(path)
-             ? path
-             : NULL;
+  const char *path = path_resolve(arena, name);
+  return is_file_within(path, path_resolve(arena, folder)) ? path : NULL;
 }
 
-static void embed_own_file(Graph *graph, Arena *arena, Node *initializer) {
+// A model that was trained on another machine names a path that is not here.
+static const char *path_in_folder(Arena *arena, const char *folder, const char *name) {
+  const char *path = path_resolve(arena, name);
+  if (is_file_within(path, folder)) return path;
+  Str last = path_name(name);
+  last = arena_format(arena, "%.*s", (int)last.size, last.data);
+  path = last.data ? path_resolve(arena, path_join(arena, folder, last.data)) : "";
+  return is_file_within(path, folder) ? path : NULL;
+}
+
+typedef struct {
+  Graph *graph;
+  Arena arena;
+  const char *folder; // Resolved. NULL for the model's own.
+  uint8_t *is_needed; // By node id.
+  Map names;          // The name that the graph has for each file that was read.
+} Embedder;
+
+static void refuse_file(const Embedder *embedder, const Node *initializer, Str name) {
+  if (embedder->folder)
+    node_fail(initializer, STATUS_DECLINED, "its file %s is not in %s", QUOTED(name),
+              QUOTED(str_from(embedder->folder)));
+  else
+    node_fail(initializer, STATUS_DECLINED,
+              "the result would need the file %s, which is not in the model's folder; to put it "
+              "into the graph, run embed_tables first, with -D folder= the folder that holds it",
+              QUOTED(name));
+}
+
+// Two files of one name in different folders cannot both be the file of that name here.
+static bool check_is_one_file(Embedder *embedder, const Node *initializer, const char *path,
+                              const char *name) {
+  const char *other = map_get(&embedder->names, str_from(path));
+  if (embedder->folder && other && strcmp(other, name) != 0 && !path_is_same(other, name))
+    return node_fail(initializer, STATUS_DECLINED, "%s could be either of the files %s and %s",
+                     QUOTED(str_from(path)), QUOTED(str_from(other)), QUOTED(str_from(name)));
+  return map_put(embedder->graph->context, &embedder->names, str_from(path), (void *)name);
+}
+
+static void embed_named_file(Embedder *embedder, Node *initializer) {
+  Graph *graph = embedder->graph;
+  Arena *arena = &embedder->arena;
   const Node *table = node_input(initializer, 0).node;
   Node *constant = node_input(initializer, 1).node;
   Tensor names;
@@ -148,28 +189,40 @@ static void embed_own_file(Graph *graph, Arena *arena, Node *initializer) {
       names.count != 1 || (node_keep_reasons(constant) & KEEP_ASSET))
     return;
   Str name = tensor_string(&names, 0);
-  const char *path = path_beside_model(arena, constant, name);
-  if (!path || !node_has_trait(table, TRAIT_TABLE)) {
-    graph_warn(graph, initializer,
-               "the result still needs the file %s, as only files in the model's folder go into it",
-               QUOTED(name));
+  const char *text = arena_format(arena, "%.*s", (int)name.size, name.data).data, *path = NULL;
+  if (text && strlen(text) == name.size && node_has_trait(table, TRAIT_TABLE))
+    path = embedder->folder ? path_in_folder(arena, embedder->folder, text)
+                            : path_beside_model(arena, constant, text);
+  if (!path) {
+    if (!graph_outputs_are_known(graph) || embedder->is_needed[table->id] ||
+        embedder->is_needed[initializer->id])
+      refuse_file(embedder, initializer, name);
     return;
   }
   FileBytes contents = {0};
-  if (file_read(graph->context, &contents, path, false) &&
+  if (check_is_one_file(embedder, initializer, path, text) &&
+      file_read(graph->context, &contents, path, false) &&
       !table_file_embed(graph, initializer, table, contents.bytes))
     fail_within(graph->context, "the table's file %s", QUOTED(name));
   file_free(graph->context, &contents);
 }
 
-bool tables_embed_own_files(Graph *graph) {
-  Arena arena = {.context = graph->context};
-  NodeList initializers = {0};
+bool tables_embed_files(Graph *graph, const char *folder) {
+  Context *context = graph->context;
+  Embedder embedder = {graph, .arena = {.context = context}};
+  NodeList initializers = {0}, outputs = {0};
   EACH_NODE (node, graph->main)
-    if (node_fills_table_from_file(node)) (void)vec_push(graph->context, &initializers, node);
-  for (size_t i = 0; i < initializers.count && keep_going(graph->context); i++)
-    embed_own_file(graph, &arena, initializers.items[i]);
-  vec_free(graph->context, &initializers);
-  arena_free(&arena);
-  return !failed(graph->context);
+    if (node_fills_table_from_file(node)) (void)vec_push(context, &initializers, node);
+  if (folder) embedder.folder = path_resolve(&embedder.arena, folder);
+  if (initializers.count && graph_kept_nodes(graph, KEEP_ASKED | KEEP_SIGNATURE, &outputs)) {
+    embedder.is_needed = ARENA_NEW(&embedder.arena, uint8_t, graph->node_count + 1);
+    mark_ancestors(context, &outputs, embedder.is_needed, true);
+  }
+  for (size_t i = 0; i < initializers.count && keep_going(context); i++)
+    embed_named_file(&embedder, initializers.items[i]);
+  vec_free(context, &initializers);
+  vec_free(context, &outputs);
+  map_free(context, &embedder.names);
+  arena_free(&embedder.arena);
+  return !failed(context);
 }

@@ -49,6 +49,7 @@ bool push_named_step(lua_State *L, Str name) {
     else
       push_standard_step(L, file->path, file->text);
     script->collects_rules = collected;
+    ((Step *)lua_touserdata(L, -1))->is_standard = true;
     push_str(L, name);
     lua_pushvalue(L, -2);
     lua_rawset(L, -4);

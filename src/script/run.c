@@ -229,6 +229,7 @@ bool step_run(lua_State *L, int step_index, int arguments, Graph *graph) {
   script->frame = &frame;
   Transaction transaction = graph_begin(graph);
   graph->edits_keep_shapes = step->keeps_shapes;
+  graph->edits_are_standard |= step->is_standard;
   lua_pushcfunction(L, run_step);
   lua_pushvalue(L, step_index);
   lua_pushvalue(L, arguments);

@@ -5,9 +5,10 @@
 
 typedef struct {
   StepKind kind;
-  Str name, doc; // Each ends in a NUL.
-  Str file;      // The name of the rule file that returned it, which settings may use too.
-  bool is_named; // Otherwise `name` only says what kind of step it is.
+  Str name, doc;    // Each ends in a NUL.
+  Str file;         // The name of the rule file that returned it, which settings may use too.
+  bool is_named;    // Otherwise `name` only says what kind of step it is.
+  bool is_standard; // See Graph.edits_are_standard.
   bool keeps_shapes;
   const ParamSpec *params; // Its own, without those of its parts.
   size_t param_count;

@@ -7,13 +7,7 @@
 #include "model/narrow.h"
 #include "model/saver.h"
 #include "model/sweep.h"
-
-static Tree *collection_list(Tree *meta, Str name, uint32_t kind) {
-  Tree *collection = tree_lookup(meta, META_GRAPH_COLLECTION, name);
-  if (!collection) collection = tree_insert(meta, META_GRAPH_COLLECTION, name);
-  Tree *list = tree_get(collection, kind);
-  return list ? list : tree_add(collection, kind, STR(""));
-}
+#include "model/variable_lists.h"
 
 static Value add_string(Graph *graph, Str name, Str text) {
   return constant_add(graph, (NodeSpec){.name = name},
@@ -141,46 +135,18 @@ static void share_saver(Joining *joining) {
 static void carry_collection(Joining *joining, const Part *part, Str name) {
   Tree *own = tree_lookup(part->meta, META_GRAPH_COLLECTION, name);
   EACH_FIELD (item, tree_get(own, COLLECTION_BYTES_LIST), LIST_ITEM)
-    tree_add(collection_list(joining->meta, name, COLLECTION_BYTES_LIST), LIST_ITEM, item->bytes);
-}
-
-// Without an object graph, tf.saved_model.load makes objects of the variables in the collections.
-static void collect_variable(Joining *joining, PythonVariable python, const Node *initializer) {
-  Node *variable = body_node(joining->graph->main, python.node);
-  if (!variable) return;
-  const Node *read = node_add(
-      joining->graph, (NodeSpec){.op = STR("ReadVariableOp"),
-                                 .name = arena_format(joining->arena, "%s/read", python.node.data),
-                                 INPUTS(node_output(variable, 0)),
-                                 ATTRS({STR("dtype"), node_attr(variable, STR("dtype"))})});
-  if (!read) return;
-  Tree *entry = tree_parse(joining->arena, STR(""));
-  tree_add(entry, VARIABLE_DEF_VARIABLE_NAME,
-           arena_format(joining->arena, "%s:0", python.node.data));
-  tree_add(entry, VARIABLE_DEF_INITIALIZER_NAME, initializer->name);
-  tree_add(entry, VARIABLE_DEF_SNAPSHOT_NAME,
-           arena_format(joining->arena, "%.*s:0", (int)read->name.size, read->name.data));
-  tree_set_number(entry, VARIABLE_DEF_IS_RESOURCE, true);
-  tree_set_number(entry, VARIABLE_DEF_TRAINABLE, python.is_trainable);
-  Str message = tree_encode(entry);
-  tree_add(collection_list(joining->meta, GLOBAL_VARIABLES, COLLECTION_BYTES_LIST), LIST_ITEM,
-           message);
-  if (python.is_trainable)
-    tree_add(collection_list(joining->meta, STR("trainable_variables"), COLLECTION_BYTES_LIST),
-             LIST_ITEM, message);
+    tree_add(meta_collection(joining->meta, name, COLLECTION_BYTES_LIST), LIST_ITEM, item->bytes);
 }
 
 static void collect_variables(Joining *joining, const Part *part) {
   carry_collection(joining, part, GLOBAL_VARIABLES);
-  carry_collection(joining, part, STR("trainable_variables"));
+  carry_collection(joining, part, TRAINABLE_VARIABLES);
   carry_collection(joining, part, LOCAL_VARIABLES);
-  if (part->variable_count == 0) return;
-  // An entry must name an initializer, though only the checkpoint has these variables' values.
-  const Node *initializer = node_add(
-      joining->graph,
-      (NodeSpec){.op = STR("NoOp"), .name = scoped(joining->arena, part, STR("no_initializer"))});
-  for (size_t i = 0; i < part->variable_count && !failed(joining->graph->context); i++)
-    collect_variable(joining, part->variables[i], initializer);
+  VariableLists lists = {.meta = joining->meta};
+  for (size_t i = 0; i < part->variable_count && !failed(joining->graph->context); i++) {
+    Node *variable = body_node(joining->graph->main, part->variables[i].node);
+    if (variable) variable_lists_add(&lists, variable, part->variables[i].is_trainable);
+  }
 }
 
 // ---- Assets

@@ -98,12 +98,14 @@ static bool is_named_by(const Node *variable, Str glob) {
   return str_matches_glob(variable->name, glob);
 }
 
+// An earlier step may have frozen the variable already.
 static bool check_discarded_names(const Freezer *freezer) {
   const Param *globs = &freezer->params[DISCARD_WRITES];
   for (size_t i = 0; i < globs->item_count; i++) {
     bool matches = false;
     EACH_NODE (node, freezer->graph->main)
-      matches |= node_is_variable(node) && is_named_by(node, globs->items[i]);
+      matches |=
+          (node_is_variable(node) || node_is(node, "Const")) && is_named_by(node, globs->items[i]);
     if (!matches)
       return fail(freezer->graph->context, STATUS_FAILED, "discard_writes: there is no variable %s",
                   QUOTED(globs->items[i]));
@@ -164,9 +166,8 @@ static bool sort_variables(Freezer *freezer) {
   if (freezer->state.count && !failed(graph->context) && !freezer->params[KEEP_STATE].boolean) {
     const Node *first = freezer->state.items[0];
     Str reason = state_reason(&freezer->arena, causes[first->id]);
-    graph_note(graph, first, "it stays a variable, as %.*s; %zu of %zu variable%s frozen",
-               (int)reason.size, reason.data, freezer->weights.count, count,
-               count == 1 ? " is" : "s are");
+    graph_note(graph, first, "it stays a variable, as %.*s; %zu in all stay%s", (int)reason.size,
+               reason.data, freezer->state.count, freezer->state.count == 1 ? "s" : "");
   }
   return !failed(graph->context);
 }
@@ -269,7 +270,9 @@ static void freeze_if_there_are_values(Freezer *freezer) {
          "them by name");
   else if (restores || (freezer->makes_plain_graph && meta_has_assets(freezer->meta)))
     freeze(freezer);
-  if (freezer->makes_plain_graph && !failed(graph->context)) tables_embed_own_files(graph);
+  else if (graph == document_main_graph(graph->document))
+    check_discarded_names(freezer);
+  if (freezer->makes_plain_graph && !failed(graph->context)) tables_embed_files(graph, NULL);
 }
 
 static bool run(Graph *graph, const Param *values) {
@@ -291,11 +294,10 @@ static bool run(Graph *graph, const Param *values) {
   return !failed(context);
 }
 
-const Pass pass_freeze_variables = {
-    .name = "freeze_variables",
-    .doc = "Replaces variables with constants that hold the values in the model's checkpoint. All "
-           "that the signatures and kept names do not need goes. A variable whose writes an output "
-           "depends on stays in a SavedModel, and makes the step decline for a plain graph.",
+const Pass pass_freeze_weights = {
+    .name = "freeze_weights",
+    .doc = "Freezes the variables as the graph stands, where a write counts even in a branch that "
+           "is never taken. It is a part of freeze_variables.",
     .params = params,
     .param_count = COUNT_OF(params),
     .keeps_shapes = true,
