@@ -157,6 +157,25 @@ class PythonFunctionsTest(SignatureTest):
         loaded = tf.saved_model.load(str(self.graft(rule, self.product())))
         np.testing.assert_allclose(loaded.serve(X)["y"], -X @ W)
 
+    def test_a_function_with_several_traces_keeps_that_of_the_signature(self):
+        m = tf.Module()
+        m.w = tf.Variable(2.0)
+        m.f = tf.function(lambda x: tf.cast(x, tf.float32) * m.w, autograph=False)
+        m.f(tf.constant([1]))
+        model = self.save(m, serving_default=m.f.get_concrete_function(spec(None)))
+        loaded = tf.saved_model.load(str(self.graft(self.rule(SCALE), model)))
+        self.assertIn("only what their signatures take: 'f'", self.said)
+        np.testing.assert_allclose(loaded.f(tf.constant([255.0])), [2])
+        with self.assertRaises(ValueError):
+            loaded.f(tf.constant([255]))
+
+    def test_a_standard_step_on_chosen_nodes(self):
+        inlined = self.graft("inference", self.product(), to="inlined")
+        edit = ["-Dname=transpose_b", "-Dvalue=true", "-Dnodes=Stateful*", "-Dop=MatMul"]
+        output = self.graft("set_attribute", inlined, *edit)
+        self.assert_serves(output, {"x": X}, {"y": X @ W.T})
+        self.assertFalse(hasattr(tf.saved_model.load(str(output)), "serve"))
+
     def test_other_ways_to_run_the_model_go(self):
         m = tf.Module()
         m.w, m.other, m.layer = tf.Variable(W), tf.Variable(2.0), tf.Module()
@@ -166,7 +185,7 @@ class PythonFunctionsTest(SignatureTest):
             return tf.function(body, input_signature=specs, autograph=False)
 
         m.layer.shift = function(lambda x: x + m.layer.b, spec(None, 3))
-        m.__call__ = function(lambda x: m.layer.shift(x @ m.w), spec(None, 3))
+        m.__call__ = function(lambda x: m.layer.shift(x @ m.w) - 1, spec(None, 3))
         m.reset = function(lambda: m.w.assign(W))
         m.double = function(lambda x: x * m.other, spec())
         model = self.save_function(m, lambda x: {"y": m.layer.shift(x @ m.w)}, spec(None, 3))
@@ -182,7 +201,7 @@ class PythonFunctionsTest(SignatureTest):
             'g:node "serving_default_x".device = "/cpu:0"'
         )
         loaded = tf.saved_model.load(str(self.graft(harmless, "inference", model, to="same")))
-        np.testing.assert_allclose(loaded(X), X @ W + 1)
+        np.testing.assert_allclose(loaded(X), X @ W)
 
 
 class TruthTest(SignatureTest):

@@ -1,5 +1,6 @@
 #include "model/forwarder.h"
 
+#include "graph/as_loaded.h"
 #include "graph/build.h"
 #include "graph/function.h"
 #include "model/structure.h"
@@ -29,15 +30,44 @@ static Value past_identities(Value value) {
   return value;
 }
 
-// The call of `callee`, if the function does nothing else.
-static const Node *only_call(const Body *function, const Body *callee) {
+// Its call, if the function does nothing else.
+static const Node *only_call(const Body *function) {
   const Node *call = NULL;
   EACH_NODE (node, function) {
     if (node_is(node, "Identity") || node_is(node, "NoOp")) continue;
-    if (call || node_call_target(node) != callee) return NULL;
+    if (call || !node_call_target(node)) return NULL;
     call = node;
   }
-  return call && call->input_count == callee->arguments.count ? call : NULL;
+  return call && call->input_count == node_call_target(call)->arguments.count ? call : NULL;
+}
+
+static bool lists_are_alike(const NodeList *left, const NodeList *right) {
+  for (size_t i = 0; i < left->count && left->count == right->count; i++) {
+    const Node *a = left->items[i], *b = right->items[i];
+    if (!str_equal(a->name, b->name) || node_edge_count(a) != node_edge_count(b) ||
+        (!node_is_pseudo(a) && !nodes_compute_alike(a, b)))
+      return false;
+    for (uint32_t j = 0; j < node_edge_count(a); j++)
+      if (!str_equal(a->inputs[j].producer->name, b->inputs[j].producer->name) ||
+          a->inputs[j].port != b->inputs[j].port)
+        return false;
+  }
+  return left->count == right->count;
+}
+
+// Saving traces a tf.function again, if its signature was given as a concrete function.
+static bool is_traced_again(const Body *trace, const Body *first) {
+  if (!lists_are_alike(&trace->arguments, &first->arguments)) return false;
+  for (size_t i = 0; i < trace->arguments.count; i++) {
+    Node *a = trace->arguments.items[i], *b = first->arguments.items[i];
+    if (value_dtype(node_output(a, 0)) != value_dtype(node_output(b, 0)) ||
+        !attr_equal(node_context(a), node_attr(a, STR("_output_shapes")),
+                    node_attr(b, STR("_output_shapes"))))
+      return false;
+  }
+  return lists_are_alike(&trace->nodes, &first->nodes) &&
+         lists_are_alike(&trace->results, &first->results) &&
+         lists_are_alike(&trace->control_results, &first->control_results);
 }
 
 static void link_places(size_t *outer, size_t *inner, size_t outer_place, size_t inner_place) {
@@ -46,8 +76,10 @@ static void link_places(size_t *outer, size_t *inner, size_t outer_place, size_t
 }
 
 static bool match_call(const Body *function, const Body *callee, Places outer, Places inner) {
-  const Node *call = only_call(function, callee);
-  if (!call) return false;
+  const Node *call = only_call(function);
+  if (!call ||
+      (node_call_target(call) != callee && !is_traced_again(callee, node_call_target(call))))
+    return false;
   for (size_t i = 0; i < function->arguments.count; i++)
     for (size_t j = 0; j < call->input_count; j++)
       if (past_identities(node_input(call, j)).node == function->arguments.items[i])
@@ -60,10 +92,21 @@ static bool match_call(const Body *function, const Body *callee, Places outer, P
   return true;
 }
 
+static bool capture_the_same(Tree *concrete, Tree *other) {
+  size_t count, other_count;
+  const uint64_t *ids = objects_captured(concrete, &count);
+  const uint64_t *other_ids = objects_captured(other, &other_count);
+  return ids && other_ids && count == other_count &&
+         memcmp(ids, other_ids, count * sizeof *ids) == 0;
+}
+
 // Gives the places of the trace's ends in the signature's former function, or no places.
-static Places match(Arena *arena, const Body *trace, const SignatureHistory *signature) {
+static Places match(Tree *meta, const Body *trace, const SignatureHistory *signature) {
+  Arena *arena = meta->arena;
   const Body *former = signature->former_object.function;
-  if (!former || !signature->former_entrances_agree) return (Places){0};
+  if (!former || !signature->former_entrances_agree ||
+      !capture_the_same(objects_concrete(meta, trace->name), signature->former_object.concrete))
+    return (Places){0};
   Places own = places_for(arena, trace), others = places_for(arena, former);
   if (failed(arena->context)) return (Places){0};
   if (trace != former)
@@ -75,8 +118,8 @@ static Places match(Arena *arena, const Body *trace, const SignatureHistory *sig
   return own;
 }
 
-bool trace_was_signature(Arena *arena, const Body *trace, const SignatureHistory *signature) {
-  return match(arena, trace, signature).arguments != NULL;
+bool trace_was_signature(Tree *meta, const Body *trace, const SignatureHistory *signature) {
+  return match(meta, trace, signature).arguments != NULL;
 }
 
 // Keys may have been renamed, and a replaced input keeps only its key.
@@ -212,8 +255,8 @@ Body *forwarder_make(Graph *graph, Tree *meta, const Body *trace,
                            objects_signature(graph, meta, signature->current->name),
                            signature_flatten(arena, trace->graph, signature->former),
                            signature_flatten(arena, graph, signature->current),
-                           match(arena, trace, signature),
-                           tree_lookup(objects, OBJECT_GRAPH_FUNCTION, trace->name)};
+                           match(meta, trace, signature),
+                           objects_concrete(meta, trace->name)};
   if (failed(graph->context) || !forwarding.places.arguments || !forwarding.concrete ||
       !forwarding.object.function || !move_inputs(&forwarding) || !move_outputs(&forwarding))
     return NULL;

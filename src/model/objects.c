@@ -26,11 +26,14 @@ static Tree *signature_map(Tree *meta) {
   return child_named(meta, tree_first(objects_of(meta), OBJECT_GRAPH_OBJECT), STR("signatures"));
 }
 
+Tree *objects_concrete(Tree *meta, Str function) {
+  return tree_lookup(objects_of(meta), OBJECT_GRAPH_FUNCTION, function);
+}
+
 SignatureObject objects_signature(const Graph *graph, Tree *meta, Str name) {
   Tree *bare = tree_get(child_named(meta, signature_map(meta), name), OBJECT_BARE_FUNCTION);
   Str function = tree_string(bare, SAVED_FUNCTION_NAME);
-  SignatureObject found = {graph_function(graph, function), bare,
-                           tree_lookup(objects_of(meta), OBJECT_GRAPH_FUNCTION, function)};
+  SignatureObject found = {graph_function(graph, function), bare, objects_concrete(meta, function)};
   return found.function && found.concrete ? found : (SignatureObject){0};
 }
 

@@ -15,6 +15,8 @@ typedef struct {
 
 bool graph_has_objects(const Graph *graph);
 SignatureObject objects_signature(const Graph *graph, Tree *meta, Str name);
+// The SavedConcreteFunction that describes the function of this name, or NULL.
+Tree *objects_concrete(Tree *meta, Str function);
 // Appends the names of the signatures that Python has, as fields.
 typedef VEC(Tree *) Trees;
 bool objects_signature_names(Tree *meta, Trees *names);

@@ -110,8 +110,7 @@ static size_t count_variables(const Review *review, Captures captures, Captures 
 // method does so only if it has all the weights; otherwise that is a layer, which is as it was.
 static bool may_run_model(const Review *review, const Body *trace, bool is_on_root,
                           const SignatureHistory *signature) {
-  Captures own = captures_of(tree_lookup(tree_get(review->meta, META_GRAPH_OBJECT_GRAPH),
-                                         OBJECT_GRAPH_FUNCTION, trace->name));
+  Captures own = captures_of(objects_concrete(review->meta, trace->name));
   Captures model = captures_of(signature->former_object.concrete);
   if (trace->arguments.count <= own.count) return false; // It takes no input.
   size_t shared = count_variables(review, model, own), all = count_variables(review, model, model);
@@ -126,8 +125,7 @@ static const SignatureHistory *signature_of(const Review *review, const Body *tr
     bool counts_more = !found || (misses_edit(review, trace, signature) &&
                                   (!misses_edit(review, trace, found) ||
                                    str_equal(signature->former->name, DEFAULT_SIGNATURE)));
-    if (counts_more && trace_was_signature(review->meta->arena, trace, signature))
-      found = signature;
+    if (counts_more && trace_was_signature(review->meta, trace, signature)) found = signature;
   }
   return found;
 }
@@ -145,7 +143,7 @@ static bool is_outdated(const Review *review, const Body *trace, bool is_on_root
 static void tell_of_twins(const Review *review, const Body *trace, const SignatureHistory *edited) {
   for (size_t i = 0; i < review->signature_count; i++) {
     const SignatureHistory *twin = &review->signatures[i];
-    if (!misses_edit(review, trace, twin) && trace_was_signature(review->meta->arena, trace, twin))
+    if (!misses_edit(review, trace, twin) && trace_was_signature(review->meta, trace, twin))
       graph_note(review->graph, NULL, "signature %s was the same as %s, and has not got its edit",
                  QUOTED(twin->former->name), QUOTED(edited->former->name));
   }

@@ -31,6 +31,13 @@ static const EmbeddedFile *find_standard(Str name) {
   return NULL;
 }
 
+// Such a step may edit one copy of a computation and not another, as a user's own rule may.
+static bool lets_user_pick_nodes(const Step *step) {
+  for (size_t i = 0; i < step->param_count; i++)
+    if (strcmp(step->params[i].name, "nodes") == 0) return true;
+  return false;
+}
+
 bool push_named_step(lua_State *L, Str name) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   push_table(L, TABLE_STEPS);
@@ -49,7 +56,8 @@ bool push_named_step(lua_State *L, Str name) {
     else
       push_standard_step(L, file->path, file->text);
     script->collects_rules = collected;
-    ((Step *)lua_touserdata(L, -1))->is_standard = true;
+    Step *step = lua_touserdata(L, -1);
+    step->is_standard = !lets_user_pick_nodes(step);
     push_str(L, name);
     lua_pushvalue(L, -2);
     lua_rawset(L, -4);

@@ -166,8 +166,8 @@ static bool sort_variables(Freezer *freezer) {
   if (freezer->state.count && !failed(graph->context) && !freezer->params[KEEP_STATE].boolean) {
     const Node *first = freezer->state.items[0];
     Str reason = state_reason(&freezer->arena, causes[first->id]);
-    graph_note(graph, first, "it stays a variable, as %.*s; %zu in all stay%s", (int)reason.size,
-               reason.data, freezer->state.count, freezer->state.count == 1 ? "s" : "");
+    graph_note(graph, first, "it stays a variable%s, as %.*s",
+               freezer->state.count > 1 ? ", like others" : "", (int)reason.size, reason.data);
   }
   return !failed(graph->context);
 }
