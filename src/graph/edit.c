@@ -227,17 +227,17 @@ static bool list_prerequisites(Graph *graph, const Node *node, NodeList *prerequ
   return !failed(graph->context);
 }
 
-static void hand_on_wait(Graph *graph, Node *waiter, const Node *node, const NodeList *heirs) {
+static void hand_on_wait(Graph *graph, Node *waiter, const Node *node, const NodeList *awaited) {
   bool is_result = waiter->flags & NODE_RESULT;
   if (is_result)
     function_remove_port(graph, waiter);
   else
     remove_control_edge(find_control_edge(waiter, node));
-  for (size_t i = 0; i < heirs->count; i++) {
+  for (size_t i = 0; i < awaited->count; i++) {
     if (is_result)
-      function_add_control_result(graph, node->body, heirs->items[i]);
-    else if (heirs->items[i] != waiter)
-      node_add_control_input(graph, waiter, heirs->items[i]);
+      function_add_control_result(graph, node->body, awaited->items[i]);
+    else if (awaited->items[i] != waiter)
+      node_add_control_input(graph, waiter, awaited->items[i]);
   }
 }
 
