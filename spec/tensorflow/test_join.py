@@ -178,6 +178,18 @@ class JoinTest(SurgeryTest):
             with self.assertRaises(tf.errors.InvalidArgumentError):
                 call_in_session(joined, {"x": misfit})
 
+    def test_the_signature_keeps_a_shape_that_graft_cannot_infer(self):
+        def pad(x):
+            return tf.strings.to_number(tf.strings.split(x).to_tensor("0", shape=(None, 3)))
+
+        negated = self.export("b", lambda x: {"y": -x}, spec(None, 3))
+        joined = self.join(self.export("a", pad, spec(None, dtype=tf.string)), negated)
+        self.assert_serves(
+            joined, {"x": np.array([b"1 2"], object)}, {"y": -np.float32([[1, 2, 0]])}
+        )
+        info = meta_graphs(joined)[0].signature_def["serving_default"].outputs["y"]
+        self.assertEqual([size.size for size in info.tensor_shape.dim], [-1, 3])
+
     def test_tflite_converts_a_joined_model(self):
         bias = tf.Variable([1.0, 2.0, 3.0])
         before = self.export("before", lambda x: x / 255, spec(None, 3))

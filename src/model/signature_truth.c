@@ -2,6 +2,7 @@
 
 #include "graph/keep.h"
 #include "model/signature.h"
+#include "shapes/dims.h"
 #include "shapes/shapes.h"
 
 typedef struct {
@@ -96,6 +97,18 @@ static void check_unfed(Review *review, const Signature *flat) {
   vec_free(graph->context, &former_nodes);
 }
 
+// Whether the node's `_output_shapes`, which an edit drops once they may be outdated, bear out a
+// shape that says more than inference can.
+static bool is_borne_out(Arena *arena, const SignatureTensor *tensor, Shape inferred) {
+  Attr noted = attr_item(node_own_attr(tensor->value.node, STR("_output_shapes")),
+                         (size_t)tensor->value.port);
+  Shape shape;
+  Dims both = dims_from_shape(tensor->shape);
+  return attr_is(noted, ATTR_SHAPE) && attr_to_shape(arena, &shape, noted) &&
+         shape_equal(shape, tensor->shape) && dims_refine(&both, dims_from_shape(inferred)) &&
+         shape_equal(dims_as_shape(&both), shape);
+}
+
 // A signature may declare another shape than inference shows. That stays while inference shows the
 // same as before.
 static bool is_outdated(Review *review, const Signature *flat, uint32_t side,
@@ -109,7 +122,8 @@ static bool is_outdated(Review *review, const Signature *flat, uint32_t side,
   const SignatureTensor *was =
       side == SIGNATURE_INPUT ? signature_tensor(former.inputs, former.input_count, tensor->key)
                               : signature_tensor(former.outputs, former.output_count, tensor->key);
-  return !was || !was->value.node || !shape_equal(value_shape(was->value), shape);
+  if (!was) return !is_borne_out(&review->arena, tensor, shape);
+  return !was->value.node || !shape_equal(value_shape(was->value), shape);
 }
 
 static void refresh(Review *review, Tree *message, const Signature *flat, uint32_t side) {

@@ -125,6 +125,10 @@ static void name_end(Joining *joining, Tree *infos, uint32_t side, const Signatu
     node_rename(graph, node, name);
   else if (side == SIGNATURE_OUTPUT)
     value = node_output(identity_add(graph, value, name), 0);
+  // The part's signature may know more than inference can find again.
+  if (!failed(graph->context) && end->shape.rank >= 0 && node_is(value.node, "Identity"))
+    node_set_attr(graph, value.node, STR("_output_shapes"),
+                  attr_list(joining->arena, (Attr[]){attr_shape(joining->arena, end->shape)}, 1));
   if (!failed(graph->context)) tensor_info_set_value(tree_lookup(infos, side, end->key), value);
 }
 
