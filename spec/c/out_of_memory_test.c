@@ -119,6 +119,23 @@ static graft_status join(Trial *trial, graft_buffer *result) {
   return status;
 }
 
+// Saving carries the edit over to the model's Python functions.
+static graft_status save_edited_signature(Trial *trial, graft_buffer *result) {
+  static const char rule[] = "return function(g) local x = g:signatures()[1].inputs[1].value "
+                             "g:insert_after(x, require('graft').op.Neg { x }) end";
+  graft_document *document = load_whole(trial);
+  graft_plan *plan;
+  graft_step step = {"rule.lua", {rule, sizeof rule - 1}};
+  if (graft_plan_new(&plan, trial->engine, &step, 1, NULL) || graft_plan_run(plan, document, 0))
+    abort();
+  trial->heap.is_armed = true;
+  graft_status status = snapshot(result, document);
+  trial->heap.is_armed = false;
+  graft_plan_free(plan);
+  graft_document_free(document);
+  return status;
+}
+
 static graft_status evaluate(Trial *trial, graft_buffer *result) {
   graft_document *document = load_whole(trial);
   graft_outputs *outputs;
@@ -242,6 +259,8 @@ int main(int count, char **words) {
   if (!only || strcmp(only, "freeze_variables") == 0)
     starve(&(StandardStep){"freeze_variables", "streaming", {"signature=serving_default"}},
            rewrite_as_plain_graph);
+  if (!only || strcmp(only, "save") == 0)
+    starve(&(StandardStep){"save", "model", {NULL}}, save_edited_signature);
   if (!only || strcmp(only, "eval") == 0) {
     starve(&(StandardStep){"eval", "old_control_flow.pb", {NULL}}, evaluate);
     starve(&(StandardStep){"compare", "model", {NULL}}, compare);

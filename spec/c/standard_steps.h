@@ -15,7 +15,7 @@ static const StandardStep standard_steps[] = {
     {"batch_parallelization", "files.pb", {NULL}},
     {"bind_input", "model", {"input=x", "value=[[1,2]]"}},
     {"clear_devices", "frozen.pb", {NULL}},
-    {"embed_tables", "model", {"folder=."}},
+    {"embed_tables", "../table/graph.pbtxt", {"folder=spec/fixtures/table"}},
     {"expose", "model", {"value=matmul", "key=inner"}},
     {"extract_signature", "model", {NULL}},
     {"filter_fusion", "files.pb", {NULL}},
