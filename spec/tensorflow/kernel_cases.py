@@ -693,6 +693,8 @@ class Convolution:
         axes = 3 if "3D" in d.op else 2
         self.window, self.strides = d.ints(1, d.choice(1, 3, 3), axes), d.ints(1, 3, axes)
         self.dilations = d.ints(1, d.int(1, 2), axes)
+        if axes == 3:  # TensorFlow's shape function mixes these two up.
+            self.dilations[2] = self.dilations[1]
         self.reach = [(w - 1) * r + 1 for w, r in zip(self.window, self.dilations)]
         self.sizes = [reach + d.int(0, 4) for reach in self.reach]
         explicit = ["EXPLICIT"] if axes == 2 and "FusedDepth" not in d.op else []
