@@ -47,6 +47,8 @@ add_library(graft::static ALIAS graft_static)
 
 add_library(graft_lua MODULE src/hosts/lua/module.c)
 graft_export_only(graft_lua "luaopen_graft*")
+# Unloading it with each Lua state would leak the buffers that BLIS keeps.
+target_link_options(graft_lua PRIVATE LINKER:-z,nodelete)
 set_target_properties(graft_lua PROPERTIES OUTPUT_NAME graft PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua)
 

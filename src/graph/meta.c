@@ -55,7 +55,7 @@ static void rename_reference(void *data, Str spelling, unsigned reasons, Str *re
 Str graph_meta(Arena *arena, Graph *graph) {
   Context *context = graph->context;
   Renaming renaming = {.spelling = {.context = context}};
-  for (size_t i = 0; i < graph->anchors.count; i++) {
+  for (size_t i = 0; i < graph->anchors.count && !failed(context); i++) {
     Node *anchor = graph->anchors.items[i];
     if (node_is_live(anchor) && anchor->edits->meta_name.data &&
         !str_equal(anchor->edits->meta_name, anchor->name))
