@@ -137,6 +137,16 @@ class MapVectorization(unittest.TestCase):
         self.check(dataset.batch(3), "TensorSlice Map Map Batch")
         self.check(rows().map(lambda x, _: x + 1).padded_batch(3), "TensorSlice Map PaddedBatch")
 
+    def test_a_map_moves_below_a_shuffle_if_nothing_can_tell(self):
+        def build(function):
+            shuffled = rows().map(function).shuffle(5, 1, reshuffle_each_iteration=False)
+            return shuffled.repeat(2).batch(3, drop_remainder=True)
+
+        self.check(build(lambda x, k: (k, x / 2, -x)), "TensorSlice Shuffle Repeat Batch Map")
+        self.check(build(lambda x, k: x[k % 4] * 2), "TensorSlice Map Shuffle Repeat Batch Map")
+        for function in lambda x, k: (x, 12 // (k - 5)), lambda x, _: tf.reduce_sum(x):
+            self.check(build(function), "TensorSlice Map Shuffle Repeat Batch")
+
     def test_errors_stay(self):
         def numbers(text):
             return Dataset.from_tensor_slices(list(text)).map(tf.strings.to_number)

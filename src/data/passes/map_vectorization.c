@@ -32,8 +32,8 @@ typedef struct {
   Effects effects;
   Vectorizer vectorizer;
   VEC(Batch) batches;
-  Map made; // Maps that have the same function and input shapes share the result.
-  BodyList replaced;
+  Map made;          // Maps that have the same function and input shapes share the result.
+  BodyList replaced; // And what was made to replace them, which may go unused too.
   uint32_t first_new_id;
 } Job;
 
@@ -46,12 +46,25 @@ static bool stacks_elements(const Node *node) {
          node_expected_input_count(node) == node->input_count && !(node->flags & NODE_FED);
 }
 
-static Node *map_before(const Node *batch) {
-  Node *map = node_input(batch, 0).node;
-  return map && dataset_op_of(map).kind == STAGE_MAP && node_sole_consumer(map) == batch &&
-                 !(map->flags & NODE_FED) && str_equal(node_device(map), node_device(batch))
-             ? map
+// The stage that gives its elements to this one alone, or NULL.
+static Node *stage_before(const Node *stage) {
+  Node *before = node_input(stage, 0).node;
+  return before && node_sole_consumer(before) == stage && !(before->flags & NODE_FED) &&
+                 str_equal(node_device(before), node_device(stage))
+             ? before
              : NULL;
+}
+
+// Such a stage does the same whatever its elements hold.
+static bool only_reorders(const Node *stage) {
+  StageKind kind = dataset_op_of(stage).kind;
+  return kind == STAGE_SHUFFLE || kind == STAGE_REPEAT || kind == STAGE_SHUFFLE_AND_REPEAT;
+}
+
+static Node *map_before(const Node *batch) {
+  Node *stage = stage_before(batch);
+  while (stage && only_reorders(stage)) stage = stage_before(stage);
+  return stage && dataset_op_of(stage).kind == STAGE_MAP ? stage : NULL;
 }
 
 static bool drops_remainder(const Node *batch, Arena *arena) {
@@ -118,6 +131,8 @@ static Vectorized vectorize_map(Job *job, const Node *map) {
     *result = vectorize(&job->vectorizer, function, shapes);
     map_put(context, &job->made, kept_key, result);
     if (result->per_batch) vec_push(context, &job->replaced, function);
+    if (result->per_batch) vec_push(context, &job->replaced, result->per_batch);
+    if (result->per_element) vec_push(context, &job->replaced, result->per_element);
   }
   return failed(context) ? (Vectorized){0} : *result;
 }
@@ -171,6 +186,19 @@ static Value drop_remainder_last(Job *job, const Batch *old, Node *batch, Node *
   return stage_add(graph, (NodeSpec){.op = STR("AssertCardinalityDataset"), INPUTS(end, length)});
 }
 
+// Gives the stages between the map and the batch another dataset. Returns what they make of it.
+static Value reorder_instead(Job *job, const Node *map, const Node *batch, Value dataset) {
+  Attr types, shapes;
+  Node *first = node_sole_consumer(map);
+  if (first == batch || !dataset_structure(&job->arena, dataset, &types, &shapes)) return dataset;
+  for (Node *stage = first; stage != batch; stage = node_sole_consumer(stage)) {
+    node_set_attr(job->graph, stage, STR("output_types"), types);
+    node_set_attr(job->graph, stage, STR("output_shapes"), shapes);
+  }
+  node_set_input(job->graph, first, 0, dataset);
+  return node_input(batch, 0);
+}
+
 // map(f).batch(n) = map(start of f).batch(n).map(rest of f, on batches)
 static void swap(Job *job, Batch *old, Node *map, Vectorized parts) {
   Graph *graph = job->graph;
@@ -179,8 +207,8 @@ static void swap(Job *job, Batch *old, Node *map, Vectorized parts) {
   if (!drops_last && drops_remainder(old->node, &job->arena))
     value_constant_int(node_input(old->node, 1), &size);
   if (parts.per_element) set_per_element_function(job, map, parts.per_element);
-  Node *batch =
-      add_batch(job, old->node, parts.per_element ? node_output(map, 0) : node_input(map, 0), size);
+  Value elements = parts.per_element ? node_output(map, 0) : node_input(map, 0);
+  Node *batch = add_batch(job, old->node, reorder_instead(job, map, old->node, elements), size);
   Node *last = batch ? add_like(job, map, node_output(batch, 0)) : NULL;
   if (!last) return;
   node_set_function(graph, last, "f", parts.per_batch);
@@ -202,6 +230,8 @@ static void move_up(Job *job, Batch *batch) {
     // In a graph with a cycle, the batch would meet the maps that it has passed.
     if (map->id >= job->first_new_id) return;
     Vectorized parts = vectorize_map(job, map);
+    // Below a shuffle an error would come at another time, and its buffer would hold the inputs.
+    if (node_input(batch->node, 0).node != map && (parts.may_fail || parts.shrinks)) return;
     if (parts.per_batch) swap(job, batch, map, parts);
     if (!parts.per_batch || parts.per_element) return;
   }

@@ -147,6 +147,7 @@ bool form_may_fail(const Node *node, BatchedForm form) {
   case FORM_BROADCAST:
     return dtype == DT_STRING || (node->input_count == 2 && !node_is_commutative(node) &&
                                   dtype_class(dtype) != DTYPE_FLOATING);
+  case FORM_ROWS: return dtype == DT_STRING;
   default: return false;
   }
 }

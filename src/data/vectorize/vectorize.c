@@ -99,6 +99,17 @@ static Body *split_off_start(Partition *partition, Arena *arena) {
   return halves.first;
 }
 
+static bool shrinks_elements(const Partition *partition) {
+  const Body *function = partition->function;
+  double growth = 0;
+  for (size_t i = 0; i < function->results.count; i++)
+    growth += (double)shape_element_count(value_shape(node_input(function->results.items[i], 0)));
+  for (size_t i = 0; i < partition->element_size; i++)
+    growth -=
+        (double)shape_element_count(value_shape(node_output(function->arguments.items[i], 0)));
+  return growth < 0;
+}
+
 static Vectorized try_to_vectorize(Vectorizer *vectorizer, const Body *function, Attr shapes,
                                    Arena *arena) {
   Graph *graph = function->graph;
@@ -112,6 +123,7 @@ static Vectorized try_to_vectorize(Vectorizer *vectorizer, const Body *function,
   if (!is_whole && partition.saves_work) result.per_element = split_off_start(&partition, arena);
   if (failed(graph->context) || partition.staying_count || !(is_whole || partition.saves_work))
     return result;
+  result.shrinks = shrinks_elements(&partition);
   result.per_batch = batched_copy(&partition, function, arena);
   result.may_fail = partition.may_fail;
   if (!is_whole) function_remove(graph, (Body *)partition.function);

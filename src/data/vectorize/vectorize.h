@@ -15,6 +15,7 @@ typedef struct {
   Body *per_element; // What must run before the batch is made, or NULL if nothing must.
   Body *per_batch;   // NULL when nothing is gained.
   bool may_fail;     // Whether that may raise an error.
+  bool shrinks;      // Whether it gives fewer numbers than it takes.
 } Vectorized;
 
 // `shapes` lists those of the element's parts, which are the function's first arguments. Both new
