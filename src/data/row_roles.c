@@ -65,6 +65,9 @@ static Role role_along_axes(const RoleQuestion *question) {
   Role first = question->inputs[0];
   if (inputs_are_shared(question, 1)) {
     if (first == ROLE_COUNT && node_is(node, "Pack")) return ROLE_SHAPE;
+    if (first == ROLE_MULTIPLE && node_is(node, "Pack")) return ROLE_RUNS_SHAPE;
+    if (first == ROLE_SHAPE && node_is(node, "Prod"))
+      return role_if(value_shape(node_output((Node *)node, 0)).rank == 0, ROLE_MULTIPLE);
     if (first == ROLE_SHAPE && node_is(node, "ConcatV2")) return ROLE_SHAPE;
     if (first == ROLE_SHAPE && node_is(node, "Unpack"))
       return question->port == 0 ? ROLE_COUNT : ROLE_SHARED;
@@ -99,6 +102,15 @@ static Role role_of_shape_slice(const RoleQuestion *question) {
   return role_if(part.rank == 1 && part.dims[0] > 0, ROLE_SHAPE);
 }
 
+static Role role_of_shape_gather(const RoleQuestion *question) {
+  size_t count;
+  const int64_t *axes = value_known_ints(node_input(question->node, 1), &count);
+  if (!axes || count == 0 || input_shape(question, 1).rank != 1) return ROLE_MIXED;
+  for (size_t i = 1; i < count; i++)
+    if (axes[i] < 1) return ROLE_MIXED;
+  return axes[0] == 0 ? ROLE_SHAPE : role_if(axes[0] > 0, ROLE_SHARED);
+}
+
 static bool ellipsis_covers_first_axis(const RoleQuestion *question) {
   Shape begin = input_shape(question, 1);
   if (begin.rank != 1 || begin.dims[0] < 1 || begin.dims[0] > 32) return false;
@@ -125,6 +137,19 @@ static bool reshape_keeps_rows(const RoleQuestion *question) {
          (result.rank > 0 && is_batch_size(question, result.dims[0]));
 }
 
+// The records stay in order, each in an equal part of the tensor.
+static Role role_of_reshape(const RoleQuestion *question) {
+  Role first = question->inputs[0], shape = question->inputs[1];
+  if (first != ROLE_ROWS && first != ROLE_RUNS) return ROLE_MIXED;
+  if (shape == ROLE_SHAPE) return ROLE_ROWS;
+  if (shape != ROLE_SHARED) return role_if(shape == ROLE_RUNS_SHAPE, ROLE_RUNS);
+  if (first == ROLE_ROWS && reshape_keeps_rows(question)) return ROLE_ROWS;
+  int64_t rows = int_at(question->node, 1, 0);
+  if (is_batch_size(question, rows)) return ROLE_ROWS;
+  return role_if(question->batch_size > 0 && rows > 0 && rows % question->batch_size == 0,
+                 ROLE_RUNS);
+}
+
 // For an op whose first input has rows, and whose others are shared.
 static bool keeps_rows(const RoleQuestion *question) {
   const Node *node = question->node;
@@ -134,7 +159,6 @@ static bool keeps_rows(const RoleQuestion *question) {
   if (node_is(node, "AdjustContrastv2")) return input_shape(question, 0).rank > 3;
   if (node_is(node, "MatMul")) return !node_bool(node, "transpose_a");
   if (node_is(node, "Reshape")) return reshape_keeps_rows(question);
-  if (node_is(node, "Slice")) return int_at(node, 1, 0) == 0 && int_at(node, 2, 0) == -1;
   if (node_is(node, "StridedSlice")) return strided_slice_keeps_rows(question);
   if (node_is(node, "Tile")) return int_at(node, 1, 0) == 1;
   if (node_is(node, "Transpose")) return int_at(node, 1, 0) == 0;
@@ -156,11 +180,19 @@ static Role role_by_second_input(const RoleQuestion *question) {
   if (first == ROLE_ROWS && second == ROLE_ROWS)
     return role_if(node_named_input(node, "transforms").node, ROLE_ROWS);
   if (second != ROLE_SHAPE) return ROLE_MIXED;
-  if (first == ROLE_ROWS) return role_if(node_is(node, "Reshape"), ROLE_ROWS);
   int rank = value_shape(node_output((Node *)node, 0)).rank;
   return role_if(first == ROLE_SHARED && (node_is(node, "BroadcastTo") || node_is(node, "Tile")) &&
                      is_same_for_each_row(input_shape(question, 0), rank),
                  ROLE_ROWS);
+}
+
+static bool slice_keeps_rows(const RoleQuestion *question) {
+  const Node *node = question->node;
+  if (question->inputs[1] != ROLE_SHARED || int_at(node, 1, 0) != 0) return false;
+  if (question->inputs[2] == ROLE_SHARED && int_at(node, 2, 0) == -1) return true;
+  return question->inputs[0] == ROLE_ROWS &&
+         (question->inputs[2] == ROLE_SHAPE ||
+          (question->inputs[2] == ROLE_SHARED && is_batch_size(question, int_at(node, 2, 0))));
 }
 
 static Role role_of_dense(const RoleQuestion *question) {
@@ -169,11 +201,17 @@ static Role role_of_dense(const RoleQuestion *question) {
   if (node_has_trait(node, TRAIT_ELEMENTWISE | TRAIT_JOINS_ALIKE))
     return role_of_elementwise(question);
   if (node_has_trait(node, TRAITS_NAME_AXES)) return role_along_axes(question);
+  if (node_is(node, "Reshape") && node->input_count == 2 && first != ROLE_ENTRIES)
+    return role_of_reshape(question);
+  if (node_is(node, "Slice") && node->input_count == 3)
+    return role_if(holds_records(first) && slice_keeps_rows(question), first);
   if (!inputs_are_shared(question, 1))
     return inputs_are_shared(question, 2) ? role_by_second_input(question) : ROLE_MIXED;
   if (node_is(node, "Rank")) return ROLE_SHARED;
   if (node_is(node, "Shape")) return role_if(first == ROLE_ROWS, ROLE_SHAPE);
   if (first == ROLE_SHAPE && node_is(node, "StridedSlice")) return role_of_shape_slice(question);
+  if (first == ROLE_SHAPE && node_is(node, "GatherV2")) return role_of_shape_gather(question);
+  if (first == ROLE_RUNS) return role_if(node_is(node, "MatMul") && keeps_rows(question), first);
   return role_if(holds_records(first) && keeps_rows(question), first);
 }
 

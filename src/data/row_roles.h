@@ -10,6 +10,11 @@ typedef enum {
   ROLE_COUNT,  // The number of records.
   ROLE_SHAPE,  // A vector that starts with that number.
 
+  // A batch whose first axes have been merged, as tensordot does.
+  ROLE_RUNS,       // It has a run of rows for each record, and all runs are equally long.
+  ROLE_MULTIPLE,   // The number of records, times a shared number.
+  ROLE_RUNS_SHAPE, // A vector that starts with such a multiple.
+
   // The parts of a sparse or ragged tensor with a row for each record.
   ROLE_ENTRIES, // The values of all the rows, end to end.
   ROLE_INDICES,
