@@ -156,6 +156,43 @@ class WorkersApart(ShardingCase):
             plan = self.assert_exact_apart(build, records(self.lines(0, 12)))
             self.assertEqual(plan["policy"], "FILE")
 
+    def test_image_functions_on_batches_are_row_wise(self):
+        def build(function, drops):
+            images = Dataset.from_tensor_slices(permuted()).map(lambda k: tf.fill([2, 2, 3], k))
+            batches = images.shuffle(9).batch(4, drops)
+            return batches.map(lambda x: tf.cast(function(tf.cast(x, "float32")) + 0.5, "int64"))
+
+        def gray(x):
+            return tf.image.rgb_to_grayscale(tf.image.resize_with_crop_or_pad(x, 1, 3))[:, 0, 1]
+
+        def mixing(x):
+            return tf.reshape(tf.reverse(tf.reshape(x, [-1, 3]), [0]), tf.shape(x))
+
+        for drops in False, True:
+            self.check(lambda drops=drops: build(gray, drops))
+            for function in mixing, lambda x: tf.tensordot(x, x, [[1, 2, 3], [1, 2, 3]]):
+                self.assert_declines(build(function, drops), "share a batch")
+
+    def test_only_one_worker_drops_a_remainder(self):
+        def lines():
+            return tf.data.TextLineDataset(list(np.random.permutation(self.files.text))).map(number)
+
+        def halves():
+            first, second = (Dataset.from_tensor_slices(permuted(30) + k) for k in (0, 30))
+            return first.concatenate(second)
+
+        self.assert_exact_apart(lambda: lines().shuffle(9).batch(6, True), records(lines()))
+        self.check(lambda: halves().shuffle(9).batch(6, True))
+        self.assert_exact(Dataset.range(1, 15).repeat(2).batch(4, True), "DATA")
+        for dataset in lines(), Dataset.range(1, 79):
+            parts = self.parts(dataset.shuffle(9).batch(7, True), "DATA")
+            kept = [record for part in parts for record in part]
+            self.assertEqual((len(kept), len(set(kept))), (77, 77))
+
+        listed = Dataset.list_files(self.files.text).flat_map(tf.data.TextLineDataset).map(number)
+        self.assert_declines(listed.batch(6, True), "come last; keep the remainder")
+        self.parts(listed.repeat().batch(6, True), "FILE", limit=1)
+
     def test_a_pinned_order_survives_a_peek(self):
         def build():
             return (

@@ -76,6 +76,8 @@ class Distribute(unittest.TestCase):
         for size in 8, 7:
             shares = graft.tf.distribute(shuffled(31).batch(size, drop_remainder=True), STRATEGY)
             self.assert_epochs(shares, 31, [size] * (31 // size))
+        shares = graft.tf.distribute(lines().batch(10, True), STRATEGY, steps_per_epoch=3)
+        self.assert_epochs(shares, 30, [10] * 3)
 
     def test_uneven_files_need_the_steps(self):
         with self.assertRaisesRegex(graft.UsageError, "not known, so pass steps_per_epoch"):

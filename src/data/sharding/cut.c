@@ -101,18 +101,39 @@ static const bool *find_savings(const Plan *plan) {
   return saves;
 }
 
+// A worker gets one run of batches if they are counted, and otherwise every nth batch.
+static void cut_whole_batches(Sharding *sharding, const Split *split) {
+  const Plan *plan = &sharding->plan;
+  Graph *graph = plan->pipeline->graph;
+  Place place = split->route->place;
+  if (length_is_known(split->count)) {
+    insert_counted(graph, place, STR("SkipDataset"), split_rank(plan, split, plan->index, 0));
+    record(sharding,
+           insert_counted(graph, place, STR("TakeDataset"), split_share(plan, split, plan->index)));
+    return;
+  }
+  Node *batch =
+      insert_stage(graph, place, STR("BatchDatasetV2"), add_int(graph, place, split->batch_size),
+                   constant_add_int(graph, place.consumer, DT_BOOL, false));
+  if (!batch || !stage_set_shapes(graph, batch, node_input(batch, 0), FIRST_DIM_ADDED, DIM_UNKNOWN))
+    return;
+  insert_shard(sharding, place, add_int(graph, place, plan->index));
+  Value batches = place_value(place);
+  Value records = stage_add(graph, (NodeSpec){.op = STR("UnbatchDataset"), INPUTS(batches)});
+  if (records.node && stage_set_shapes(graph, records.node, batches, FIRST_DIM_DROPPED, 0))
+    node_set_input(graph, place.consumer, place.index, records);
+}
+
 // shard(map(a)) = map(shard(a)), and shard(zip(a, b)) = zip(shard(a), shard(b))
 static void cut_by_position(Sharding *sharding, const Split *split, const bool *saves) {
   const Plan *plan = &sharding->plan;
   Graph *graph = plan->pipeline->graph;
   Place last = split->route->place;
-  int64_t first = split_rank(plan, split, plan->index, 0);
   if (split->batch_size) {
-    insert_counted(graph, last, STR("SkipDataset"), first);
-    record(sharding,
-           insert_counted(graph, last, STR("TakeDataset"), split_share(plan, split, plan->index)));
+    cut_whole_batches(sharding, split);
     return;
   }
+  int64_t first = split_rank(plan, split, plan->index, 0);
   if (split->is_repeated) insert_counted(graph, last, STR("RepeatDataset"), plan->worker_count);
   VEC(Place) places = {0};
   vec_push(graph->context, &places, last);

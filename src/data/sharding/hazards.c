@@ -3,6 +3,8 @@
 #include "data/sharding/dataflow.h"
 #include "data/sharding/grouping.h"
 #include "data/sharding/sampling.h"
+#include "graph/build.h"
+#include "shapes/shapes.h"
 
 enum { AUTOTUNE = -1 };
 
@@ -114,14 +116,31 @@ static bool starves_input(Pipeline *pipeline, const Stage *stage) {
   return stage_above(stage)->length.most > open_at_once;
 }
 
-// When one source gives a known number of whole batches, it can be dealt out in those.
-static bool has_whole_batches(const Stage *stage) {
-  const Stage *input = stage_above(stage);
-  if (!stage->group_size || !length_is_known(input->length) ||
-      input->length.most % stage->group_size)
+static bool elements_can_be_stacked(Pipeline *pipeline, const Stage *stage) {
+  Attr types, shapes, item;
+  if (!dataset_structure(&pipeline->arena, stage->origin, &types, &shapes) ||
+      shapes.kind != ATTR_SHAPE)
     return false;
-  while (stage_lets_split_pass(input) && stage_keeps_proportions(input)) input = stage_above(input);
-  return !stage_lets_split_pass(input);
+  for (AttrItems items = attr_items(types); attr_next(&items, &item);)
+    if (attr_dtype(item) == DT_VARIANT || attr_dtype(item) == DT_RESOURCE) return false;
+  for (AttrItems items = attr_items(shapes); attr_next(&items, &item);) {
+    Shape shape;
+    if (!attr_to_shape(&pipeline->arena, &shape, item) || shape_element_count(shape) < 0)
+      return false;
+  }
+  return true;
+}
+
+// If every share but one is whole batches, the workers drop as many records as the whole does.
+// After a shuffle those may be any. In a fixed order there must be none.
+static bool can_deal_whole_batches(Pipeline *pipeline, const Stage *batch) {
+  if (batch->group_size < 1 || !stage_drops_remainder(pipeline, batch)) return false;
+  const Stage *top = stage_above(batch);
+  bool may_drop_any = length_is_known(top->length) && top->length.most % batch->group_size == 0;
+  for (; stage_lets_split_pass(top) && stage_keeps_proportions(top); top = stage_above(top))
+    may_drop_any |= stage_shuffles(top);
+  return may_drop_any && (top->hazard || !top->has_random_order) &&
+         (length_is_known(top->length) || elements_can_be_stacked(pipeline, top));
 }
 
 static bool takes_all(Pipeline *pipeline, const Stage *stage) {
@@ -159,7 +178,7 @@ static Hazard hazard_of_op(Pipeline *pipeline, const Stage *stage) {
   if (chooses_by_seed(pipeline, stage)) return HAZARD_SEEDED_CHOICE;
   if (starves_input(pipeline, stage)) return HAZARD_ENDLESS_PARTS;
   return hazard_unless(!stage_is_in_main(stage) || !stage->input_count ||
-                           !stage_drops_remainder(pipeline, stage) || has_whole_batches(stage),
+                           !stage_drops_remainder(pipeline, stage),
                        HAZARD_REMAINDER);
 }
 
@@ -209,10 +228,11 @@ void hazards_study(Pipeline *pipeline, Stage *stage) {
   stage->is_external = is_external(pipeline, stage);
   stage->hazard = hazard_of_op(pipeline, stage);
   if (of_groups && (!stage->hazard || stage->hazard == HAZARD_REMAINDER)) stage->hazard = of_groups;
-  // In a random order no record in particular comes last, and in an endless one none does.
-  if (stage->hazard == HAZARD_REMAINDER &&
-      (stage->has_random_order || length_is_endless(stage->length)))
-    stage->hazard = HAZARD_NONE;
+  if (stage->hazard == HAZARD_REMAINDER) {
+    bool has_end = !length_is_endless(stage->length);
+    stage->needs_whole_batches = has_end && can_deal_whole_batches(pipeline, stage);
+    if (!has_end || stage->needs_whole_batches) stage->hazard = HAZARD_NONE;
+  }
   if (stage->hazard || stage->fixed_depth > stage->depth) stage->fixed_depth = stage->depth;
   if (stage->hazard == HAZARD_GROUPING) blame_maker_of_groups(stage);
   trace_errors(stage);

@@ -51,6 +51,8 @@ bool split_move_to_more_elements(const Plan *plan, Split *split) {
   bool has_more = false;
   for (Route *route = split->route; route; route = next_down(route)) {
     if (plan->policy == POLICY_FILE && !route->names_files) break;
+    // Each worker would drop other records there.
+    if (route->stage->needs_whole_batches && route->stage->has_random_order) break;
     bool is_below_split = route != split->route;
     Route *inner = is_below_split ? find_inner_route(plan, route) : NULL;
     has_more |= stage_multiplies(route->stage) && (is_below_split || split->kind != SPLIT_POSITION);

@@ -28,7 +28,10 @@ static const char *why_it_matters(const Settler *settler, const Stage *stage) {
 
 static void decline(const Settler *settler, const Stage *stage, const char *problem,
                     const char *remedy) {
-  node_fail(stage->node, STATUS_DECLINED, "%s%s; %s", problem, why_it_matters(settler, stage),
+  const Stage *positional = settler->paths[stage->position].positional;
+  bool is_for_remainder = positional && positional->hazard == HAZARD_REMAINDER;
+  node_fail(stage->node, STATUS_DECLINED, "%s%s; %s%s", problem, why_it_matters(settler, stage),
+            is_for_remainder ? "keep the remainder, or repeat() before the batch, or " : "",
             remedy);
 }
 

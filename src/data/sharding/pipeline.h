@@ -69,14 +69,15 @@ typedef struct Stage {
 
   // From hazards.h.
   Hazard hazard;
-  int32_t depth;         // How many layers of batches or windows its elements are.
-  int32_t fixed_depth;   // How many of those were made above the split, and so stay as they are.
-  int64_t group_size;    // Of the outermost layer; 0 when unknown.
-  bool zips_constants;   // It pairs the rows of constants, which then count as one.
-  bool has_random_order; // Workers with the same constants may still get another sequence.
-  bool is_external;      // Its elements come from outside the graph, as from a generator.
-  bool may_fail;         // It or a stage upstream may raise an error for an element.
-  bool spreads_errors;   // Such an error affects other records than its own.
+  int32_t depth;            // How many layers of batches or windows its elements are.
+  int32_t fixed_depth;      // How many of those were made above the split, and so stay as they are.
+  int64_t group_size;       // Of the outermost layer; 0 when unknown.
+  bool zips_constants;      // It pairs the rows of constants, which then count as one.
+  bool needs_whole_batches; // It drops its remainder, so only one share may have one.
+  bool has_random_order;    // Workers with the same constants may still get another sequence.
+  bool is_external;         // Its elements come from outside the graph, as from a generator.
+  bool may_fail;            // It or a stage upstream may raise an error for an element.
+  bool spreads_errors;      // Such an error affects other records than its own.
 } Stage;
 
 // What a function does with its arguments.
@@ -177,7 +178,8 @@ static inline bool stage_is_snapshot(const Stage *stage) {
 static inline bool stage_keeps_proportions(const Stage *stage) {
   return stage->input_count == 1 &&
          (stage_has(stage, DATASET_ONE_TO_ONE) || stage_shuffles(stage) || stage_repeats(stage) ||
-          stage->op.kind == STAGE_CACHE || stage->op.kind == STAGE_ASSERT_CARDINALITY);
+          stage->op.kind == STAGE_ZIP || stage->op.kind == STAGE_CACHE ||
+          stage->op.kind == STAGE_ASSERT_CARDINALITY);
 }
 
 static inline Value place_value(Place place) {

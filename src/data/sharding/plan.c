@@ -18,9 +18,11 @@ Route *route_up(Pipeline *pipeline, Route *below, uint32_t index) {
         .place = {stage->node, index},
         .below = below,
         .endless = repeats_for_ever(pipeline, stage) ? stage : below->endless,
+        .batch_size = stage->needs_whole_batches ? stage->group_size : 0,
         .names_files = below->names_files || stage->opens_files,
         .ignores_errors = below->ignores_errors || stage->op.kind == STAGE_IGNORE_ERRORS,
     };
+  if (route && stage_keeps_proportions(stage)) route->batch_size = below->batch_size;
   return route;
 }
 
@@ -38,6 +40,8 @@ const Split *plan_split_by_data(const Plan *plan) {
 const char *split_reason(const Split *split) {
   const Stage *stage = split->origin->stage;
   if (!stage_is_dataset(stage)) return "is no dataset op that graft knows";
+  if (split->origin->batch_size && stage->is_from_files && !stage->hazard)
+    return "must be dealt out in whole batches, or each worker would drop a remainder of its own";
   if (split->origin->names_files || (stage->is_from_files && split->table))
     return "has too few files for equal shares";
   if (!stage->is_from_files && !stage->hazard) return "gives elements that do not come from files";

@@ -16,6 +16,7 @@ typedef struct Route {
   Place place;
   struct Route *below;
   const Stage *endless; // The nearest stage below that repeats it for ever.
+  int64_t batch_size;   // Unless it is 0, it must be dealt out in batches of this size.
   bool names_files;     // A stage below opens the files that its elements name.
   bool ignores_errors;  // There is an ignore_errors below.
   bool is_split;        // The stage sees only its worker's share.
@@ -40,7 +41,8 @@ typedef struct {
   // It is repeated once for each worker first, so that they get equal shares.
   bool is_repeated;
   int64_t first_worker; // The one that gets the first row or element.
-  int64_t batch_size;   // Unless it is 0, each worker gets one run of such batches.
+  int64_t
+      batch_size; // Unless it is 0, it is dealt out in such batches: in runs, if they are counted.
 } Split;
 
 typedef struct {

@@ -12,8 +12,15 @@
 // Shares of this many differ by no more than a tenth.
 enum { EVEN_ENOUGH = 10 };
 
-static bool can_pass(const Plan *plan, const Stage *stage) {
+// The size of the batches whose remainder would be dropped from each share; 0 if there are none.
+static int64_t dropping_batch_size(const Plan *plan, const Route *route) {
+  return plan->policy == POLICY_AUTO && plan->worker_count > 1 ? route->batch_size : 0;
+}
+
+static bool can_pass(const Plan *plan, const Route *route) {
+  const Stage *stage = route->stage;
   if (plan->policy == POLICY_DATA) return false;
+  if (dropping_batch_size(plan, route) && !stage_keeps_proportions(stage)) return false;
   if (stage_lets_split_pass(stage)) return true;
   StageKind kind = stage->op.kind;
   return plan->policy == POLICY_FILE && stage->is_from_files && stage->input_count &&
@@ -27,6 +34,8 @@ static Split split_at(const Plan *plan, Route *route) {
   Split split = {SPLIT_POSITION, route, route, .count = stage->length,
                  .is_by_file = route->names_files};
   if (plan->policy == POLICY_DATA || stage->use_count > 1 || stage->hazard) return split;
+  // Batches are counted in elements, which the rows of a table may not be.
+  if (dropping_batch_size(plan, route) && (stage->depth || stage_multiplies(stage))) return split;
   split.table = stage->op.kind == STAGE_TENSOR ? NULL : table_open(plan->pipeline, stage);
   bool is_reader = stage_has(stage, DATASET_READER);
   if (split.table) {
@@ -49,26 +58,13 @@ static void find_splits(Plan *plan) {
   for (size_t i = 0; i < plan->routes.count && keep_going(pipeline->context); i++) {
     Route *route = plan->routes.items[i];
     bool is_marker = i == 0 && plan->worker_count > 1;
-    if (!is_marker && !can_pass(plan, route->stage)) {
+    if (!is_marker && !can_pass(plan, route)) {
       vec_push(pipeline->context, &plan->splits, split_at(plan, route));
       continue;
     }
     EACH_INPUT (index, route->stage)
       vec_push(pipeline->context, &plan->routes, route_up(pipeline, route, index));
   }
-}
-
-// The size of the batches whose remainder would be dropped from each share; 0 if there are none.
-static int64_t dropping_batch_size(const Plan *plan, const Split *split) {
-  if (!length_is_known(split->count) || split->kind == SPLIT_WITHIN) return 0;
-  if (split->kind == SPLIT_ROWS &&
-      (split->route->stage->depth || stage_multiplies(split->route->stage)))
-    return 0;
-  const Route *route = split->route->below;
-  while (route && stage_keeps_proportions(route->stage) && route->stage != split->route->endless)
-    route = route->below;
-  if (!route || !stage_drops_remainder(plan->pipeline, route->stage)) return 0;
-  return route->stage->group_size > 0 ? route->stage->group_size : 0;
 }
 
 // Splits whose shares add up: they count the same unit, and are repeated together or not at all.
@@ -80,7 +76,7 @@ static bool has_enough(const Plan *plan, Pool pool) {
   Length total = {0, true};
   for (Split *split = pool.first; split < pool.end; split++) {
     Length count = split->count;
-    int64_t batch_size = dropping_batch_size(plan, split);
+    int64_t batch_size = dropping_batch_size(plan, split->route);
     // One worker gets the remainder, and so each of its records less often.
     if (batch_size && split->origin->endless &&
         count.most % batch_size > count.most / plan->worker_count / EVEN_ENOUGH)
@@ -120,13 +116,13 @@ static void even_out(const Plan *plan, Pool pool) {
 static void deal(const Plan *plan, Pool pool) {
   int64_t next = 0;
   for (Split *split = pool.first; split < pool.end; split++) {
-    if (split->is_repeated || split->kind == SPLIT_WITHIN || !length_is_known(split->count))
-      continue;
-    int64_t batch_size = dropping_batch_size(plan, split), count = split->count.most;
+    if (split->is_repeated || split->kind == SPLIT_WITHIN) continue;
+    int64_t batch_size = dropping_batch_size(plan, split->route), count = split->count.most;
     int64_t each = count / plan->worker_count, extra = count % plan->worker_count;
-    if (batch_size > 1 && (each % batch_size || extra >= batch_size))
+    bool is_counted = length_is_known(split->count);
+    if (batch_size > 1 && (!is_counted || each % batch_size || extra > 1))
       split->batch_size = batch_size;
-    if (split->batch_size) continue;
+    if (split->batch_size || !is_counted) continue;
     split->first_worker = next;
     next = (int64_t)(((uint64_t)next + (uint64_t)extra) % (uint64_t)plan->worker_count);
   }

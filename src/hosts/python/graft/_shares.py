@@ -45,10 +45,17 @@ class Shares:
 
 
 class Share:
-    """What auto_shard left of a dataset. `steps` is the user's steps_per_epoch."""
+    """What auto_shard left of a dataset. `steps` is the user's steps_per_epoch.
+
+    With `drops`, the steps are to drop a remainder that the dataset itself keeps.
+    """
 
     def __init__(
-        self, dataset: tensorflow.data.Dataset, plan: dict[str, Any] | None, steps: int | None
+        self,
+        dataset: tensorflow.data.Dataset,
+        plan: dict[str, Any] | None,
+        steps: int | None,
+        drops: bool,
     ) -> None:
         import tensorflow as tf
 
@@ -56,7 +63,7 @@ class Share:
             raise UsageError("policy=OFF leaves nothing to distribute")
         self.plan, self._dataset, self._steps = plan, dataset, steps
         self._batch = plan.get("batch") or _batch_of_several_stages(dataset)
-        self._size, self._drops = self._batch["size"], self._batch["drop_remainder"]
+        self._size, self._drops = self._batch["size"], drops or self._batch["drop_remainder"]
         self.records = plan.get("records") if "batch" in plan else None
         self._specs = tf.nest.flatten(dataset.element_spec)
         # Rows of different batches may not fit together, as after padding.
@@ -64,14 +71,16 @@ class Share:
         self._can_join = all(spec.shape[1:].is_fully_defined() for spec in dense)
 
     def fingerprint(self) -> dict[str, Any]:
-        return {**self.plan["fingerprint"], "batch": self._batch, "steps_per_epoch": self._steps}
+        batch = {**self._batch, "drop_remainder": self._drops}
+        return {**self.plan["fingerprint"], "batch": batch, "steps_per_epoch": self._steps}
 
     def count(self) -> Count | None:
         """The size of one pass over it. None if it has no passes, or one outlasts an epoch."""
         size, is_endless = self._batch["share_size"], self.plan["endless"]
-        if self.records and self._can_join and not (is_endless and self._drops):
+        drops = self._batch["drop_remainder"]
+        if self.records and self._can_join and not (is_endless and drops):
             records = self.records["shares"][self.plan["index"]]
-            return records - records % size * self._drops, -(-records // size)
+            return records - records % size * drops, -(-records // size)
         if is_endless:
             return None
         if self._steps is None or self.records:
@@ -167,11 +176,27 @@ class Share:
 
 def without_final_repeat(dataset: Any) -> tensorflow.data.Dataset:
     """A share is repeated anyway, and only one that ends can be counted."""
-    stage = dataset
-    while type(stage).__name__ == "_PrefetchDataset":
-        stage = stage._input_dataset
+    stage = _without_prefetch(dataset)
     is_endless = type(stage).__name__ == "_RepeatDataset" and stage._count < 0
     return stage._input_dataset if is_endless else dataset
+
+
+def with_remainder(dataset: Any) -> tensorflow.data.Dataset:
+    """Keeps what shuffled final batches drop, so that the workers can drop it once for all."""
+    import tensorflow as tf
+
+    batch = stage = _without_prefetch(dataset)
+    if type(batch).__name__ not in ("_BatchDataset", "_ParallelBatchDataset"):
+        return dataset
+    while stage is not None and type(stage).__name__ != "_ShuffleDataset":
+        stage = getattr(stage, "_input_dataset", None)
+    has_fixed_shapes = all(
+        isinstance(spec, tf.TensorSpec) and spec.shape.is_fully_defined()
+        for spec in tf.nest.flatten(batch.element_spec)
+    )
+    if stage is None or not has_fixed_shapes or batch.cardinality() == tf.data.INFINITE_CARDINALITY:
+        return dataset
+    return batch._input_dataset.batch(batch._batch_size)
 
 
 def warn_of_steps(steps: int, of_a_pass: str) -> None:
@@ -189,6 +214,12 @@ def check_agreement(fingerprints: list[dict[str, Any]]) -> None:
             raise Error(
                 f"the pipelines of workers 0 and {index} differ in {' and in '.join(parts)}"
             )
+
+
+def _without_prefetch(dataset: Any) -> Any:
+    while type(dataset).__name__ == "_PrefetchDataset":
+        dataset = dataset._input_dataset
+    return dataset
 
 
 def _empty_batches(like: tensorflow.data.Dataset) -> tensorflow.data.Dataset:

@@ -67,7 +67,7 @@ def distribute(
         with cluster.failing_together():
             wanted = None if steps_per_epoch is None else _whole_steps(steps_per_epoch)
             rewritten, plan = _rewrite(whole, ["auto_shard", *steps], settings, options)
-            share = _shares.Share(rewritten, plan, wanted)
+            share = _shares.Share(rewritten, plan, wanted, drops=one_pass is not as_given)
             if not wanted and not share.records and whole.cardinality() < 0:
                 raise UsageError(
                     "the number of records is not known, so pass steps_per_epoch: "
@@ -76,7 +76,8 @@ def distribute(
         _shares.check_agreement(cluster.gather(share.fingerprint()))
         return share
 
-    one_pass = _shares.without_final_repeat(dataset)
+    as_given = _shares.without_final_repeat(dataset)
+    one_pass = _shares.with_remainder(as_given)
     share = share_out(one_pass)
     with cluster.failing_together():
         count = share.count()
