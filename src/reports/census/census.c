@@ -14,6 +14,8 @@ enum {
   STEPS_PER_SHAPE = 1000, // So that the work limit bounds the memory too.
   SPARE_SPELLINGS = 4096,
   SPELLINGS_PER_SHAPE = 8,
+  RECENT_BITS = 9,
+  TIES_PER_SEARCH = 4, // Looking at so many costs as much as one search.
 };
 
 typedef enum { UNSEEN, CANDIDATE, SHUT_OUT } Standing;
@@ -26,18 +28,21 @@ typedef struct {
     uint32_t op;
     uint8_t standing;
     bool is_member;
-  } * places; // By node id.
+    uint8_t position; // Among the members.
+  } * places;         // By node id.
   VEC(uint32_t) candidates;
 
   uint32_t members[MAX_CENSUS_SIZE];
   size_t member_count;
   // The subgraph as it was grown: an op for each of census->size nodes, then the links.
   Buffer spelling;
+  uint32_t digest;       // A rough hash of it, which grows with it.
   VEC(uint32_t) bundles; // Those that its links bring along, and that it may not hold yet.
 
   Map forms; // From a canonical form to its shape's position, from 1.
   // The same for recent spellings, which saves finding the form of most subgraphs.
   Map known;
+  MapEntry recent[1 << RECENT_BITS]; // Entries of `known` by digest, which saves hashing most.
   Arena known_keys, scratch;
 
   size_t roots_done, root_count;
@@ -101,6 +106,7 @@ static void remember_spelling(Walk *walk, int64_t shape) {
   if (walk->known.entries.count >=
       SPARE_SPELLINGS + SPELLINGS_PER_SHAPE * walk->census->shapes.count) {
     map_free(context, &walk->known);
+    memset(walk->recent, 0, sizeof walk->recent);
     arena_reset(&walk->known_keys);
   }
   Str key = arena_copy(&walk->known_keys, buffer_str(&walk->spelling));
@@ -110,7 +116,11 @@ static void remember_spelling(Walk *walk, int64_t shape) {
 
 static void count_subgraph(Walk *walk) {
   if (failed(walk->graph->context)) return;
-  const MapEntry *known = map_find(&walk->known, buffer_str(&walk->spelling));
+  Str spelling = buffer_str(&walk->spelling);
+  MapEntry *recent = &walk->recent[walk->digest >> (32 - RECENT_BITS)];
+  const MapEntry *known =
+      str_equal(recent->key, spelling) ? recent : map_find(&walk->known, spelling);
+  if (known) *recent = *known;
   int64_t shape = known ? known->number : find_shape(walk);
   if (shape == 0) return;
   if (!known) remember_spelling(walk, shape);
@@ -128,27 +138,49 @@ static const Tie *first_tie_to(const Tie *tie, const Tie *end, uint32_t other) {
   return tie;
 }
 
+static void add_to_digest(Walk *walk, uint32_t part) {
+  walk->digest = (walk->digest + part) * 0x9E3779B1U;
+}
+
+// Links the newest member to the one at the tie's far end.
+static inline bool add_link(Walk *walk, const Tie *tie) {
+  if (tie->bundle == BUNDLE_TOO_LARGE) return false;
+  uint16_t newest = (uint16_t)(walk->member_count - 1), other = walk->places[tie->other].position;
+  Buffer *spelling = &walk->spelling;
+  if (!buffer_reserve(spelling, sizeof(Link))) return false;
+  *(Link *)(spelling->data + spelling->size) = (Link){
+      tie->is_input ? other : newest, tie->is_input ? newest : other, tie->output, tie->input};
+  spelling->size += sizeof(Link);
+  add_to_digest(walk, (other * 8U + (uint32_t)tie->input) * 2 + tie->is_input);
+  walk->census->work++;
+  return !tie->bundle || vec_push(walk->graph->context, &walk->bundles, tie->bundle);
+}
+
+// For a node with many more ties than there are members.
+static bool add_links_by_search(Walk *walk, const Tie *ties, const Tie *end) {
+  for (size_t i = 0; i < walk->member_count; i++)
+    for (const Tie *tie = first_tie_to(ties, end, walk->members[i]);
+         tie < end && tie->other == walk->members[i]; tie++)
+      if (!add_link(walk, tie)) return false;
+  return true;
+}
+
 // Adds a node with its links to the members. False when no subgraph can hold them all.
 static bool add_member(Walk *walk, uint32_t id) {
-  if (walk->member_count == walk->census->size || walk->places[id].standing == SHUT_OUT)
-    return false;
-  uint16_t position = (uint16_t)walk->member_count++;
-  walk->members[position] = id;
-  walk->places[id].is_member = true;
-  ((uint32_t *)walk->spelling.data)[position] = walk->places[id].op;
+  struct Place *place = &walk->places[id];
+  if (walk->member_count == walk->census->size || place->standing == SHUT_OUT) return false;
+  place->is_member = true;
+  place->position = (uint8_t)walk->member_count++;
+  walk->members[place->position] = id;
+  ((uint32_t *)walk->spelling.data)[place->position] = place->op;
+  add_to_digest(walk, place->op);
+  walk->census->work += walk->member_count;
   const Tie *ties = walk->network.ties + walk->network.first_tie[id];
   const Tie *end = walk->network.ties + walk->network.first_tie[id + 1];
-  for (uint16_t other = 0; other <= position; other++) {
-    const Tie *tie = first_tie_to(ties, end, walk->members[other]);
-    for (walk->census->work++; tie < end && tie->other == walk->members[other]; tie++) {
-      if (tie->bundle == BUNDLE_TOO_LARGE) return false;
-      Link link = {tie->is_input ? other : position, tie->is_input ? position : other, tie->output,
-                   tie->input};
-      buffer_append(&walk->spelling, RAW_BYTES(link));
-      if (tie->bundle && !vec_push(walk->graph->context, &walk->bundles, tie->bundle)) return false;
-      walk->census->work++;
-    }
-  }
+  if ((size_t)(end - ties) > TIES_PER_SEARCH * walk->member_count)
+    return add_links_by_search(walk, ties, end);
+  for (const Tie *tie = ties; tie < end; tie++)
+    if (walk->places[tie->other].is_member && !add_link(walk, tie)) return false;
   return true;
 }
 
@@ -202,6 +234,7 @@ static bool try_candidates(Walk *walk, size_t next) {
 static bool grow(Walk *walk, uint32_t id, size_t next) {
   size_t old_members = walk->member_count, old_spelling = walk->spelling.size;
   size_t old_candidates = walk->candidates.count;
+  uint32_t old_digest = walk->digest;
   bool is_sound = add_with_bundles(walk, id), is_starved = false;
   if (is_sound && walk->member_count == walk->census->size) {
     count_subgraph(walk);
@@ -215,6 +248,7 @@ static bool grow(Walk *walk, uint32_t id, size_t next) {
   while (walk->member_count > old_members)
     walk->places[walk->members[--walk->member_count]].is_member = false;
   walk->spelling.size = old_spelling;
+  walk->digest = old_digest;
   return is_starved;
 }
 
