@@ -76,13 +76,24 @@ static bool belongs(const Gathering *gathering, Value value) {
          shares_inputs_with_replacement(gathering, node);
 }
 
-static void meet(const Gathering *gathering, Value value) {
+// Gives the value's number in the wiring, which is odd for a node's output and even for an input.
+static uint32_t find_or_add(const Gathering *gathering, Value value) {
   Region *region = gathering->region;
-  if (find_node(region, value.node) >= 0 || find_input(region, value) >= 0) return;
-  if (belongs(gathering, value))
+  ptrdiff_t node = find_node(region, value.node), input = node < 0 ? find_input(region, value) : -1;
+  if (node < 0 && input < 0 && belongs(gathering, value)) {
+    node = (ptrdiff_t)region->nodes.count;
     (void)vec_push(gathering->context, &region->nodes, value.node);
-  else
+  } else if (node < 0 && input < 0) {
+    input = (ptrdiff_t)region->inputs.count;
     (void)vec_push(gathering->context, &region->inputs, value);
+  }
+  return node < 0 ? (uint32_t)input << 1
+                  : (uint32_t)(node + value.port * MOST_REGION_VALUES * 4L) << 1 | 1;
+}
+
+static void meet(const Gathering *gathering, Value value) {
+  uint32_t number = find_or_add(gathering, value);
+  (void)vec_push(gathering->context, &gathering->region->wiring, number);
 }
 
 static bool gather_from(const Gathering *gathering, const ValueList *ends) {
@@ -101,7 +112,7 @@ static bool gather_from(const Gathering *gathering, const ValueList *ends) {
 
 bool region_gather(Region *region, FiringStart start) {
   Gathering gathering = {region, start.match->scratch->context, start.match, start.first_new};
-  region->nodes.count = region->inputs.count = 0;
+  region->nodes.count = region->inputs.count = region->wiring.count = 0;
   if (!gather_from(&gathering, &region->originals)) return false;
   region->original_node_count = region->nodes.count;
   return gather_from(&gathering, &region->replacements);
@@ -112,18 +123,13 @@ void region_free(Region *region, Context *context) {
   vec_free(context, &region->replacements);
   vec_free(context, &region->nodes);
   vec_free(context, &region->inputs);
+  vec_free(context, &region->wiring);
 }
 
 // ---- Keys
 
-static void put_word(Buffer *key, uint32_t word) {
+static inline void put_word(Buffer *key, uint32_t word) {
   buffer_append(key, RAW_BYTES(word));
-}
-
-static void put_value(Buffer *key, const Region *region, Value value) {
-  ptrdiff_t node = find_node(region, value.node);
-  put_word(key, node < 0 ? (uint32_t)find_input(region, value) << 1
-                         : (uint32_t)(node + value.port * MOST_REGION_VALUES * 4L) << 1 | 1);
 }
 
 static void put_bytes(Buffer *key, Str bytes) {
@@ -155,16 +161,13 @@ void region_key(Buffer *key, const Region *region) {
   for (size_t i = 0; i < region->nodes.count; i++) {
     const Node *node = region->nodes.items[i];
     const OpDef *def = node->op->def;
-    put_word(key, node->op->id);
-    put_word(key, node->input_count);
-    for (uint32_t j = 0; j < node->input_count; j++) put_value(key, region, node_input(node, j));
+    uint32_t head[] = {node->op->id, node->input_count};
+    buffer_append(key, RAW_BYTES(head));
     for (uint32_t j = 0; def && j < def->attr_count; j++)
       if (!is_implied(node, &def->attrs[j])) put_attr(key, node_own_attr(node, def->attrs[j].name));
   }
-  for (size_t i = 0; i < region->originals.count; i++) {
-    put_value(key, region, region->originals.items[i]);
-    put_value(key, region, region->replacements.items[i]);
-  }
+  buffer_append(key,
+                (Str){(const char *)region->wiring.items, region->wiring.count * sizeof(uint32_t)});
   for (size_t i = 0; i < region->inputs.count; i++)
     put_word(key, value_presumed_dtype(region->inputs.items[i]));
 }

@@ -19,6 +19,7 @@ typedef struct {
   ValueList originals, replacements; // In pairs.
   NodeList nodes;                    // The constants among them.
   ValueList inputs;
+  VEC(uint32_t) wiring;       // For each result and each edge, which node or input it comes from.
   size_t original_node_count; // Those that the originals need come first.
 } Region;
 

@@ -168,14 +168,23 @@ static Outcome outcome_of(Verifier *verifier, const Finding *finding) {
 }
 
 // NULL on failure. `is_new` tells whether it is still to be filled in.
-static Outcome *find_outcome(Verifier *verifier, bool *is_new) {
-  Outcome *outcome = map_get(&verifier->outcomes, buffer_str(&verifier->key));
-  *is_new = !outcome;
-  if (outcome) return outcome;
-  outcome = ARENA_NEW(&verifier->arena, Outcome, 1);
-  Str key = arena_copy(&verifier->arena, buffer_str(&verifier->key));
+static Outcome *find_outcome(Verifier *verifier, MapEntry *latest, bool *is_new) {
   Context *context = verifier->graph->context;
-  return !failed(context) && map_put(context, &verifier->outcomes, key, outcome) ? outcome : NULL;
+  Str key = buffer_str(&verifier->key);
+  *is_new = false;
+  if (failed(context)) return NULL;
+  if (str_equal(latest->key, key)) return latest->pointer;
+  MapEntry *entry = map_find(&verifier->outcomes, key);
+  if (!entry) {
+    Outcome *outcome = ARENA_NEW(&verifier->arena, Outcome, 1);
+    key = arena_copy(&verifier->arena, key);
+    entry = failed(context) ? NULL : map_entry(context, &verifier->outcomes, key);
+    if (!entry) return NULL;
+    entry->pointer = outcome;
+    *is_new = true;
+  }
+  *latest = *entry;
+  return entry->pointer;
 }
 
 // Upstream differs from one firing to the next, so what is found there is not kept.
@@ -199,7 +208,7 @@ static Outcome confirm(Verifier *verifier, const Finding *local) {
 
 static Outcome check_region(Verifier *verifier) {
   bool is_new;
-  Outcome *outcome = find_outcome(verifier, &is_new);
+  Outcome *outcome = find_outcome(verifier, &verifier->latest, &is_new);
   if (outcome && is_new) {
     Finding finding = {0};
     if (!obstacle(verifier) && region_ignores_shapes(&verifier->region))
@@ -211,7 +220,7 @@ static Outcome check_region(Verifier *verifier) {
 
   region_key_shapes(&verifier->key, &verifier->region);
   buffer_push(&verifier->key, '\0');
-  outcome = find_outcome(verifier, &is_new);
+  outcome = find_outcome(verifier, &verifier->latest_with_shapes, &is_new);
   if (!outcome) return (Outcome){0};
   Finding local = {.verdict = outcome->verdict};
   if (is_new) {

@@ -12,8 +12,9 @@ typedef struct {
   Region region; // The caller lists its pairs.
   Buffer key;
   Arena arena, scratch;
-  Map outcomes; // From a key to what was found.
-  Map remarks;  // From a rule's address to what its note will say.
+  Map outcomes;                        // From a key to what was found.
+  MapEntry latest, latest_with_shapes; // Of `outcomes`. Most firings are like the one before.
+  Map remarks;                         // From a rule's address to what its note will say.
   double work;
   size_t search_count;
 } Verifier;
