@@ -33,14 +33,26 @@ static bool changes_computation(EditKind kind) {
          kind == EDIT_SET_EDGE || kind == EDIT_PUSH_EDGE || kind == EDIT_POP_EDGE;
 }
 
+// Doubling leaves copies behind, whereas room that is never touched costs nothing. So once the
+// edits are many, there is room for one at each node.
+static bool make_room(Graph *graph) {
+  enum { MANY_EDITS = 4096 };
+  Journal *journal = graph->journal;
+  return vec_reserve(graph->context, &journal->edits,
+                     journal->edits.count < MANY_EDITS ? 1 : graph->node_count + 1);
+}
+
 // Once this succeeds, the edit itself must not fail.
 static inline bool record(Graph *graph, Node *node, Edit edit) {
   if (failed(graph->context)) return false;
   edit.node_id = node ? node->id : NO_NODE;
   edit.old_flags =
       (uint16_t)(node ? node->flags & (JOURNALED_FLAGS | NODE_PSEUDO | NODE_REMOVED) : 0);
-  if (graph->journal->depth && !vec_push(graph->context, &graph->journal->edits, edit))
-    return false;
+  Journal *journal = graph->journal;
+  if (journal->depth) {
+    if (journal->edits.count == journal->edits.capacity && !make_room(graph)) return false;
+    journal->edits.items[journal->edits.count++] = edit;
+  }
   announce(graph, node, edit.kind);
   if (changes_text(node, edit.kind)) {
     node->flags |= NODE_DIRTY;
