@@ -88,6 +88,11 @@ static Value shape_source(Value value) {
 }
 
 bool plainly_have_one_shape(Value old, Value replacement) {
+  // A new node mostly reads what the old one did, which spares the walk back.
+  if (old.node && replacement.node && replacement.node->id > old.node->id) {
+    Value source = shape_source(replacement);
+    if (source.node && value_equal(source, shape_source(old))) return true;
+  }
   for (int i = 0; i < MOST_STEPS_BACK && replacement.node; i++) {
     Value at = old;
     for (int j = 0; j < MOST_STEPS_BACK && at.node; j++, at = shape_source(at))
