@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-// Verification repeats itself for each sample, so past so many allocations ever fewer are failed.
-enum { DENSE_FAILURES = 40 };
+// Long work repeats itself, so past so many allocations ever fewer of them are failed.
+static long dense_failures = 25;
 
 typedef struct {
   size_t in_use;
@@ -74,7 +74,9 @@ static graft_status run_step(Trial *trial, graft_document *document, graft_buffe
   graft_status status = graft_run(document, trial->step->step, trial->step->params);
   if (status == GRAFT_OK) {
     status = snapshot(result, document);
-    if (!CHECK(!same_bytes(*result, trial->original))) fprintf(stderr, "%s\n", trial->step->step);
+    bool only_reports = strcmp(trial->step->step, "lint_pipeline") == 0;
+    if (!CHECK(same_bytes(*result, trial->original) == only_reports || status != GRAFT_OK))
+      fprintf(stderr, "%s\n", trial->step->step);
   } else {
     graft_buffer left;
     trial->heap.is_armed = false;
@@ -222,8 +224,7 @@ static void starve(const StandardStep *step, Work work) {
   for (int round = 0; round < 2 && expected.data; round++) {
     trial.heap.stays_spent = round;
     long allowed = 0;
-    while (fail_one(&trial, work, expected, allowed))
-      allowed += 1 + (work == verify_firings || work == verify_rule ? allowed / DENSE_FAILURES : 0);
+    while (fail_one(&trial, work, expected, allowed)) allowed += 1 + allowed / dense_failures;
     CHECK(allowed > 0);
   }
   graft_buffer_free(trial.engine, &expected);
@@ -250,9 +251,10 @@ static void check_list_is_complete(void) {
   graft_engine_free(engine);
 }
 
-// An argument picks one step or report.
+// An argument picks one step or report, and has every one of its allocations failed.
 int main(int count, char **words) {
   const char *only = count > 1 ? words[1] : NULL;
+  if (only) dense_failures = INT32_MAX;
   check_list_is_complete();
   if (!only) starve(&(StandardStep){"convert", "model", {NULL}}, convert);
   if (!only || strcmp(only, "join") == 0) starve(&(StandardStep){"join", "model", {"y=x"}}, join);

@@ -61,7 +61,7 @@ static const StandardStep standard_steps[] = {
     {"set_attribute", "frozen.pb", {"name=use_cudnn_on_gpu", "value=false"}},
     {"set_device", "frozen.pb", {"device=/cpu:1"}},
     {"set_input_shape", "recurrent.pb", {"input=x", "shape=-1,2"}},
-    {"set_signature", "frozen.pb", {"outputs=features=Relu"}},
+    {"set_signature", "model", {"signature=other", "outputs=same=serving_default_x"}},
     {"shard_by_data", "files.pb", {"num_workers=3", "index=1", "seed=1"}},
     {"shard_by_file", "files.pb", {"num_workers=3", "index=1"}},
     {"shard_by_hint", "numbers.pb", {"num_workers=3", "index=1", "seed=1"}},

@@ -159,6 +159,7 @@ bool signature_nodes(const Graph *graph, const Signature *signature, NodeList *n
 }
 
 void tensor_info_set_value(Tree *info, Value value) {
+  if (!info) return;
   Str name = value.node->name;
   tree_set(info, TENSOR_INFO_NAME,
            arena_format(info->arena, "%.*s:%d", (int)name.size, name.data, value.port));
