@@ -35,7 +35,8 @@ describe("a run's counts", function()
     ["graph:set_order { x, b, a, graph:node 'y' }"] = "2 nodes moved",
   } do
     it("are those of diff after " .. edit, function()
-      work:step("edit.lua", "local x, a, b = graph:node 'x', graph:node 'a', graph:node 'b'\n" .. edit)
+      work:step("edit.lua",
+        "local x, a, b = graph:node 'x', graph:node 'a', graph:node 'b'\n" .. edit)
       assert.equal(summary, count("edit.lua", "in.pbtxt"))
     end)
   end

@@ -162,7 +162,8 @@ describe("ops", function()
       do_not_optimize = true,
     } do
       it((stays and "protects" or "does not protect") .. " an op marked " .. flag, function()
-        declare(([[graft.declare_op "Mine" { outputs = { "y: float" }, %s = true, facts = { "pure" } }
+        declare(([[graft.declare_op "Mine" { outputs = { "y: float" }, %s = true,
+          facts = { "pure" } }
           local op = graft.op
           return graft.rule "r" { match = op.Mul { "x", op.Mine {} }, replace = "x" }
         ]]):format(flag))

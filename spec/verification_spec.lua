@@ -60,7 +60,8 @@ describe("a firing", function()
   end
 
   it("that only rounds otherwise has no note", function()
-    assert.equal("", outcome(rule("Mul { 'x', 'x' }", "Square { 'x' }"), ROWS .. "y = Mul { x, x }"))
+    local square = rule("Mul { 'x', 'x' }", "Square { 'x' }")
+    assert.equal("", outcome(square, ROWS .. "y = Mul { x, x }"))
   end)
 
   it("that is close has a note with its error", function()
@@ -128,7 +129,8 @@ describe("a firing", function()
       .. "y = Sub { s, s:output(1) }"
     local function slices(first, second)
       local slice = "Slice { 'x', { %d }, { 2 } }"
-      return rule("Split { 0, 'x' }", ("{ %s, %s }"):format(slice:format(first), slice:format(second)))
+      return rule("Split { 0, 'x' }",
+        ("{ %s, %s }"):format(slice:format(first), slice:format(second)))
     end
     assert.equal("", outcome(slices(0, 2), halves))
     assert.is_nil((outcome(slices(0, 1), halves)))
@@ -196,7 +198,8 @@ end)
 describe("graft.verify", function()
   for _, sample in ipairs(samples) do
     if sample.anywhere then
-      it(("finds that it %s: %s for %s"):format(sample.anywhere, sample.replace, sample.match), function()
+      local text = ("%s: %s for %s"):format(sample.anywhere, sample.replace, sample.match)
+      it("finds that it " .. text, function()
         local result = graft.verify(rule(sample.match, sample.replace))[1]
         assert.equal(sample.anywhere, result.verdict, result.counterexample or result.remark)
         assert.is_true(result.graphs >= (sample.anywhere == "holds" and 20 or 1))
@@ -206,7 +209,8 @@ describe("graft.verify", function()
 
   it("respects `where`, and calls a rule that never fires untested", function()
     local function verdict(where)
-      return graft.verify(rule("MatMul { Neg { 'a' }, 'b' }", "Neg { MatMul { 'a', 'b' } }", where))[1].verdict
+      local negate = rule("MatMul { Neg { 'a' }, 'b' }", "Neg { MatMul { 'a', 'b' } }", where)
+      return graft.verify(negate)[1].verdict
     end
     local plain = "not (m.root.attr.transpose_a or m.root.attr.transpose_b)"
     assert.equal("holds", verdict("where = function(m) return " .. plain .. " end"))
@@ -237,27 +241,31 @@ describe("the command", function()
   end)
 
   it("says how many firings were verified", function()
-    assert.matches("%(double_negation x1; 1 verified%)", space:expect(0, "graft run rules.lua in.pbtxt").stdout)
-    local summary = json.decode(space:expect(0, "graft run rules.lua in.pbtxt --no-verify --json").stdout)
+    local line = "graft run rules.lua in.pbtxt"
+    assert.matches("%(double_negation x1; 1 verified%)", space:expect(0, line).stdout)
+    local summary = json.decode(space:expect(0, line .. " --no-verify --json").stdout)
     assert.same({ name = "double_negation", fired = 1, verified = 0 }, summary.steps[1].rules[1])
   end)
 
   it("writes nothing after a wrong rule, even from a file named like a standard one", function()
     local done = space:expect(1, "graft run rules/simplify.lua in.pbtxt -o out.pb")
-    assert.matches("rules/simplify.lua:2: rule '../as_abs' at node 'y'.*changes_values", done.stderr)
+    assert.matches("rules/simplify.lua:2: rule '../as_abs' at node 'y'.*changes_values",
+      done.stderr)
     assert.is_nil(space:read "out.pb")
     space:expect(0, "graft run rules/simplify.lua in.pbtxt -o out.pb --no-verify")
   end)
 
   it("saves a counterexample that shows the difference", function()
-    local done = space:expect(1, "graft verify rules.lua rules/simplify.lua -o found --json")
+    local line = "graft verify rules.lua rules/simplify.lua -o found --json"
+    local done = space:expect(1, line)
     local rules = json.decode(done.stdout).rules
     assert.same({ "holds", "fails" }, { rules[1].verdict, rules[2].verdict })
     local example = rules[2].counterexample
     assert.equal("found/___as_abs/graph.pb", example.graph)
     space:expect(0, "graft run rules/simplify.lua --no-verify -o after.pb " .. example.graph)
-    space:expect(1, ("graft compare %s after.pb --input x=%s"):format(example.graph, example.inputs.x))
-    assert.equal(done.stdout, space:expect(1, "graft verify rules.lua rules/simplify.lua -o found --json").stdout)
+    space:expect(1, ("graft compare %s after.pb --input x="):format(example.graph)
+      .. example.inputs.x)
+    assert.equal(done.stdout, space:expect(1, line).stdout)
   end)
 
   it("refuses a file without rules", function()

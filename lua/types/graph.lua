@@ -142,7 +142,7 @@ function Graph:kept_nodes(...) end
 function Graph:signatures() end
 
 ---@class graft.SignatureEnds
----@field inputs? table<string, graft.Value | graft.Node> By default, the placeholders that it needs.
+---@field inputs? table<string, graft.Value | graft.Node> By default, the placeholders it needs.
 ---@field outputs? table<string, graft.Value | graft.Node> By default they stay as they are.
 
 ---Adds or replaces a signature, with values of the main graph by key.

@@ -10,7 +10,8 @@ local CUBE = "x = input('float', { 3, 3, 3 }) z = input('float', { 3, 3, 3 }) "
 local SQUARE = "x = input('float', { 4, 4 }) z = input('float', { 4, 4 }) "
 
 local function padded_convolution(before, after, size)
-  return ("x = input('float', { 1, %d, %d, 3 }) y = Conv2D { Pad { x, tensor({ { 0, 0 }, { %d, %d }, "
+  return ("x = input('float', { 1, %d, %d, 3 }) "
+    .. "y = Conv2D { Pad { x, tensor({ { 0, 0 }, { %d, %d }, "
     .. "{ %d, %d }, { 0, 0 } }, 'int32') }, weights(3, 3, 3, 2), strides = { 1, 2, 2, 1 }, "
     .. "padding = 'VALID' }"):format(size, size, before, after, before, after)
 end
@@ -68,7 +69,8 @@ return {
   case("Minimum { 'x', 50000 }", "'x'", ROWS .. "y = Minimum { x, 50000 }", "wrong", "fails"),
   case("Sqrt { AddV2 { Square { 'x' }, 1e-12 } }", "Abs { 'x' }",
     ROWS .. "y = Sqrt { AddV2 { Square { x }, 1e-12 } }", "right", "holds"),
-  case("Round { 'x' }", "Floor { AddV2 { 'x', 0.5 } }", ROWS .. "y = Round { x }", "wrong", "fails"),
+  case("Round { 'x' }", "Floor { AddV2 { 'x', 0.5 } }",
+    ROWS .. "y = Round { x }", "wrong", "fails"),
   case("Rsqrt { AddV2 { 'v', 0.001 } }", "Rsqrt { 'v' }",
     ROWS .. "y = Rsqrt { AddV2 { Square { x }, 0.001 } }", "wrong", "fails"),
   case("Cast { Cast { 'x' } }", "like 'root' { 'x' }",
@@ -98,7 +100,8 @@ return {
     CUBE .. "y = Transpose { x, { 0, 2, 1 } }", "wrong", "fails"),
   case("ConcatV2 { Relu { 'a' }, Relu { 'b' }, 'axis' }", "Relu { ConcatV2 { 'a', 'b', 'axis' } }",
     CUBE .. "y = ConcatV2 { Relu { x }, Relu { z }, 1 }", "right", "holds"),
-  case("Mean { 'x', 'axes' }", "Sum { 'x', 'axes' }", CUBE .. "y = Mean { x, 1 }", "wrong", "fails"),
+  case("Mean { 'x', 'axes' }", "Sum { 'x', 'axes' }",
+    CUBE .. "y = Mean { x, 1 }", "wrong", "fails"),
   case("MaxPool { Relu { 'x' } }", "Relu { like 'root' { 'x' } }",
     IMAGE .. "y = MaxPool { Relu { x }, ksize = { 1, 3, 3, 1 }, strides = { 1, 2, 2, 1 }, "
     .. "padding = 'SAME' }", "right", "holds"),

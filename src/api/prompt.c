@@ -40,7 +40,10 @@ void graft_prompt_free(graft_prompt *prompt) {
 
 // The entry has been kept, so that lacking memory for this line must not make it a failure.
 static void print_summary(graft_prompt *prompt, Changes changes) {
-  if (memcmp(&changes, &(Changes){0}, sizeof changes) == 0) return;
+  size_t count = changes.moved_nodes + changes.has_others;
+  for (Change change = 0; change < CHANGE_COUNT; change++)
+    count += changes.nodes[change] + changes.functions[change];
+  if (count == 0) return;
   Buffer line = {.context = &prompt->engine->context};
   buffer_append(&line, STR("-- "));
   summary_print_changes(&line, changes);
