@@ -30,6 +30,7 @@ class Plugin(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertRegex(done.stderr, r"graft: error: .*rules 1\.lua:2: .*broken on purpose")
         self.assertRegex(done.stderr, r"graft: error: .*absent\.lua")
+        self.assertRegex(done.stderr, r"graft: error: .*the replacement gives other values")
         self.assertRegex(done.stderr, r"graft: warning: .*look here")
 
     def test_the_documented_example(self):
@@ -51,17 +52,22 @@ if __name__ == "__main__":
         return tf.sin(x) + 2.0
 
     class InsideTheHost(unittest.TestCase):
-        def use(self, *sources, params=""):
+        def use(self, *sources, params="", verify="0"):
             folder = self.enterContext(tempfile.TemporaryDirectory())
             paths = [Path(folder, f"rules {i + 1}.lua") for i in range(len(sources))]
             for path, source in zip(paths, sources):
                 path.write_text(PREAMBLE + source)
             os.environ.update(GRAFT_RULES=",".join(map(str, paths)), GRAFT_PARAMS=params)
+            os.environ["GRAFT_VERIFY"] = verify
 
         def test_rules_run_only_when_named(self):
             self.use(SIN_TO_COS)
             self.assertEqual(traced(sine_plus_two), 3)
             self.use()
+            self.assertEqual(traced(sine_plus_two), 2)
+
+        def test_a_wrong_rule_is_refused_by_default(self):
+            self.use(SIN_TO_COS, verify="")
             self.assertEqual(traced(sine_plus_two), 2)
 
         def test_steps_run_in_order_with_their_parameters_and_only_once(self):
