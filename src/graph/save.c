@@ -122,6 +122,9 @@ PREFETCHER void prefetch_ahead(const NodeList *nodes, size_t index) {
 }
 
 static void write_nodes(Writer *writer, const Body *body, uint32_t tag) {
+  // An edit mostly costs one piece. Room for all at once spares the copies that growing leaves.
+  size_t pieces = body->edit_count < body->nodes.count ? body->edit_count : body->nodes.count;
+  if (!vec_reserve(writer->context, &writer->out->pieces, pieces)) return;
   bool has_added = false;
   EACH_NODE (node, body) {
     prefetch_ahead(&body->nodes, node_at);
