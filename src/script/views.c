@@ -26,6 +26,7 @@ static const View *push_contents(lua_State *L, int index) {
 }
 
 bool is_table(lua_State *L, int index) {
+  if (!lua_istable(L, index)) return false;
   index = lua_absindex(L, index);
   if (push_contents(L, index)) lua_replace(L, index);
   return lua_istable(L, index);
