@@ -143,7 +143,7 @@ bool file_may_hold_model(Context *context, const char *path) {
   char start[4096];
   ssize_t size = read(descriptor, start, sizeof start);
   Str head = {start, size > 0 ? (size_t)size : 0};
-  ContainerKind kind;
+  ContainerKind kind = CONTAINER_GRAPH_DEF;
   bool is_graph_def = is_text(head)
                           ? identify_text(context, head, &kind) && kind == CONTAINER_GRAPH_DEF
                           : has_second_node(descriptor, head);

@@ -65,14 +65,15 @@ Placement placement_within(Placement outer, Str device) {
   return outer;
 }
 
-void placement_print(Buffer *out, Placement at) {
-  if (at.job.size) buffer_format(out, "/job:%.*s", (int)at.job.size, at.job.data);
-  if (at.replica) buffer_format(out, "/replica:%" PRIu32, at.replica - 1);
-  if (at.task) buffer_format(out, "/task:%" PRIu32, at.task - 1);
-  if (!at.type.size) return;
-  buffer_format(out, "/device:%.*s:", (int)at.type.size, at.type.data);
-  if (at.index)
-    buffer_format(out, "%" PRIu32, at.index - 1);
+void placement_print(Buffer *out, Placement placement) {
+  if (placement.job.size)
+    buffer_format(out, "/job:%.*s", (int)placement.job.size, placement.job.data);
+  if (placement.replica) buffer_format(out, "/replica:%" PRIu32, placement.replica - 1);
+  if (placement.task) buffer_format(out, "/task:%" PRIu32, placement.task - 1);
+  if (!placement.type.size) return;
+  buffer_format(out, "/device:%.*s:", (int)placement.type.size, placement.type.data);
+  if (placement.index)
+    buffer_format(out, "%" PRIu32, placement.index - 1);
   else
     buffer_push(out, '*');
 }

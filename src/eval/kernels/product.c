@@ -62,7 +62,7 @@ static bool run_batch_mat_mul_v2(Call *call) {
   const Tensor *in = call->in;
   DType dtype = attr_dtype(call_attr(call, "Tout"));
   if (dtype == DT_INVALID && same_dtypes(call, in, 2)) dtype = in->dtype;
-  Tensor product;
+  Tensor product = {0};
   return require_least_rank(call, 0, 2) && require_least_rank(call, 1, 2) &&
          multiply(call, &product, (Factor){in[0], call_flag(call, "adj_x")},
                   (Factor){in[1], call_flag(call, "adj_y")}, dtype) &&

@@ -71,7 +71,8 @@ static bool run_real_transform(Call *call) {
   DType dtype = in->dtype == DT_DOUBLE ? DT_COMPLEX128 : DT_COMPLEX64;
   int64_t bins = length ? length / 2 + 1 : 0;
   Dims dims = dims_splice(dims_of(in), in->shape.rank - 1, 1, DIMS(bins));
-  if (size == 0 || length == 0 || in->count == 0) return add_view(call, &(Tensor){.dtype = dtype}, dims);
+  if (size == 0 || length == 0 || in->count == 0)
+    return add_view(call, &(Tensor){.dtype = dtype}, dims);
   void *out = add_output(call, dtype, dims, false);
   Complex *roots = new_array(call, length, 3 * sizeof *roots);
   if (!roots || !afford(call, dim_multiply(in->count / size * length, sum_of_factors(length))))
