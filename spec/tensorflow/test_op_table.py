@@ -35,7 +35,9 @@ class OpTableTest(unittest.TestCase):
         self.assertEqual(len(known), 2 * len(ops))
         for op in ops:
             ours, theirs = known[op.name], known[f"{op.name}_Listed"]
-            theirs.update(name=op.name, do_not_optimize=ours["do_not_optimize"])
+            # An OpDef holds none of the table's facts.
+            facts = {key: ours[key] for key in ("do_not_optimize", "effect", "traits")}
+            theirs.update(name=op.name, **facts)
             self.assertEqual(ours, theirs)
             self.assertEqual(ours["stateful"], op.is_stateful)
             self.assertEqual(ours["commutative"], op.is_commutative)

@@ -114,6 +114,28 @@ class RulesTest(unittest.TestCase):
     def test_switches_frames_and_references(self):
         self.check_random_graphs(is_v1=True)
 
+    def test_a_firing_in_an_old_loop_is_confirmed_by_running_the_loop(self):
+        def loop_from(start):
+            def make():
+                def body(i, total):
+                    return i + 1, tf.abs(total) * 2.0
+
+                first = start(numeric.placeholder([]))
+                return v1.while_loop(lambda i, _: i < 3, body, [0, first])[1]
+
+            v1.disable_control_flow_v2()
+            self.addCleanup(v1.enable_control_flow_v2)
+            return numeric.build(make)
+
+        with tempfile.NamedTemporaryFile("w", suffix=".lua") as rule:
+            rule.write('local graft = require "graft"\n')
+            rule.write('return graft.rule "r" { match = graft.op.Abs { "x" }, replace = "x" }')
+            rule.flush()
+            rewritten = numeric.rewrite(loop_from(tf.square), [rule.name], keep=["y"])
+            self.assertNotIn("Abs", numeric.count_ops(rewritten))
+            with self.assertRaisesRegex(AssertionError, "gives other values"):
+                numeric.rewrite(loop_from(tf.sin), [rule.name], keep=["y"])
+
     def test_functions_and_resources(self):
         self.check_random_graphs(is_v1=False)
 

@@ -36,6 +36,7 @@ typedef struct {
   const Value *fetches; // Of one body. PORT_CONTROL only runs the node, and gives a zeroed result.
   size_t fetch_count;
   bool ignores_control_inputs; // In the fetches' own body, for running a few nodes on their own.
+  bool keeps_pivots;           // Those control inputs count all the same.
   // In each further run of a function, a tensor that is fed within it has its elements rotated by
   // one more place, so that a loop's rounds get different values.
   bool rotates_feeds;
@@ -89,6 +90,8 @@ EvalOutcome interpret(Interpreter *interpreter, const Request *request);
 // Appends the nodes that the request may run, those in functions included, and runs none.
 EvalOutcome interpreter_list_nodes(Interpreter *interpreter, const Request *request,
                                    NodeList *nodes);
+// Whether this control input ties a constant to its TensorFlow 1 loop or branch.
+bool control_input_is_pivot(const Node *node, size_t index);
 // Whether its op has an operator, a kernel or a `compute` function.
 bool interpreter_can_run(const Node *node);
 // Records how a run stopped as an error that names the node, unless it is done. Returns whether so.

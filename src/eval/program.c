@@ -2,6 +2,7 @@
 #include "eval/operator.h"
 
 #include "graph/call_graph.h"
+#include "graph/effects.h"
 #include "graph/function.h"
 
 // A call whose needed results keep growing gets them all, so that its function is not planned anew
@@ -11,10 +12,16 @@ enum { MOST_PLANS_FOR_A_CALL = 4 };
 typedef struct {
   Machine *machine;
   Program *program;
-  bool ignores_control_inputs;
+  bool ignores_control_inputs, keeps_pivots;
   Map slots; // By ValueKey.
   Instructions instructions, pending_calls;
 } Planner;
+
+bool control_input_is_pivot(const Node *node, size_t index) {
+  const Node *pivot = node_control_input(node, index);
+  return node->input_count == 0 && graph_has_trait(node->body->graph, TRAIT_SWITCH) &&
+         node_output_count(pivot) > 0 && !node_has_effects(pivot);
+}
 
 static Slot *find_slot(const Planner *planner, const Node *node, int32_t port) {
   ValueKey key = {node->id, port};
@@ -101,8 +108,10 @@ static void need_inputs(Planner *planner, Instruction *instruction) {
       (size_t)node_first_argument(node) < count)
     count = (size_t)node_first_argument(node);
   for (size_t i = 0; i < count; i++) need_input(planner, instruction, i);
-  for (size_t i = 0; i < node->control_count && !planner->ignores_control_inputs; i++)
-    need_input(planner, instruction, node->input_count + i);
+  for (size_t i = 0; i < node->control_count; i++)
+    if (!planner->ignores_control_inputs ||
+        (planner->keeps_pivots && control_input_is_pivot(node, i)))
+      need_input(planner, instruction, node->input_count + i);
 }
 
 static Program *plan_function(Machine *machine, const Body *function, const Instruction *call);
@@ -229,7 +238,8 @@ Program *program_make(Machine *machine) {
   const Body *body = request->fetch_count ? request->fetches[0].node->body : NULL;
   Program *program = program_new(machine, body, request->fetch_count);
   if (!program) return NULL;
-  Planner planner = {machine, program, .ignores_control_inputs = request->ignores_control_inputs};
+  Planner planner = {machine, program, .ignores_control_inputs = request->ignores_control_inputs,
+                     .keeps_pivots = request->keeps_pivots};
   for (size_t i = 0; i < request->fetch_count; i++)
     program->results[i] = need_value(&planner, request->fetches[i]);
   return finish_program(&planner) ? program : NULL;

@@ -1,8 +1,8 @@
 #include "rewrite/verify/upstream.h"
 
 #include "graph/build.h"
-#include "graph/call_graph.h"
 #include "graph/effects.h"
+#include "rewrite/verify/entrances.h"
 #include "rewrite/verify/search.h"
 #include "rewrite/verify/shrink.h"
 #include "shapes/shapes.h"
@@ -10,8 +10,6 @@
 enum {
   WHOLE_CONE = INT32_MAX,
   MOST_VISITS = 4, // In one run, as of a loop.
-  MOST_ENTRANCES = 4,
-  MOST_CALL_DEPTH = 32,
   WORK_OF_A_NODE = 1 << 8,
 };
 
@@ -30,6 +28,7 @@ typedef struct {
   NodeList nodes;
   bool *is_met;      // By node id.
   bool is_cut_short; // By the limit on its depth.
+  bool is_whole;
 
   Trial trial;
   Interpreter interpreter;
@@ -61,13 +60,13 @@ static bool may_run(Upstream *upstream, const Node *node) {
 }
 
 typedef struct {
-  bool is_at_limit, is_whole, crosses_loops;
+  bool is_at_limit, crosses_loops;
 } Reach;
 
 static void meet(Upstream *upstream, Value value, Reach *reach) {
   Node *node = value.node;
   if (upstream->is_met[node->id]) return;
-  reach->crosses_loops |= reach->is_whole && node_has_trait(node, TRAIT_EXIT);
+  reach->crosses_loops |= upstream->is_whole && node_has_trait(node, TRAIT_EXIT);
   bool runs = may_run(upstream, node) && may_cross_flow(node, reach->crosses_loops);
   bool must_run = node_has_trait(node, TRAIT_CONSTANT) || !can_sample(value_presumed_dtype(value));
   upstream->is_cut_short |= runs && reach->is_at_limit && !must_run;
@@ -95,7 +94,8 @@ static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, i
   upstream->is_cut_short = false;
   for (size_t i = 0; i < end_count; i++)
     upstream->is_met[ends[i]->id] = vec_push(upstream->context, &upstream->nodes, ends[i]);
-  Reach reach = {.is_whole = depth == WHOLE_CONE};
+  upstream->is_whole = depth == WHOLE_CONE;
+  Reach reach = {.crosses_loops = upstream->is_whole && node_has_trait(ends[0], TRAIT_EXIT)};
   for (size_t next = 0, level_end = end_count;
        next < upstream->nodes.count && keep_going(upstream->context); next++) {
     if (next == level_end) {
@@ -107,6 +107,9 @@ static bool find_cone(Upstream *upstream, Node *const *ends, size_t end_count, i
     upstream->work += WORK_OF_A_NODE;
     const Node *node = upstream->nodes.items[next];
     for (uint32_t i = 0; i < node->input_count; i++) meet(upstream, node_input(node, i), &reach);
+    for (uint32_t i = 0; upstream->is_whole && i < node->control_count; i++)
+      if (control_input_is_pivot(node, i))
+        meet(upstream, node_output(node_control_input(node, i), 0), &reach);
   }
   return !failed(upstream->context);
 }
@@ -158,6 +161,7 @@ static EvalOutcome run_cone(const Sampler *sampler, const Request *limits) {
   request.fetches = upstream->fetches.items;
   request.fetch_count = upstream->fetches.count;
   request.ignores_control_inputs = true;
+  request.keeps_pivots = upstream->is_whole;
   if (!request.step_limit)
     request.step_limit = 16 * (int64_t)upstream->interpreter.graph->node_count + (1 << 16);
   interpreter_free(&upstream->interpreter);
@@ -252,36 +256,27 @@ static Finding compare_within_body(Upstream *upstream) {
     if (!find_cone(upstream, region->nodes.items, region->nodes.count, depths[i])) break;
     Finding farther = search_cone(upstream);
     if (farther.verdict) finding = farther;
-    if (!upstream->is_cut_short && !graph_has_trait(upstream->interpreter.graph, TRAIT_EXIT)) break;
+    if (!upstream->is_cut_short && !graph_has_trait(upstream->interpreter.graph, TRAIT_SWITCH))
+      break;
   }
   return finding;
 }
 
-// ---- Through the callers of a function
+// ---- From outside the region's loop or function
 
-// Lists the calls in the main graph that lead to the body. False if others may call it directly.
-static bool list_entrances(const CallGraph *calls, const Body *body, NodeList *entrances,
-                           int depth) {
-  if (depth > MOST_CALL_DEPTH || body->in_gradients || call_graph_uses(calls, body) == 0)
-    return false;
-  EACH_CALLER (site, calls, body) {
-    const Body *caller = site->node->body;
-    if (node_first_argument(site->node) < 0) return false;
-    if (entrances->count >= MOST_ENTRANCES) return false;
-    bool is_outermost =
-        !body_is_function(caller) || caller->in_object_graph || call_graph_uses(calls, caller) == 0;
-    if (is_outermost ? !vec_push(caller->graph->context, entrances, site->node)
-                     : !list_entrances(calls, caller, entrances, depth + 1))
-      return false;
-  }
-  return true;
+static Finding compare_through(Upstream *upstream, Node *entrance) {
+  upstream->fetches.count = 0;
+  for (int32_t port = 0; port < node_output_count(entrance) && port < MOST_REGION_VALUES; port++)
+    (void)vec_push(upstream->context, &upstream->fetches, node_output(entrance, port));
+  return find_cone(upstream, &entrance, 1, WHOLE_CONE) ? search_cone(upstream) : (Finding){0};
 }
 
-static Finding compare_through(Upstream *upstream, Node *call) {
-  upstream->fetches.count = 0;
-  for (int32_t port = 0; port < node_output_count(call) && port < MOST_REGION_VALUES; port++)
-    (void)vec_push(upstream->context, &upstream->fetches, node_output(call, port));
-  return find_cone(upstream, &call, 1, WHOLE_CONE) ? search_cone(upstream) : (Finding){0};
+// `nearer` is what holds if the loop's variables can be anything.
+static Finding compare_through_loop(Upstream *upstream, Node *node, Finding nearer) {
+  upstream->work += (double)node->body->graph->node_count * 16;
+  Node *exit = outermost_exit(node);
+  Finding finding = exit ? compare_through(upstream, exit) : (Finding){0};
+  return finding.verdict ? finding : nearer;
 }
 
 // `nearer` is what holds if the arguments can be anything.
@@ -290,8 +285,8 @@ static Finding compare_through_callers(Upstream *upstream, const Body *function,
   NodeList entrances = {0};
   upstream->work += (double)function->graph->node_count * 16;
   Finding finding = {0};
-  bool is_known =
-      call_graph_make(&calls, function->graph) && list_entrances(&calls, function, &entrances, 0);
+  bool is_known = call_graph_make(&calls, function->graph) &&
+                  list_outermost_calls(&calls, function, &entrances);
   for (size_t i = 0; is_known && i < entrances.count && (i == 0 || verdict_agrees(finding.verdict));
        i++) {
     Finding found = compare_through(upstream, entrances.items[i]);
@@ -320,6 +315,8 @@ Finding compare_from_upstream(Verifier *verifier) {
                        .visit_arena = {.context = context},
                        .work = graph->node_count};
   Finding finding = failed(context) ? (Finding){0} : compare_within_body(&upstream);
+  if (!verdict_agrees(finding.verdict) && graph_has_trait(graph, TRAIT_EXIT) && !failed(context))
+    finding = compare_through_loop(&upstream, region->originals.items[0].node, finding);
   if (!verdict_agrees(finding.verdict) && body_is_function(body) && !body->in_object_graph &&
       !failed(context))
     finding = compare_through_callers(&upstream, body, finding);
