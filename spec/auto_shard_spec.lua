@@ -166,6 +166,14 @@ describe("auto_shard", function()
     assert.equal("kept-worker-1-of-3", number(only(graph, "CacheDataset"), "filename"))
   end)
 
+  it("drops each prefetch above a cache with a note, and no other", function()
+    local cache = ":add('CacheDataset', { scalar '' })"
+    local stages, _, said =
+      shard("range():prefetch(1):prefetch(2):shuffle()" .. cache .. ":prefetch(1)")
+    assert.equal("Range Shard Shuffle Cache Prefetch", stages)
+    assert.matches("this prefetch is dropped", said.note)
+  end)
+
   it("drops assert_cardinality with a note", function()
     local stages, _, said = shard(LINES .. ":add('AssertCardinalityDataset', { 70 })")
     assert.equal("TensorSlice FlatMap", stages)

@@ -363,6 +363,20 @@ class ByData(ShardingCase):
         self.assert_exact(self.lines().cache(f"{self.folder}/cache"), "FILE")
         self.assert_exact(self.lines().snapshot(f"{self.folder}/snapshot"), "FILE")
 
+    def test_a_peek_does_not_cut_a_cache_short(self):
+        step = 20_000
+
+        def slow(_=None):
+            """The peek ends while the cache waits for this prefetch."""
+            return Dataset.range(1, 60 * step).shard(step, 0).prefetch(1)
+
+        def check(build):
+            wanted = range(1, 60 * step, step)
+            self.assert_exact_apart(lambda: build().cache().batch(5).prefetch(1), wanted)
+
+        check(slow)
+        check(lambda: Dataset.range(1).flat_map(slow).take(100))
+
     def test_a_rebatch_gives_each_worker_as_many_steps(self):
         dataset = Dataset.range(1, 14).batch(6).rebatch([2, 2, 2]).prefetch(1)
         self.assert_exact(dataset, "DATA", num_replicas=3, policy="DATA")

@@ -8,6 +8,7 @@
 #include "data/sharding/order.h"
 #include "data/sharding/plan_report.h"
 #include "data/sharding/planner.h"
+#include "data/sharding/prefetches.h"
 #include "data/sharding/seeds.h"
 #include "data/sharding/walk.h"
 #include "data/stage.h"
@@ -109,18 +110,26 @@ static bool make_plan(Sharding *sharding) {
   return true;
 }
 
-static bool open_and_divide_batches(Sharding *sharding, Graph *graph) {
-  if (!pipeline_open(&sharding->pipeline, graph)) return false;
-  if (!batches_divide(sharding)) return !failed(graph->context);
-  pipeline_close(&sharding->pipeline);
-  return pipeline_open(&sharding->pipeline, graph);
+static bool reopen(Pipeline *pipeline, Graph *graph) {
+  pipeline_close(pipeline);
+  return pipeline_open(pipeline, graph);
+}
+
+// These edits come before the plan, which must see their result.
+static bool open_and_prepare(Sharding *sharding, Graph *graph) {
+  Pipeline *pipeline = &sharding->pipeline;
+  if (!pipeline_open(pipeline, graph)) return false;
+  if (sharding->plan.worker_count > 1 && prefetches_remove_above_stores(pipeline) &&
+      !reopen(pipeline, graph))
+    return false;
+  return batches_divide(sharding) ? reopen(pipeline, graph) : !failed(graph->context);
 }
 
 static bool shard(Sharding *sharding, Graph *graph) {
   bool is_alone = sharding->plan.worker_count == 1;
   Fingerprint fingerprint = {0};
   if (!(is_alone || mark_as_sharded(graph, &sharding->plan)) ||
-      !open_and_divide_batches(sharding, graph) || !(is_alone || check_not_sharded(sharding)) ||
+      !open_and_prepare(sharding, graph) || !(is_alone || check_not_sharded(sharding)) ||
       !make_plan(sharding))
     return false;
   fingerprint_plan(&fingerprint, &sharding->plan);
