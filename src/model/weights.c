@@ -1,8 +1,7 @@
 #include "model/weights.h"
 
 #include "model/initializers.h"
-#include "model/narrow.h"
-#include "model/signature.h"
+#include "model/saver.h"
 
 enum { MOST_FORWARDERS = 8 };
 
@@ -44,16 +43,14 @@ static void study(Weights *weights) {
   Graph *graph = weights->graph;
   Context *context = weights->arena.context = graph->context;
   weights->is_studied = true;
-  NodeList restorers = {0}, variables = {0};
+  NodeList variables = {0};
   EACH_NODE (node, graph->main)
     if (node_is_variable(node)) (void)vec_push(context, &variables, node);
-  if (meta_restorers(graph, meta_open(&weights->arena, graph), &restorers))
-    weights->restored = find_restored(&weights->arena, graph, &restorers);
+  weights->restored = saver_restored(&weights->arena, graph);
   if (value_flow_trace(&weights->flow, graph, &variables) && weights->restored) {
     forget_changing(weights, &variables);
     weights->node_count = graph->node_count;
   }
-  vec_free(context, &restorers);
   vec_free(context, &variables);
 }
 

@@ -116,12 +116,17 @@ static bool plan_root(Firing *firing, Value root, const Value *values, size_t co
 }
 
 // For the verifier: each used output of the root, or else its first, with what is planned for it.
+// Each look goes through the root's uses, so it stops once the region is too large to verify.
 static bool pair_outputs(Firing *firing, Value root) {
-  for (size_t i = 0; firing->rule->is_verified && i < firing->outputs.count; i++) {
-    Value old = replaces_node(root) ? node_output(root.node, (int32_t)i) : root;
+  if (!firing->rule->is_verified) return true;
+  Region *region = &firing->verifier.region;
+  bool is_whole_node = replaces_node(root);
+  for (size_t i = 0; i < firing->outputs.count && region->originals.count <= MOST_REGION_VALUES;
+       i++) {
+    Value old = is_whole_node ? node_output(root.node, (int32_t)i) : root;
     Value value = firing->outputs.items[i];
     if (value.port != PORT_CONTROL && (firing->outputs.count == 1 || output_is_used(old)) &&
-        !region_pair(&firing->verifier.region, firing->graph->context, old, value))
+        !region_pair(region, firing->graph->context, old, value))
       return false;
   }
   return true;

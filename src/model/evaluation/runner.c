@@ -2,16 +2,8 @@
 
 #include "graph/meta.h"
 #include "model/narrow.h"
+#include "model/saver.h"
 #include "model/signature.h"
-
-static bool study_saver(Runner *runner) {
-  Graph *graph = runner->graph;
-  NodeList restorers = {0};
-  if (meta_restorers(graph, meta_open(&runner->arena, graph), &restorers))
-    runner->restored = find_restored(&runner->arena, graph, &restorers);
-  vec_free(runner->context, &restorers);
-  return !failed(runner->context);
-}
 
 static bool load_variable(void *data, Arena *arena, const Node *variable, Tensor *value) {
   Runner *runner = data;
@@ -19,7 +11,8 @@ static bool load_variable(void *data, Arena *arena, const Node *variable, Tensor
     if (runner->unknowable.items[i] == variable)
       return fail(runner->context, STATUS_DECLINED,
                   "graft cannot compute the initializer of variable %s", QUOTED(variable->name));
-  if (!runner->restored && !study_saver(runner)) return false;
+  if (!runner->restored) runner->restored = saver_restored(&runner->arena, runner->graph);
+  if (!runner->restored) return false;
   Restored restored = runner->restored[variable->id];
   return restored.key.data && graph_has_checkpoint(runner->graph) &&
          read_restored(arena, variable, restored, value);

@@ -5,6 +5,8 @@
 #include "model/evaluation/compare.h"
 #include "reports/report.h"
 
+// One that is there already will do.
+bool make_report_folder(Context *context, const char *folder);
 // Writes a .npy file for each tensor into `folder`, which it makes if need be. Gives their paths.
 // NULL on failure.
 const char **save_tensors(Arena *arena, const char *folder, const NamedTensor *tensors,

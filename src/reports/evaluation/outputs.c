@@ -26,12 +26,17 @@ static const char *file_name_for(Arena *arena, Map *taken, Str name) {
   return file.data && map_entry(arena->context, taken, file) ? file.data : NULL;
 }
 
+bool make_report_folder(Context *context, const char *folder) {
+  if (mkdir(folder, 0777) != 0 && (errno != EEXIST || !path_is_folder(folder)))
+    fail_on_file(context, folder, "make the folder");
+  return !failed(context);
+}
+
 const char **save_tensors(Arena *arena, const char *folder, const NamedTensor *tensors,
                           size_t count) {
   Context *context = arena->context;
   const char **paths = ARENA_NEW(arena, const char *, count);
-  if (mkdir(folder, 0777) != 0 && (errno != EEXIST || !path_is_folder(folder)))
-    fail_on_file(context, folder, "make the folder");
+  make_report_folder(context, folder);
   Map taken = {0};
   for (size_t i = 0; i < count && !failed(context); i++) {
     const char *name = file_name_for(arena, &taken, tensors[i].name);

@@ -1,13 +1,11 @@
 #include "reports/soundness/report.h"
 
 #include "base/json.h"
-#include "eval/npy.h"
 #include "io/output.h"
 #include "io/path.h"
+#include "reports/evaluation/evaluation.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <sys/stat.h>
 
 enum { LONGEST_FILE_NAME = 100 };
 
@@ -17,8 +15,8 @@ typedef struct {
   const char **inputs;
 } Saved;
 
-// A name from a rule file must not lead out of the folder, nor two names to one file.
-static const char *file_name(Arena *arena, Map *taken, Str name) {
+// A name from a rule file must not lead out of the folder, nor two names to one folder.
+static const char *folder_name(Arena *arena, Map *taken, Str name) {
   char *safe =
       (char *)arena_copy(arena, name.size > LONGEST_FILE_NAME ? str_take(name, LONGEST_FILE_NAME)
                                 : name.size                   ? name
@@ -33,25 +31,14 @@ static const char *file_name(Arena *arena, Map *taken, Str name) {
   return numbered.data ? numbered.data : "";
 }
 
-static bool make_folder(Context *context, const char *path) {
-  return !failed(context) &&
-         (mkdir(path, 0777) == 0 || errno == EEXIST ||
-          fail(context, STATUS_IO, "%s: cannot make the folder: %s", path, strerror(errno)));
-}
-
 static Saved save(Arena *arena, const Soundness *result, const char *folder) {
-  Context *context = arena->context;
+  NamedTensor *inputs = ARENA_NEW(arena, NamedTensor, result->input_count + 1);
+  if (!inputs) return (Saved){0};
+  for (size_t i = 0; i < result->input_count; i++)
+    inputs[i] = (NamedTensor){result->input_names[i], result->inputs[i]};
   Saved saved = {path_join(arena, folder, "graph.pb"),
-                 (const char **)ARENA_NEW(arena, const char *, result->input_count + 1)};
-  Map taken = {0};
-  if (make_folder(context, folder)) output_save(context, saved.graph, result->graph_def);
-  for (size_t i = 0; i < result->input_count && !failed(context); i++) {
-    saved.inputs[i] =
-        arena_format(arena, "%s/%s.npy", folder, file_name(arena, &taken, result->input_names[i]))
-            .data;
-    if (!failed(context)) npy_write(context, saved.inputs[i], &result->inputs[i]);
-  }
-  map_free(context, &taken);
+                 save_tensors(arena, folder, inputs, result->input_count)};
+  if (!failed(arena->context)) output_save(arena->context, saved.graph, result->graph_def);
   return saved;
 }
 
@@ -113,9 +100,9 @@ bool soundness_report(Buffer *out, const SoundnessList *results, const char *fol
   for (const Soundness *result = results->first; result && !failed(out->context);
        result = result->next) {
     Saved saved = {0};
-    if (folder && result->verdict == RULE_FAILS && make_folder(out->context, folder))
-      saved =
-          save(&arena, result, path_join(&arena, folder, file_name(&arena, &taken, result->name)));
+    if (folder && result->verdict == RULE_FAILS && make_report_folder(out->context, folder))
+      saved = save(&arena, result,
+                   path_join(&arena, folder, folder_name(&arena, &taken, result->name)));
     if (failed(out->context)) break;
     if (as_json)
       write_result(&json, result, saved);

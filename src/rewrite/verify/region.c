@@ -220,6 +220,16 @@ bool region_ignores_shapes(const Region *region) {
   return true;
 }
 
+Trial region_trial(Arena *arena, const Region *region, bool is_brief) {
+  Graph *graph = region->originals.items[0].node->body->graph;
+  return (Trial){{graph, region->inputs.items, region->originals.items},
+                 {graph, region->inputs.items, region->replacements.items},
+                 region->inputs.count,
+                 region->originals.count,
+                 .arena = arena,
+                 .is_brief = is_brief};
+}
+
 SampledInput *region_inputs(Arena *arena, const Region *region) {
   SampledInput *inputs = ARENA_NEW(arena, SampledInput, region->inputs.count + 1);
   for (size_t i = 0; inputs && i < region->inputs.count; i++) {

@@ -2,8 +2,8 @@
 // start from. Both are in the graph for as long as the firing is being verified.
 #pragma once
 
-#include "eval/sampler.h"
 #include "rewrite/matcher.h"
+#include "rewrite/verify/trial.h"
 
 enum { MOST_REGION_VALUES = 1024 };
 
@@ -44,6 +44,8 @@ void region_key_shapes(Buffer *key, const Region *region);
 
 // Whether the results follow element by element from the inputs, so that no shape can matter.
 bool region_ignores_shapes(const Region *region);
+// A trial of its two sides, whose finding lives in the arena.
+Trial region_trial(Arena *arena, const Region *region, bool is_brief);
 // What to sample for each input, in the arena. NULL on failure.
 SampledInput *region_inputs(Arena *arena, const Region *region);
 

@@ -206,13 +206,7 @@ static SampledInput *sampled_inputs(Upstream *upstream) {
 // Results that are all NaN, as from a sampled variance, show nothing.
 static Finding search_with(Upstream *upstream, SampledInput *inputs) {
   const Region *region = upstream->region;
-  Graph *graph = upstream->interpreter.graph;
-  upstream->trial = (Trial){{graph, region->inputs.items, region->originals.items},
-                            {graph, region->inputs.items, region->replacements.items},
-                            region->inputs.count,
-                            region->originals.count,
-                            .arena = upstream->arena,
-                            .is_brief = upstream->is_brief};
+  upstream->trial = region_trial(upstream->arena, region, upstream->is_brief);
   double earlier_work = upstream->work;
   upstream->work = 0;
   Search search = {&upstream->trial,

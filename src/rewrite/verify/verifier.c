@@ -30,12 +30,7 @@ typedef struct {
 
 static Finding compare_on(Verifier *verifier, const SampledInput *inputs) {
   const Region *region = &verifier->region;
-  Trial trial = {{verifier->graph, region->inputs.items, region->originals.items},
-                 {verifier->graph, region->inputs.items, region->replacements.items},
-                 region->inputs.count,
-                 region->originals.count,
-                 .arena = &verifier->scratch,
-                 .is_brief = verifier_is_brief(verifier)};
+  Trial trial = region_trial(&verifier->scratch, region, verifier_is_brief(verifier));
   Landmarks landmarks = {0};
   landmarks_add(&landmarks, region->nodes.items, region->nodes.count);
   search_inputs(&trial, inputs, landmarks);
@@ -159,6 +154,10 @@ static bool check_inferred_shapes(Verifier *verifier) {
 
 // ---- One firing
 
+static Outcome unverified(const char *reason) {
+  return (Outcome){VERDICT_UNKNOWN, .reason = reason};
+}
+
 static Outcome outcome_of(Verifier *verifier, const Finding *finding) {
   const char *reason = finding->verdict == VERDICT_UNKNOWN && finding->reason
                            ? arena_copy(&verifier->arena, str_from(finding->reason)).data
@@ -189,8 +188,7 @@ static Outcome *find_outcome(Verifier *verifier, MapEntry *latest, bool *is_new)
 
 // Upstream differs from one firing to the next, so what is found there is not kept.
 static Outcome confirm(Verifier *verifier, const Finding *local) {
-  if (verifier->work > WORK_FOR_A_RUN)
-    return (Outcome){VERDICT_UNKNOWN, .reason = "it would take too much work"};
+  if (verifier->work > WORK_FOR_A_RUN) return unverified("it would take too much work");
   Finding finding = compare_from_upstream(verifier);
   verifier->search_count++;
   if (finding.verdict == VERDICT_UNTRIED) finding = *local;
@@ -249,10 +247,6 @@ static void remember(Verifier *verifier, const Rule *rule, const Outcome *outcom
   all->relies_on_upstream |= outcome->relies_on_upstream;
   all->differs_at_specials |= outcome->differs_at_specials;
   all->error = fmax(all->error, outcome->error);
-}
-
-static Outcome unverified(const char *reason) {
-  return (Outcome){VERDICT_UNKNOWN, .reason = reason};
 }
 
 static Outcome check_pairs(Verifier *verifier, FiringStart start) {
